@@ -1,0 +1,60 @@
+# `make` builds build/cprof-bpf. `make test` installs what the tests need, lints and tests.
+
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma
+TRIPLET := $(shell $(CC) -dumpmachine)
+BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
+
+# Libraries' headers count as system headers, so that warnings are about our code alone.
+INCLUDES := -Iuser -Iinclude -isystem $(BUILD)/gen \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+USER_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' $(INCLUDES)
+WARNINGS := -Wall -Wextra -Werror
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux \
+	-idirafter /usr/include/$(TRIPLET) -idirafter /usr/$(TRIPLET)/include
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
+
+SOURCES := $(wildcard user/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+SKELETON := $(BUILD)/gen/cprof.skel.h
+ARCHIVE := $(BUILD)/user.a
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/cprof-bpf
+
+$(BUILD)/cprof-bpf: $(BUILD)/user/main.o $(ARCHIVE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(ARCHIVE): $(OBJECTS)
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/user/%.o: user/%.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
+
+$(BUILD)/bpf/%.o: bpf/%.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) $(WARNINGS) -Wno-unused-parameter -MMD -MP -c -o $@ $<
+
+# One linked object: the programs share their maps, and the kernel's BTF is read once.
+$(SKELETON): $(BPF_OBJECTS)
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(BUILD)/bpf/cprof.o $^
+	$(BPFTOOL) gen skeleton $(BUILD)/bpf/cprof.o name cprof_bpf > $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/user/main.d
+-include tests/tests.mk

@@ -1,0 +1,222 @@
+/* All that the BPF programs and user space share: settings, counters and ring records. */
+#pragma once
+
+#include <linux/types.h>
+
+#define NAME_BYTES 16 /* the kernel's TASK_COMM_LEN */
+#define MAX_KERNEL_FRAMES 127
+#define MAX_CHAIN_LINKS 256
+#define STACK_PIECE_BYTES 4096 /* stacks are copied by page, since any one may be absent */
+
+/* User registers, by their DWARF numbers; the program counter comes last. */
+#if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+#define REGISTER_FP 29
+#define REGISTER_LINK 30
+#define REGISTER_SP 31
+#define REGISTER_PC 32
+#else
+#define REGISTER_FP 6
+#define REGISTER_SP 7
+#define REGISTER_PC 16
+#endif
+#define REGISTER_COUNT (REGISTER_PC + 1)
+
+enum target_kind {
+	TARGET_PIDS,
+	TARGET_ALL,
+	TARGET_CGROUP,
+};
+
+/* Fixed before the programs load, so that the verifier drops the branches not taken. */
+struct settings {
+	__u64 cgroup_id;
+	__u64 window_ns;
+	__u64 cycle_ns; /* the time for which one firing of one timer stands */
+	__s32 cgroup_controller; /* index of a v1 controller, or -1 for the v2 hierarchy */
+	__u32 target;
+	__u32 follow_children;
+	__u32 pid_namespace; /* inode number of ours: every id that we send is as seen there */
+	__u32 own_pid;
+	__u32 stack_limit_bytes;
+	__u32 cpus_per_ring;
+	__u32 ring_bytes;
+	__u32 wall;
+	__u32 probe_hit_ns; /* each probe hit uses up this much of a CPU's allowance */
+	__u64 probe_allowance_ns;
+};
+
+/* One timer of one CPU. The loader writes it when it deals the timer. */
+struct timer_slot {
+	__u64 due_ns; /* of the dealt firing; zero once that has happened */
+	__u64 coast_from_ns; /* other firings before this fall in a time already paid for */
+	__u64 period_ns;
+	__u64 round;
+};
+
+/* The ways in which a thread's time passes. */
+enum part {
+	PART_RUNNING,
+	PART_PREEMPTED, /* runnable, while another task has the CPU */
+	PART_THROTTLED,
+	PART_BLOCKED,
+	PART_INTERRUPTS,
+	PART_STEAL,
+	PART_WAKING, /* runnable, while an idle CPU wakes up */
+	PART_COUNT,
+};
+
+/* Each CPU writes only its own; the loader reads them through a shared mapping. */
+struct cpu_state {
+	__u64 firings;
+	__u64 taken;
+	__u64 lost_samples;
+	__u64 bare_samples; /* sent without their stack bytes */
+	__u64 lost_marks;
+	__u64 part_ns[PART_COUNT]; /* of the target's threads */
+	__u64 probe_busy_until_ns;
+	__u64 interrupt_ns;
+	__u64 interrupt_entered_ns;
+	__u32 interrupt_depth;
+	__u32 interrupt;
+	__u64 runs_target;
+} __attribute__((aligned(64)));
+
+enum record_kind {
+	RECORD_SAMPLE = 1,
+	RECORD_TALLY,
+	RECORD_MARK,
+	/* These come from perf's side band; see user/capture/sideband.h. */
+	RECORD_MAP,
+	RECORD_FORK,
+	RECORD_EXEC,
+	RECORD_EXIT,
+	RECORD_SIDEBAND_LOST,
+};
+
+struct record_header {
+	__u32 kind;
+	__u32 size_bytes; /* with this header, and a multiple of 8 */
+	__u64 time_ns; /* CLOCK_MONOTONIC, outside any time namespace */
+};
+
+/* Who a record is about. Ids are zero for kernel threads outside our PID namespace. */
+struct who {
+	__u32 serial; /* never reused, unlike the ids */
+	__u32 pid;
+	__u32 tid;
+	__u32 cpu;
+	char name[NAME_BYTES];
+};
+
+enum thread_state {
+	THREAD_ON_CPU,
+	THREAD_RUNNABLE,
+	THREAD_BLOCKED,
+};
+
+enum sample_flag {
+	SAMPLE_DEALT = 1 << 0,
+	SAMPLE_USER = 1 << 1, /* has user registers: no kernel thread, nor inside exec or exit */
+	SAMPLE_COMPAT = 1 << 2, /* of a 32-bit process */
+	SAMPLE_STACK_TOP = 1 << 3, /* the stack bytes reach the top of the thread's stack */
+	SAMPLE_SAME_STACK = 1 << 4, /* the thread has not run since its last sample: no stack */
+};
+
+/* What a frame pointer pointed at. */
+struct chain_link {
+	__u64 address;
+	__u64 next_address;
+	__u64 return_address;
+};
+
+/*
+ * Followed by, in this order:
+ *   kernel_frames  addresses, leaf first;
+ *   chain_links    links from the frame pointer upwards, unless SAMPLE_STACK_TOP is set;
+ *   stack_bytes    bytes from the stack pointer upwards, with zeros for absent pages.
+ */
+struct sample_record {
+	struct record_header header;
+	struct who who;
+	__u64 round;
+	__u64 start_stack; /* the stack pointer with which the process began */
+	__u64 registers[REGISTER_COUNT];
+	__u32 flags;
+	__u32 state; /* enum thread_state */
+	__u32 kernel_frames;
+	__u32 chain_links;
+	__u32 stack_bytes;
+	__u32 unused;
+};
+
+enum tally_reason {
+	TALLY_FIRST, /* the thread has joined the target */
+	TALLY_WINDOW,
+	TALLY_LAST,
+};
+
+/*
+ * A thread's time so far: `settled_ns` up to `since_ns`, and from there to the record's time one
+ * unbroken stretch on or off the CPU, made up of `stretch_ns`.
+ */
+struct tally_record {
+	struct record_header header;
+	struct who who;
+	__u32 reason;
+	__u32 preempted_by_tid;
+	char preempted_by[NAME_BYTES];
+	__u64 since_ns;
+	__u64 settled_ns[PART_COUNT];
+	__u64 stretch_ns[PART_COUNT];
+};
+
+/* What a probe means. It is the probe's BPF cookie, and the kind of the marks that it sends. */
+enum mark_kind {
+	MARK_PTHREAD_BARRIER = 1,
+	MARK_OPENMP_BARRIER,
+	MARK_MPI_COLLECTIVE,
+	MARK_NAMED_BARRIER, /* --wait */
+	MARK_WAIT, /* a call that waits, but need not hold back a whole team */
+	MARK_FORK_GNU,
+	MARK_FORK_LLVM,
+	MARK_REGION_BEGIN,
+	MARK_RETURN, /* only a probe: it sends one of the next two */
+	MARK_DEPART,
+	MARK_REGION_END,
+	MARK_STEP,
+	MARK_NUMBERED_STEP,
+	MARK_ARRIVE,
+	MARK_UNKNOWN_RETURN, /* asks the loader for a probe at `address` */
+	MARK_OVER_BUDGET,
+};
+
+/* A probe's cookie: what it means, and where its key is. */
+#define COOKIE(kind, argument) ((__u64)(kind) | (__u64)(argument) << 8)
+#define COOKIE_KIND(cookie) ((cookie)&0xff)
+#define COOKIE_ARGUMENT(cookie) ((cookie) >> 8 & 0xff) /* counted from 1; 0 for none */
+
+/* A place in a process at which the loader has tried to put a probe. */
+struct probed_place {
+	__u64 address;
+	__u64 pid;
+};
+
+enum interrupt_class {
+	INTERRUPT_DEVICE = 1 << 24, /* plus its number */
+	INTERRUPT_SOFT = 2 << 24, /* plus its vector */
+	INTERRUPT_TIMER = 3 << 24,
+	INTERRUPT_CALL = 4 << 24,
+};
+
+struct mark_record {
+	struct record_header header;
+	struct who who;
+	__u32 kind;
+	__u32 era; /* changes whenever a mark may have been missed */
+	__u64 address; /* where the call returns to, or a region's function */
+	__u64 key[2]; /* which barrier, region or step */
+	__u64 total_ns[PART_COUNT];
+	__u32 interrupt; /* the one that took most of its time since its last mark */
+	__u32 preempted_by_tid; /* likewise the task */
+	char preempted_by[NAME_BYTES];
+};

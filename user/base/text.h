@@ -1,0 +1,25 @@
+/* Text that others wrote, made safe to show; and numbers as people read and type them. */
+#pragma once
+
+#include "base/base.h"
+
+/*
+ * A copy that is valid UTF-8 with no control characters. It reads up to the first NUL, and at
+ * most `max_bytes` unless that is negative. The caller frees it.
+ */
+char *text_clean(const char *text, gssize max_bytes);
+
+/* A copy of at most `columns` characters whose brackets stay balanced. The caller frees it. */
+char *text_shorten(const char *name, int columns);
+
+/* Returned by value, so that `duration_text(ns).s` can be an argument to printf. */
+struct short_text {
+	char s[32];
+};
+
+struct short_text duration_text(double ns); /* "8.1 ms" */
+struct short_text percent_text(double share); /* "37%", "0.4%" */
+struct short_text bytes_text(double bytes); /* "4.0 MB" */
+
+/* Reads `10`, `2.5s`, `500ms`, `5m` and the like. False unless it is a time above zero. */
+bool parse_duration(const char *text, int64_t *ns);
