@@ -1,0 +1,75 @@
+"""Bad input gets one line with the cause and the remedy, before sampling starts."""
+
+import contextlib
+import sqlite3
+
+import pytest
+
+from harness import UNPRIVILEGED
+
+# The kernel's PIDs end at 2^22.
+NO_SUCH_PID = 2**22 + 1
+
+
+@pytest.fixture
+def target(spawn):
+    return ("-d", 1, "-p", spawn("sleep", 120).pid)
+
+
+@pytest.mark.parametrize("options", [
+    ("--no-such-option",), ("-F", "0"), ("-F", "fast"), ("-d", "soon"), ("-p", "me"),
+    ("--order", "sorted"), ("--format", "bmp"), ("--by", "colour"), ("--steps", "20-10"),
+    ("-o", "run.bmp")], ids=" ".join)
+def test_a_wrong_option_is_quoted(cprof, target, options):
+    assert options[-1] in cprof.refusal(*target, *options, status=2)
+
+
+def test_a_missing_pid_is_named(cprof):
+    assert str(NO_SUCH_PID) in cprof.refusal("-p", NO_SUCH_PID, status=1)
+
+
+def test_a_missing_cgroup_is_named(cprof, cgroup):
+    assert "absent" in cprof.refusal("-d", 1, "--cgroup", cgroup / "absent", status=1)
+
+
+def test_without_privilege_the_remedy_is_sudo(cprof, target):
+    assert "sudo" in cprof.refusal(*target, status=1, under=UNPRIVILEGED)
+
+
+def test_a_kernel_without_btf_is_explained(cprof, target):
+    hide_btf = ("unshare", "--mount", "sh", "-c",
+                'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh")
+    assert "BTF" in cprof.refusal(*target, status=1, under=hide_btf)
+
+
+@pytest.mark.parametrize("name", ["absent/run.cprof", "absent/run.json"])
+def test_an_unwritable_output_is_named(cprof, target, name):
+    assert name in cprof.refusal(*target, "-o", name, status=1)
+
+
+def test_our_failure_gives_125_and_the_command_never_runs(cprof, folder):
+    cprof.refusal("-o", "absent/run.json", "--", "touch", "ran", status=125)
+    assert not (folder / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["absent.cprof", "empty.cprof", "text.cprof", "other.cprof"])
+def test_a_file_that_is_no_recording_is_named(cprof, folder, name):
+    (folder / "empty.cprof").touch()
+    (folder / "text.cprof").write_text("main;work 1\n" * 100)
+    with contextlib.closing(sqlite3.connect(folder / "other.cprof")) as database:
+        database.execute("CREATE TABLE recipes (name)")
+    assert name in cprof.refusal("report", name, status=1)
+    assert not (folder / "absent.cprof").exists()
+
+
+@pytest.mark.parametrize("name", ["old.cprof", "old.json"])
+def test_a_run_that_did_not_start_keeps_an_existing_file(cprof, folder, target, name):
+    old = folder / name
+    old.write_text("precious")
+    old.chmod(0o666)
+    cprof.refusal("-o", name, "-p", NO_SUCH_PID, status=1)
+    cprof.refusal("-o", name, "-o", "absent/run.txt", *target, status=1)
+    cprof.refusal("-o", name, *target, status=1, under=UNPRIVILEGED)
+    cprof.run("-o", name, "--", "no-such-program", status=127)
+    assert old.read_text() == "precious"
+    assert list(folder.iterdir()) == [old]

@@ -1,0 +1,101 @@
+# Lint and tests; included by the Makefile.
+
+# Debian's own interpreter is the one that sees the python3-* packages.
+PYTHON ?= /usr/bin/python3
+PYTEST_FLAGS ?=
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: test lint lint-files test-unit run-unit test-e2e
+
+# Sub-makes, because the Makefile asks pkg-config for flags before anything has been installed.
+test:
+	scripts/install-deps test
+	$(MAKE) $(JOBS) all
+	$(MAKE) lint
+	$(MAKE) test-unit
+	$(MAKE) test-e2e
+
+# Lint. One file alone: make build/lint/user/base/text.c.ok
+
+sources_named = $(sort $(shell find user bpf include tests scripts -name '$(1)'))
+HEADERS := $(call sources_named,*.h)
+SHELL_SCRIPTS := $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests)
+SHELL_STAMPS := $(SHELL_SCRIPTS:%=$(BUILD)/lint/%.ok)
+LINTED := $(HEADERS) $(foreach ending,c cpp py,$(call sources_named,*.$(ending)))
+
+TIDY_FLAGS = $(USER_FLAGS)
+$(BUILD)/lint/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+# A BPF program's signature is given by its hook, whatever it uses of it.
+$(BUILD)/lint/bpf/%: TIDY_OPTIONS = --checks=-misc-unused-parameters
+# Workloads recurse on purpose, to make deep stacks.
+$(BUILD)/lint/tests/workloads/%: TIDY_OPTIONS = --checks=-misc-no-recursion
+$(BUILD)/lint/%.cpp.ok: TIDY_FLAGS = -std=c++17 -Iinclude
+
+stamp = mkdir -p $(@D) && touch $@
+define lint_source
+clang-format --dry-run --Werror $<
+clang-tidy --quiet $(TIDY_OPTIONS) $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+@$(stamp)
+endef
+
+lint:
+	@$(MAKE) $(JOBS) --silent --keep-going --output-sync --no-print-directory lint-files
+
+lint-files: $(LINTED:%=$(BUILD)/lint/%.ok) $(SHELL_STAMPS)
+
+$(filter $(BUILD)/lint/user/capture/%.c.ok,$(LINTED:%=$(BUILD)/lint/%.ok)): $(SKELETON)
+
+$(BUILD)/lint/%.c.ok: %.c $(HEADERS) .clang-format .clang-tidy
+	$(lint_source)
+
+$(BUILD)/lint/%.cpp.ok: %.cpp $(HEADERS) .clang-format .clang-tidy
+	$(lint_source)
+
+# clang-tidy reads a header with the files that include it.
+$(BUILD)/lint/%.h.ok: %.h .clang-format
+	clang-format --dry-run --Werror $<
+	@$(stamp)
+
+$(BUILD)/lint/%.py.ok: %.py .flake8
+	$(PYTHON) -m flake8 $<
+	@$(stamp)
+
+$(SHELL_STAMPS): $(BUILD)/lint/%.ok: %
+	shellcheck $<
+	@$(stamp)
+
+# Unit tests, with the code under test built again under the sanitizers.
+# One alone: make test-unit UNITS=text
+
+SANITIZED_CFLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+UNITS ?= $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c))
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(UNIT_SOURCES)))
+UNIT_PROGRAMS := $(UNITS:%=$(BUILD)/tests/unit/test_%)
+
+test-unit:
+	@$(MAKE) $(JOBS) --keep-going --output-sync --no-print-directory \
+		BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_CFLAGS)' run-unit
+
+.PHONY: $(UNIT_PROGRAMS:=.run)
+run-unit: $(UNIT_PROGRAMS:=.run)
+
+# GLib's slice allocator would hide leaks and overruns from ASan.
+$(UNIT_PROGRAMS:=.run): %.run: %
+	G_SLICE=always-malloc G_DEBUG=fatal-warnings $<
+
+$(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/tests/unit/%.o: tests/unit/%.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(UNIT_SOURCES:%.c=$(BUILD)/%.d)
+
+# End-to-end tests, on the running kernel. Some alone: make test-e2e PYTEST_FLAGS='-k cgroup'
+
+test-e2e: all
+	$(AS_ROOT) env CPROF_BUILD=$(BUILD) $(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e \
+		$(PYTEST_FLAGS)
