@@ -48,3 +48,10 @@ int mapped_file_fd(struct mapped_file *file);
 
 /* A number that no other file has during this run. */
 uint32_t mapped_file_id(const struct mapped_file *file);
+
+/* The path under which the file was mapped. */
+const char *mapped_file_path(const struct mapped_file *file);
+
+/* What the unwinder has learnt of a file lives as long as the file does. NULL until attached. */
+void *mapped_file_attachment(const struct mapped_file *file);
+void mapped_file_attach(struct mapped_file *file, void *attachment, GDestroyNotify destroy);

@@ -1,0 +1,185 @@
+#include "stacks/cfi.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "process/elf_file.h"
+#include "stacks/extents.h"
+
+struct cfi {
+	Elf *elf;
+	Dwarf_CFI *eh_frame;
+	bool debug_tried;
+	Dwarf *dwarf;
+	Dwarf_CFI *debug_frame;
+	GArray *extents;
+};
+
+/* With no section to go by, libdw reads from `.eh_frame` to the end of the file. */
+static bool is_eh_frame_bounded(Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Phdr segment;
+	bool found = false;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		const char *name = elf_file_section_name(elf, &header);
+
+		if (g_str_has_prefix(name, ".eh_frame") && header.sh_size > MAX_SECTION_BYTES)
+			return false;
+		found |= strcmp(name, ".eh_frame") == 0;
+	}
+	for (int i = 0; !found && gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_filesz > MAX_SECTION_BYTES)
+			return false;
+	return true;
+}
+
+struct cfi *cfi_create(Elf *elf)
+{
+	struct cfi *cfi = g_new0(struct cfi, 1);
+
+	cfi->elf = elf;
+	cfi->eh_frame = is_eh_frame_bounded(elf) ? dwarf_getcfi_elf(elf) : NULL;
+	return cfi;
+}
+
+void cfi_destroy(struct cfi *cfi)
+{
+	if (cfi->eh_frame)
+		dwarf_cfi_end(cfi->eh_frame);
+	dwarf_end(cfi->dwarf);
+	g_clear_pointer(&cfi->extents, g_array_unref);
+	g_free(cfi);
+}
+
+/* libdw reads and inflates every debug section at once, whichever one is wanted. */
+static bool is_dwarf_bounded(Elf *elf)
+{
+	size_t total_bytes = 0;
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		const char *name = elf_file_section_name(elf, &header);
+
+		if (!strstr(name, "debug"))
+			continue;
+		if (header.sh_size > MAX_SECTION_BYTES || g_str_has_prefix(name, ".zdebug"))
+			return false;
+		if ((header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(at, &packed))
+			header.sh_size = MIN(packed.ch_size, MAX_SECTION_BYTES);
+		total_bytes += header.sh_size;
+	}
+	return total_bytes < MAX_SECTION_BYTES;
+}
+
+static Dwarf_CFI *get_debug_frame(struct cfi *cfi)
+{
+	GElf_Shdr header;
+
+	if (cfi->debug_tried)
+		return cfi->debug_frame;
+	cfi->debug_tried = true;
+	if (!elf_file_section(cfi->elf, ".debug_frame", &header) || !is_dwarf_bounded(cfi->elf))
+		return NULL;
+	cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
+	cfi->debug_frame = cfi->dwarf ? dwarf_getcfi(cfi->dwarf) : NULL;
+	g_clear_pointer(&cfi->extents, g_array_unref);
+	return cfi->debug_frame;
+}
+
+static Dwarf_Frame *find_frame(struct cfi *cfi, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	if (dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0 ||
+	    dwarf_cfi_addrframe(get_debug_frame(cfi), address, &frame) == 0)
+		return frame;
+	return NULL;
+}
+
+static struct location in_register(uint64_t number, uint64_t offset)
+{
+	return (struct location){ .kind = LOCATION_REGISTER,
+				  .base = MIN(number, REGISTER_COUNT),
+				  .offset = (int32_t)offset };
+}
+
+static struct location by_expression(const Dwarf_Op *operations, size_t count)
+{
+	return (struct location){ .kind = LOCATION_EXPRESSION,
+				  .offset = (int32_t)count,
+				  .operations = operations };
+}
+
+/* Adds how to restore `target` from a column. False if the CFI calls the column undefined. */
+static bool add_column(Dwarf_Frame *frame, int column, int target, struct rule *rule)
+{
+	Dwarf_Op scratch[3], *operations;
+	struct location location;
+	size_t count;
+
+	if (dwarf_frame_register(frame, column, scratch, &operations, &count) != 0)
+		return true;
+	if (count == 0) {
+		if (operations || column == target)
+			return !operations;
+		location = in_register(column, 0);
+	} else if (operations != scratch) {
+		location = by_expression(operations, count);
+	} else if (operations[0].atom == DW_OP_regx) {
+		location = in_register(operations[0].number, 0);
+	} else {
+		int32_t offset = count > 1 && operations[1].atom == DW_OP_plus_uconst
+					 ? (int32_t)operations[1].number
+					 : 0;
+
+		location = (struct location){ .kind = LOCATION_SAVED, .offset = offset };
+		if (operations[count - 1].atom == DW_OP_stack_value) {
+			if (target == REGISTER_SP && offset == 0)
+				return true;
+			/* An offset from the CFA is one from the register that gives the CFA. */
+			location = rule->cfa.kind == LOCATION_REGISTER
+					   ? in_register(rule->cfa.base,
+							 (int64_t)rule->cfa.offset + offset)
+					   : in_register(REGISTER_COUNT, 0);
+		}
+	}
+	location.target = target;
+	rule->locations[rule->count++] = location;
+	return true;
+}
+
+bool cfi_rule(struct cfi *cfi, uint64_t address, struct rule *rule)
+{
+	Dwarf_Frame *frame = find_frame(cfi, address);
+	Dwarf_Op *cfa;
+	size_t count;
+	bool is_signal;
+
+	if (!frame || dwarf_frame_cfa(frame, &cfa, &count) != 0 || count == 0) {
+		free(frame);
+		return false;
+	}
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+
+	rule->kind = is_signal ? RULE_SIGNAL : RULE_CALL;
+	rule->cfa = count == 1 && cfa->atom == DW_OP_bregx ? in_register(cfa->number, cfa->number2)
+							   : by_expression(cfa, count);
+	for (int number = 0; number < REGISTER_PC; number++)
+		if (is_signal || number == REGISTER_SP ||
+		    (CALLEE_SAVED_REGISTERS & REGISTER_BIT(number)))
+			add_column(frame, number, number, rule);
+	if (!add_column(frame, return_column, REGISTER_PC, rule))
+		rule->kind = RULE_OUTERMOST;
+	free(frame);
+	return true;
+}
+
+uint64_t cfi_function_start(struct cfi *cfi, uint64_t address)
+{
+	if (!cfi->extents)
+		cfi->extents = extents_read(cfi->elf, cfi->debug_frame != NULL);
+	return extents_find(cfi->extents, address);
+}

@@ -1,0 +1,176 @@
+#include "stacks/module.h"
+
+#include "process/elf_file.h"
+#include "stacks/bare_code.h"
+#include "stacks/cfi.h"
+#include "stacks/plt.h"
+
+/* Some 25 MB. A long run meets ever more cold addresses, and the hot ones soon come back. */
+#define MAX_SITES (128 * KIB)
+
+struct function {
+	int64_t start;
+	struct frame frame;
+};
+
+struct module {
+	const char *path;
+	int fd;
+	bool is_native; /* built for this processor, in 64 bits */
+	GHashTable *sites;
+	GHashTable *functions;
+
+	/* All NULL if the file is no ELF that we can read. */
+	Elf *elf;
+	struct cfi *cfi;
+	struct symbols *symbols;
+};
+
+static void function_destroy(void *function)
+{
+	g_free((char *)((struct function *)function)->frame.name);
+	g_free(function);
+}
+
+static void module_destroy(void *data)
+{
+	struct module *module = data;
+
+	g_hash_table_destroy(module->sites);
+	g_hash_table_destroy(module->functions);
+	g_clear_pointer(&module->symbols, symbols_destroy);
+	g_clear_pointer(&module->cfi, cfi_destroy);
+	elf_end(module->elf);
+	g_free(module);
+}
+
+struct module *module_of(struct mapped_file *file)
+{
+	struct module *module = mapped_file_attachment(file);
+	GElf_Ehdr header;
+
+	if (module)
+		return module;
+	module = g_new0(struct module, 1);
+	module->path = mapped_file_path(file);
+	module->fd = mapped_file_fd(file);
+	module->sites = keyed_table(g_free);
+	module->functions = keyed_table(function_destroy);
+	module->elf = elf_file_open(module->fd);
+	if (module->elf) {
+		module->is_native = gelf_getehdr(module->elf, &header) &&
+				    header.e_machine == ARCH_MACHINE &&
+				    header.e_ident[EI_CLASS] == ELFCLASS64;
+		module->cfi = cfi_create(module->elf);
+		module->symbols = symbols_create(module->elf);
+	}
+	mapped_file_attach(file, module, module_destroy);
+	return module;
+}
+
+static bool address_of(const struct module *module, uint64_t file_offset, uint64_t *address)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; module->elf && gelf_getphdr(module->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD &&
+		    file_offset - segment.p_offset < segment.p_filesz) {
+			*address = file_offset - segment.p_offset + segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+char *unnamed_function(const char *path, uint64_t start)
+{
+	const char *slash = strrchr(path, '/');
+
+	return g_strdup_printf("%s+0x%" PRIx64, slash ? slash + 1 : path, start);
+}
+
+/* `symbol` may be NULL. */
+static struct frame *get_frame(struct module *module, uint64_t start, const char *symbol,
+			       const char *suffix)
+{
+	struct function *function = keyed_get(module->functions, (int64_t)start, sizeof(*function));
+
+	if (!function->frame.name) {
+		g_autofree char *name =
+			symbol ? readable_name(symbol) : unnamed_function(module->path, start);
+
+		function->frame = (struct frame){
+			.kind = symbol ? FRAME_NATIVE : FRAME_UNNAMED,
+			.name = g_strconcat(name, symbol ? suffix : "", NULL),
+			.module = module->path,
+		};
+	}
+	return &function->frame;
+}
+
+static struct frame *frame_at(struct module *module, uint64_t address)
+{
+	const struct symbol *symbol = symbols_find(module->symbols, address);
+	uint64_t start;
+
+	if (plt_find(module->elf, address, &start))
+		return get_frame(module, start,
+				 module->is_native ? plt_target(module->elf, module->symbols, start)
+						   : NULL,
+				 "@plt");
+	if (!symbol || symbol->unsized) {
+		start = cfi_function_start(module->cfi, address);
+		/* Assembly often gives its symbols no size, and then the FDE knows better. */
+		if (start && (!symbol || symbol->start < start))
+			symbol = symbols_find(module->symbols, start);
+		if (!symbol || symbol->start < start)
+			return get_frame(module, start ?: address, NULL, "");
+	}
+	return get_frame(module, symbol->start, symbols_name(module->symbols, symbol), "");
+}
+
+static struct site *site_create(int64_t key, const struct rule *rule, struct frame **frames,
+				size_t frame_count)
+{
+	size_t frames_bytes = frame_count * sizeof(struct frame *);
+	size_t locations_bytes = rule->count * sizeof(struct location);
+	struct site *site = g_malloc(sizeof(*site) + frames_bytes + locations_bytes);
+
+	*site = (struct site){ .key = key, .rule = *rule, .frame_count = frame_count };
+	memcpy(site->frames, frames, frames_bytes);
+	site->rule.locations = memcpy(site->frames + frame_count, rule->locations, locations_bytes);
+	return site;
+}
+
+static struct site *study(struct module *module, int64_t key, uint64_t file_offset, bool is_return)
+{
+	struct location locations[REGISTER_COUNT];
+	struct rule rule = { .locations = locations };
+	struct frame *frame;
+	uint64_t address;
+
+	if (!address_of(module, file_offset - is_return, &address)) {
+		frame = get_frame(module, file_offset - is_return, NULL, "");
+		return site_create(key, &rule, &frame, 1);
+	}
+	if (module->is_native && !sigreturn_rule(module->fd, file_offset, &rule) &&
+	    !cfi_rule(module->cfi, address, &rule))
+		bare_code_rule(module->fd, file_offset, is_return, &rule);
+	/* A handler returns to the first instruction of the trampoline, which no call precedes. */
+	frame = frame_at(module, address + (is_return && rule.kind == RULE_SIGNAL));
+	return site_create(key, &rule, &frame, 1);
+}
+
+const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return)
+{
+	int64_t key = (int64_t)(file_offset << 1 | is_return);
+	struct site *site = keyed_find(module->sites, key);
+
+	if (site)
+		return site;
+	if (g_hash_table_size(module->sites) >= MAX_SITES)
+		g_hash_table_remove_all(module->sites);
+	site = study(module, key, file_offset, is_return);
+	g_hash_table_add(module->sites, site);
+	return site;
+}

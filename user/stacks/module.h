@@ -1,0 +1,28 @@
+/* One mapped ELF file, and all that has been worked out about addresses in it. */
+#pragma once
+
+#include "base/frame.h"
+#include "process/processes.h"
+#include "stacks/rule.h"
+
+/* One address in a module. */
+struct site {
+	int64_t key;
+	struct rule rule;
+	size_t frame_count;
+	struct frame *frames[]; /* leaf first; they last as long as the module */
+};
+
+struct module;
+
+/* Made on first use, and owned by the file. */
+struct module *module_of(struct mapped_file *file);
+
+/*
+ * `is_return` says that the offset is a return address, which belongs to the call before it. The
+ * result holds until the next call on the module.
+ */
+const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return);
+
+/* `file+0xSTART`. The caller frees it. */
+char *unnamed_function(const char *path, uint64_t start);

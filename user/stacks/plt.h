@@ -1,0 +1,10 @@
+/* Names for PLT stubs, which have no symbols. */
+#pragma once
+
+#include "stacks/symbols.h"
+
+/* Whether the address lies in a PLT section; if so, where its stub starts. */
+bool plt_find(Elf *elf, uint64_t address, uint64_t *start);
+
+/* The symbol that the stub at `start` leads to, which `elf` owns; or NULL. */
+const char *plt_target(Elf *elf, const struct symbols *symbols, uint64_t start);

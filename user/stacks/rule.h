@@ -1,0 +1,51 @@
+/* How to get from a frame to its caller at one address: worked out once, then applied often. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "stacks/arch.h"
+
+enum rule_kind {
+	RULE_UNKNOWN, /* only the frame pointer is left to try */
+	RULE_CALL,
+	RULE_SIGNAL, /* the caller was interrupted, perhaps on another stack */
+	RULE_CLONE, /* a call in the parent; but the new thread, whose result is 0, has no caller */
+	RULE_OUTERMOST,
+};
+
+enum location_kind {
+	LOCATION_SAVED,	     /* in memory, at the CFA plus `offset` */
+	LOCATION_REGISTER,   /* the value of register `base`, plus `offset` */
+	LOCATION_EXPRESSION, /* `offset` operations */
+};
+
+struct location {
+	uint8_t kind;
+	uint8_t target; /* the caller's register that this gives */
+	uint8_t base;
+	int32_t offset;
+	const Dwarf_Op *operations; /* owned by libdw's CFI */
+};
+
+/* The CFA is the caller's stack pointer. Callee-saved registers not listed keep their values. */
+struct rule {
+	enum rule_kind kind;
+	uint32_t count;
+	struct location cfa;
+	struct location *locations;
+};
+
+/* `rule->locations` has room for REGISTER_COUNT while a rule is being made. */
+static inline void rule_add_saved(struct rule *rule, int target, int offset)
+{
+	rule->locations[rule->count++] =
+		(struct location){ .kind = LOCATION_SAVED, .target = target, .offset = offset };
+}
+
+static inline void rule_set_frame(struct rule *rule, enum rule_kind kind, int frame_bytes)
+{
+	rule->kind = kind;
+	rule->cfa = (struct location){ .kind = LOCATION_REGISTER,
+				       .base = REGISTER_SP,
+				       .offset = frame_bytes };
+}

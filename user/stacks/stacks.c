@@ -1,0 +1,242 @@
+/* The walk from a sample's registers to the root of its stack. */
+#include "stacks/stacks.h"
+
+#include "stacks/cursor.h"
+#include "stacks/kernel.h"
+#include "stacks/module.h"
+
+/* More than fit in any stack that we copy; a cycle of forged signal frames ends here. */
+#define MAX_FRAMES (256 * KIB)
+
+#define MAX_LOOSE_FRAMES (16 * KIB)
+
+/* A loader that is run as a program drops its own arguments, and so starts a little higher. */
+#define MAX_DROPPED_ARGUMENT_BYTES 64
+
+/* The frame of musl's outermost functions, which never return and so never undo it. */
+#define MAX_ENDLESS_FRAME_WORDS 8
+
+struct stacks {
+	struct processes *processes;
+	struct kernel_names *kernel;
+	GHashTable *loose_frames; /* by name: of code in no file that we can read */
+	GPtrArray *frames;	  /* leaf first, until the stack is complete */
+};
+
+/* One sample on its way up. */
+struct walk {
+	struct image *image;
+	int64_t time_ns;
+	struct cursor cursor;
+};
+
+static void loose_frame_destroy(void *data)
+{
+	struct frame *frame = data;
+
+	g_free((char *)frame->name);
+	g_free((char *)frame->module);
+	g_free(frame);
+}
+
+struct stacks *stacks_create(struct processes *processes, const struct stacks_options *options)
+{
+	struct stacks *stacks = g_new0(struct stacks, 1);
+
+	stacks->processes = processes;
+	stacks->kernel = kernel_names_create(options);
+	stacks->loose_frames =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, loose_frame_destroy);
+	stacks->frames = g_ptr_array_new();
+	return stacks;
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+	if (!stacks)
+		return;
+	kernel_names_destroy(stacks->kernel);
+	g_hash_table_destroy(stacks->loose_frames);
+	g_ptr_array_unref(stacks->frames);
+	g_free(stacks);
+}
+
+static uint64_t file_offset_of(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->start + mapping->file_offset;
+}
+
+/* `mapping` may be NULL. Generated code moves about, so its addresses would only split a stack. */
+static struct frame *loose_frame(struct stacks *stacks, const struct mapping *mapping,
+				 uint64_t address)
+{
+	const char *path = mapping ? mapping->path : "[unknown]";
+	bool is_file = path[0] == '/' && path[1] != '/';
+	uint64_t offset = is_file ? file_offset_of(mapping, address) : 0;
+	g_autofree char *key = g_strdup_printf("%" PRIx64 " %s", offset, path);
+	struct frame *frame = g_hash_table_lookup(stacks->loose_frames, key);
+
+	if (!frame) {
+		frame = g_new(struct frame, 1);
+		*frame = (struct frame){
+			.kind = FRAME_UNNAMED,
+			.name = is_file ? unnamed_function(path, offset)
+					: g_strdup(path[0] == '[' ? path : "[anon]"),
+			.module = is_file ? g_strdup(path) : NULL,
+		};
+		g_hash_table_insert(stacks->loose_frames, g_steal_pointer(&key), frame);
+	}
+	return frame;
+}
+
+static void begin_result(struct stacks *stacks)
+{
+	g_ptr_array_set_size(stacks->frames, 0);
+	if (g_hash_table_size(stacks->loose_frames) >= MAX_LOOSE_FRAMES)
+		g_hash_table_remove_all(stacks->loose_frames);
+}
+
+static struct mapping *find_mapping(const struct walk *walk, uint64_t address, bool is_return)
+{
+	return image_find(walk->image, address - is_return, walk->time_ns);
+}
+
+/* NULL if there is no mapping, or it has no file. */
+static const struct site *find_site(struct image *image, struct mapping *mapping, uint64_t address,
+				    bool is_return)
+{
+	struct mapped_file *file = mapping ? image_file(image, mapping) : NULL;
+
+	return file ? module_site(module_of(file), file_offset_of(mapping, address), is_return)
+		    : NULL;
+}
+
+/* Appends the frames at an address, and gives the way to their caller. */
+static const struct rule *add_frames(struct stacks *stacks, struct image *image,
+				     struct mapping *mapping, uint64_t address, bool is_return)
+{
+	static const struct rule unknown = { .kind = RULE_UNKNOWN };
+	const struct site *site = find_site(image, mapping, address, is_return);
+
+	if (!site) {
+		g_ptr_array_add(stacks->frames, loose_frame(stacks, mapping, address - is_return));
+		return &unknown;
+	}
+	for (size_t i = 0; i < site->frame_count; i++)
+		g_ptr_array_add(stacks->frames, site->frames[i]);
+	return &site->rule;
+}
+
+static bool is_stack_start(const struct cursor *cursor, uint64_t sp)
+{
+	return sp - cursor->sample->start_stack <= MAX_DROPPED_ARGUMENT_BYTES;
+}
+
+static bool is_root(const struct cursor *cursor, const struct rule *rule)
+{
+	return rule->kind == RULE_OUTERMOST ||
+	       (rule->kind == RULE_CLONE && cursor->registers[REGISTER_RESULT] == 0) ||
+	       is_stack_start(cursor, cursor->registers[REGISTER_SP]);
+}
+
+/* For a function with no rule, takes as its caller only a root, and only one right above it. */
+static bool step_to_root(struct walk *walk)
+{
+	struct cursor *cursor = &walk->cursor;
+	uint64_t sp = cursor->registers[REGISTER_SP], word;
+
+	for (int i = 0; i < MAX_ENDLESS_FRAME_WORDS && cursor_read(cursor, sp, &word); i++) {
+		const struct site *site =
+			find_site(walk->image, find_mapping(walk, word, true), word, true);
+
+		sp += WORD_BYTES;
+		if (site && (site->rule.kind == RULE_OUTERMOST || is_stack_start(cursor, sp))) {
+			cursor->registers[REGISTER_SP] = sp;
+			cursor->registers[REGISTER_PC] = word;
+			cursor->is_return = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Moves to the caller, and gives its mapping. An address that is in none is no caller. */
+static struct mapping *step(struct walk *walk, const struct rule *rule)
+{
+	struct cursor *cursor = &walk->cursor;
+
+	if (rule->kind != RULE_UNKNOWN) {
+		/* After a step by frame pointer, the rule may need a register that is not known. */
+		if (!cursor_step(cursor, rule) && ((cursor->known & REGISTER_BIT(REGISTER_SP)) ||
+						   !cursor_step_by_frame_pointer(cursor)))
+			return NULL;
+	} else {
+		struct cursor before = *cursor;
+
+		if (!cursor_step_by_frame_pointer(cursor) ||
+		    !find_mapping(walk, cursor->registers[REGISTER_PC], true)) {
+			*cursor = before;
+			if (!cursor->is_return || !step_to_root(walk))
+				return NULL;
+		}
+	}
+	return find_mapping(walk, cursor->registers[REGISTER_PC], cursor->is_return);
+}
+
+/* Says whether it reached the root. */
+static bool add_user_frames(struct stacks *stacks, const struct sample_record *sample)
+{
+	struct walk walk = { .time_ns = (int64_t)sample->header.time_ns };
+	struct cursor *cursor = &walk.cursor;
+
+	walk.image = processes_image(stacks->processes, sample->who.pid, walk.time_ns);
+	cursor_begin(cursor, sample);
+	struct mapping *mapping = find_mapping(&walk, cursor->registers[REGISTER_PC], false);
+
+	do {
+		const struct rule *rule =
+			add_frames(stacks, walk.image, mapping, cursor->registers[REGISTER_PC],
+				   cursor->is_return);
+
+		if (is_root(cursor, rule))
+			return true;
+		mapping = sample->flags & SAMPLE_COMPAT ? NULL : step(&walk, rule);
+	} while (mapping && stacks->frames->len < MAX_FRAMES);
+	return false;
+}
+
+static bool is_complete(const struct sample_record *sample)
+{
+	return sizeof(*sample) + sample->kernel_frames * sizeof(uint64_t) +
+		       sample->chain_links * sizeof(struct chain_link) + sample->stack_bytes <=
+	       sample->header.size_bytes;
+}
+
+struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *sample)
+{
+	begin_result(stacks);
+	if (!is_complete(sample))
+		return (struct stack){ 0 };
+	kernel_names_append(stacks->kernel, sample, stacks->frames);
+	bool whole = !(sample->flags & SAMPLE_USER) || add_user_frames(stacks, sample);
+	struct frame **frames = (struct frame **)stacks->frames->pdata;
+	size_t count = stacks->frames->len;
+
+	for (size_t i = 0; i < count / 2; i++) {
+		struct frame *leafward = frames[i];
+
+		frames[i] = frames[count - 1 - i];
+		frames[count - 1 - i] = leafward;
+	}
+	return (struct stack){ frames, count, whole };
+}
+
+const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,
+			       uint64_t address)
+{
+	struct image *image = processes_image(stacks->processes, pid, time_ns);
+
+	begin_result(stacks);
+	add_frames(stacks, image, image_find(image, address, time_ns), address, false);
+	return ((struct frame *)stacks->frames->pdata[stacks->frames->len - 1])->name;
+}
