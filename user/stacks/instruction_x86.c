@@ -81,7 +81,7 @@ static bool take_fields(const uint8_t *code, struct fields *f)
 	f->opcode = *at++;
 	if (f->opcode == 0x0f)
 		f->opcode = 0x100 | *at++;
-	int form = (f->opcode & 0x100 ? two_byte_forms : one_byte_forms)[f->opcode & 0xff];
+	char form = (f->opcode & 0x100 ? two_byte_forms : one_byte_forms)[f->opcode & 0xff];
 
 	if (form == 'm' || form == 'B' || form == 'Z')
 		take_modrm(&at, f);
@@ -198,8 +198,10 @@ struct instruction instruction_decode(const uint8_t code[MAX_INSTRUCTION_BYTES])
 /* glibc: `test %rax, %rax; jl error; jz child; ret`. musl: `test; jnz parent; xor %ebp, %ebp`. */
 bool follows_clone(const uint8_t code[MAX_INSTRUCTION_BYTES])
 {
-	return memmem(code, 8, "\x74\x01\xc3", 3) ||
-	       (memcmp(code, "\x85\xc0\x75", 3) == 0 && memcmp(code + 4, "\x31\xed", 2) == 0);
+	for (int at = 0; at < 6; at++)
+		if (code[at] == 0x74 && code[at + 1] == 1 && code[at + 2] == 0xc3)
+			return true;
+	return memcmp(code, "\x85\xc0\x75", 3) == 0 && memcmp(code + 4, "\x31\xed", 2) == 0;
 }
 
 #endif

@@ -63,7 +63,7 @@ const char *plt_target(Elf *elf, const struct symbols *symbols, uint64_t start)
 {
 	/* The second is megabytes in a large library, and seldom needed. */
 	static const char *const lists[] = { ".rela.plt", ".rela.dyn" };
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	Elf_Scn *section = find_section(elf, start, &header);
 	Elf_Data *code = elf_file_data(section);
 	GElf_Rela relocation;
