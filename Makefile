@@ -22,14 +22,19 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+# libbpf's linker must meet the maps' definitions before any use of them.
+BPF_SOURCES := bpf/maps.bpf.c $(filter-out bpf/maps.bpf.c,$(wildcard bpf/*.bpf.c))
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/gen/cprof.skel.h
 ARCHIVE := $(BUILD)/user.a
 
-.PHONY: all clean
+.PHONY: all setup clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cprof-bpf
+
+setup:
+	scripts/install-deps build
 
 $(BUILD)/cprof-bpf: $(BUILD)/user/main.o $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

@@ -31,12 +31,12 @@ enum target_kind {
 struct settings {
 	__u64 cgroup_id;
 	__u64 window_ns;
+	__u64 round_ns;
 	__u64 cycle_ns; /* the time for which one firing of one timer stands */
 	__s32 cgroup_controller; /* index of a v1 controller, or -1 for the v2 hierarchy */
 	__u32 target;
 	__u32 follow_children;
 	__u32 pid_namespace; /* inode number of ours: every id that we send is as seen there */
-	__u32 own_pid;
 	__u32 stack_limit_bytes;
 	__u32 cpus_per_ring;
 	__u32 ring_bytes;
@@ -73,13 +73,29 @@ struct cpu_state {
 	__u64 bare_samples; /* sent without their stack bytes */
 	__u64 lost_marks;
 	__u64 part_ns[PART_COUNT]; /* of the target's threads */
-	__u64 probe_busy_until_ns;
-	__u64 interrupt_ns;
+	__u64 workers_blocked_ns; /* in the midst of their work, rather than at a barrier */
+	__u64 probes_paid_until_ns;
 	__u64 interrupt_entered_ns;
 	__u32 interrupt_depth;
 	__u32 interrupt;
-	__u64 runs_target;
 } __attribute__((aligned(64)));
+
+/* What the loader and the programs both change while they run. */
+struct controls {
+	__u64 start_ns; /* of the first window */
+	__u64 origin_ns; /* of the first round */
+	__u32 sampling;
+	__u32 era; /* changes whenever a mark may have been missed */
+	__u32 attachment; /* changes whenever probes have been away */
+	__u32 probes_paused;
+	__u32 last_serial;
+};
+
+/* In and out of the program that names kernel addresses. */
+struct kernel_name_query {
+	__u64 address;
+	char name[256];
+};
 
 enum record_kind {
 	RECORD_SAMPLE = 1,
@@ -120,6 +136,7 @@ enum sample_flag {
 	SAMPLE_COMPAT = 1 << 2, /* of a 32-bit process */
 	SAMPLE_STACK_TOP = 1 << 3, /* the stack bytes reach the top of the thread's stack */
 	SAMPLE_SAME_STACK = 1 << 4, /* the thread has not run since its last sample: no stack */
+	SAMPLE_WAITING = 1 << 5, /* inside a barrier or another call that waits, busy or not */
 };
 
 /* What a frame pointer pointed at. */
@@ -146,7 +163,14 @@ struct sample_record {
 	__u32 kernel_frames;
 	__u32 chain_links;
 	__u32 stack_bytes;
-	__u32 unused;
+	__u32 weight; /* the rounds that it stands for: 1, unless it was taken off the CPU */
+};
+
+/* The task that mostly had the CPU while a thread wanted it. */
+struct holder {
+	__u32 pid;
+	__u32 tid;
+	char name[NAME_BYTES];
 };
 
 enum tally_reason {
@@ -163,8 +187,8 @@ struct tally_record {
 	struct record_header header;
 	struct who who;
 	__u32 reason;
-	__u32 preempted_by_tid;
-	char preempted_by[NAME_BYTES];
+	__u32 unused;
+	struct holder holder;
 	__u64 since_ns;
 	__u64 settled_ns[PART_COUNT];
 	__u64 stretch_ns[PART_COUNT];
@@ -190,10 +214,10 @@ enum mark_kind {
 	MARK_OVER_BUDGET,
 };
 
-/* A probe's cookie: what it means, and where its key is. */
-#define COOKIE(kind, argument) ((__u64)(kind) | (__u64)(argument) << 8)
-#define COOKIE_KIND(cookie) ((cookie)&0xff)
-#define COOKIE_ARGUMENT(cookie) ((cookie) >> 8 & 0xff) /* counted from 1; 0 for none */
+/* A probe's cookie: what it means, and for MPI which job its process is part of. */
+#define COOKIE(kind, job) ((__u64)(job) << 32 | (kind))
+#define COOKIE_KIND(cookie) ((__u32)(cookie))
+#define COOKIE_JOB(cookie) ((cookie) >> 32)
 
 /* A place in a process at which the loader has tried to put a probe. */
 struct probed_place {
@@ -212,11 +236,10 @@ struct mark_record {
 	struct record_header header;
 	struct who who;
 	__u32 kind;
-	__u32 era; /* changes whenever a mark may have been missed */
+	__u32 era;
 	__u64 address; /* where the call returns to, or a region's function */
 	__u64 key[2]; /* which barrier, region or step */
 	__u64 total_ns[PART_COUNT];
-	__u32 interrupt; /* the one that took most of its time since its last mark */
-	__u32 preempted_by_tid; /* likewise the task */
-	char preempted_by[NAME_BYTES];
+	struct holder holder; /* since its last mark */
+	__u64 interrupt; /* the one that took most of its time since then */
 };

@@ -1,0 +1,115 @@
+/*
+ * A thread's life is a row of stretches, on the CPU and off it. Its totals change only when a
+ * stretch is settled, on the thread's own CPU with interrupts off; everyone else just reads them.
+ * A tally goes out when a stretch ends in a new window, so never one for each context switch.
+ */
+#pragma once
+
+#include "kernel.h"
+#include "target.h"
+
+/* Splits the thread's present stretch, up to `now_ns`, into parts. */
+static __always_inline void measure_stretch(const struct thread *thread, struct task_struct *task,
+					    __u64 now_ns, __u64 *part_ns)
+{
+	__u64 since_ns = thread->since_ns;
+	__u64 left_ns = now_ns > since_ns ? now_ns - since_ns : 0;
+
+	__builtin_memset(part_ns, 0, PART_COUNT * sizeof(__u64));
+	if (thread->state == THREAD_ON_CPU) {
+		__u64 steal_ns = cpu_steal_ns(task) - thread->steal_at_start_ns;
+
+		part_ns[PART_INTERRUPTS] = LESSER(thread->interrupted_ns, left_ns);
+		left_ns -= part_ns[PART_INTERRUPTS];
+		part_ns[PART_STEAL] = LESSER(steal_ns, left_ns);
+		part_ns[PART_RUNNING] = left_ns - part_ns[PART_STEAL];
+		return;
+	}
+	part_ns[PART_BLOCKED] = thread->state == THREAD_BLOCKED ?
+					left_ns :
+					LESSER(thread->woken_ns - since_ns, left_ns);
+	left_ns -= part_ns[PART_BLOCKED];
+	part_ns[PART_THROTTLED] = thread->throttled ? left_ns : 0;
+	part_ns[PART_PREEMPTED] = left_ns - part_ns[PART_THROTTLED];
+}
+
+/* A lost tally does no lasting harm: the next one has the totals too. */
+static __always_inline void send_tally(struct thread *thread, struct task_struct *task,
+				       __u64 now_ns, const __u64 *stretch_ns,
+				       enum tally_reason reason)
+{
+	void *ring = this_ring();
+	struct tally_record *tally = ring ? bpf_ringbuf_reserve(ring, sizeof(*tally), 0) : NULL;
+
+	if (!tally)
+		return;
+	identify(thread, task);
+	tally->header = (struct record_header){ RECORD_TALLY, sizeof(*tally), now_ns };
+	tally->who = thread->who;
+	tally->reason = reason;
+	tally->holder = thread->holder;
+	tally->since_ns = thread->since_ns;
+	__builtin_memcpy(tally->settled_ns, thread->settled_ns, sizeof(tally->settled_ns));
+	__builtin_memcpy(tally->stretch_ns, stretch_ns, sizeof(tally->stretch_ns));
+	bpf_ringbuf_submit(tally, wakeup_flag(ring));
+}
+
+static __always_inline __u64 window_end(__u64 now_ns)
+{
+	return now_ns + settings.window_ns - (now_ns - controls.start_ns) % settings.window_ns;
+}
+
+/* Adds the measured stretch to the totals, and begins the next. */
+static __always_inline void settle(struct thread *thread, struct task_struct *task,
+				   struct cpu_state *cpu, __u64 now_ns, const __u64 *stretch_ns)
+{
+	thread->who.cpu = bpf_get_smp_processor_id();
+	if (now_ns >= thread->window_end_ns) {
+		send_tally(thread, task, now_ns, stretch_ns, TALLY_WINDOW);
+		thread->window_end_ns = window_end(now_ns);
+		if (!thread->era) /* a worker's votes run from mark to mark instead */
+			thread->holder_vote.lead_ns = 0;
+	}
+#pragma unroll
+	for (int part = 0; part < PART_COUNT; part++) {
+		thread->settled_ns[part] += stretch_ns[part];
+		cpu->part_ns[part] += stretch_ns[part];
+	}
+	thread->since_ns = now_ns;
+	thread->interrupted_ns = 0;
+	thread->steal_at_start_ns = cpu_steal_ns(task);
+}
+
+/* Makes a task one of the target's, unless it is already. */
+static __always_inline struct thread *enrol(struct task_struct *task, enum thread_state state)
+{
+	struct thread *thread =
+		bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	__u64 nothing_ns[PART_COUNT] = { 0 };
+
+	if (!thread || thread->who.serial)
+		return thread;
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	thread->state = state;
+	thread->switches = 1;
+	thread->since_ns = thread->woken_ns = now_ns;
+	thread->window_end_ns = window_end(now_ns);
+	thread->steal_at_start_ns = cpu_steal_ns(task);
+	thread->throttle_stamp = throttle_stamp(task);
+	thread->who.pid = visible_pid(task);
+	thread->who.serial = __sync_fetch_and_add(&controls.last_serial, 1) + 1;
+	send_tally(thread, task, now_ns, nothing_ns, TALLY_FIRST);
+	return thread;
+}
+
+/* The task's state if it is the target's, which it may have become just now. */
+static __always_inline struct thread *target_thread(struct task_struct *task,
+						    enum thread_state state)
+{
+	struct thread *thread = known_thread(task);
+
+	if (thread || !matches_target(task))
+		return thread;
+	return task->flags & PF_EXITING ? NULL : enrol(task, state);
+}

@@ -1,0 +1,55 @@
+/* Charges the time in interrupts to the thread that they interrupted. */
+#include "target.h"
+
+/* Nested interrupts count towards the outermost. */
+static __always_inline int enter(__u32 interrupt)
+{
+	struct cpu_state *cpu = bpf_get_current_task_btf()->bpf_storage ? this_cpu() : NULL;
+
+	if (cpu && cpu->interrupt_depth++ == 0) {
+		cpu->interrupt = interrupt;
+		cpu->interrupt_entered_ns = bpf_ktime_get_ns();
+	}
+	return 0;
+}
+
+SEC("raw_tp")
+int on_device_interrupt(struct bpf_raw_tracepoint_args *context)
+{
+	return enter(INTERRUPT_DEVICE + (__u32)context->args[0]);
+}
+
+SEC("raw_tp")
+int on_soft_interrupt(struct bpf_raw_tracepoint_args *context)
+{
+	return enter(INTERRUPT_SOFT + (__u32)context->args[0]);
+}
+
+SEC("raw_tp")
+int on_timer_interrupt(void *context)
+{
+	return enter(INTERRUPT_TIMER);
+}
+
+SEC("raw_tp")
+int on_call_interrupt(void *context)
+{
+	return enter(INTERRUPT_CALL);
+}
+
+SEC("raw_tp")
+int on_interrupt_exit(void *context)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !cpu->interrupt_depth || --cpu->interrupt_depth || !cpu->interrupt)
+		return 0;
+	struct thread *thread = known_thread(bpf_get_current_task_btf());
+	__u64 spent_ns = bpf_ktime_get_ns() - cpu->interrupt_entered_ns;
+
+	if (thread) {
+		thread->interrupted_ns += spent_ns;
+		cast_vote(&thread->interrupt_vote, cpu->interrupt, spent_ns);
+	}
+	return 0;
+}

@@ -1,0 +1,11 @@
+/* The one definition of what maps.h declares. The loader sets the sizes. */
+#include "maps.h"
+
+/* The helpers that read stacks are open only to code that may be taken under the GPL. */
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+struct threads_map threads SEC(".maps");
+struct cpus_map cpus SEC(".maps");
+struct rings_map rings SEC(".maps");
+const volatile struct settings settings;
+struct controls controls;

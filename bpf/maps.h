@@ -1,0 +1,108 @@
+/* The state that the programs share, and the way out of the kernel. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "records.h"
+
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+
+/* A weighted majority vote: it finds the candidate with most of the weight in two words. */
+struct vote {
+	__u64 candidate;
+	__u64 lead_ns;
+};
+
+/* Only the target's threads have one. */
+struct thread {
+	struct who who; /* as of its last record */
+	__u32 state; /* enum thread_state */
+	__u32 throttled;
+	__u32 switches;
+	__u32 switches_when_copied;
+	__u64 since_ns; /* when the present stretch on or off the CPU began */
+	__u64 settled_ns[PART_COUNT]; /* all before it */
+	__u64 woken_ns;
+	__u64 interrupted_ns; /* in this stretch */
+	__u64 steal_at_start_ns;
+	__u64 throttle_stamp;
+	__u64 window_end_ns;
+	__u64 sampled_ns[2]; /* runnable and blocked time that off-CPU samples have stood for */
+
+	struct holder displaced_by; /* who took the CPU when this stretch began, if anyone */
+	struct holder holder;
+	struct vote holder_vote;
+	struct vote interrupt_vote;
+
+	__u32 era;
+	__u32 attachment;
+	__u32 working; /* between a departure and an arrival */
+	__u64 wait_return, wait_sp;
+	__u64 region_return, region_sp;
+};
+
+struct threads_map {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+};
+
+struct cpus_map {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct cpu_state);
+};
+
+struct rings_map {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__type(value, __u32);
+};
+
+extern struct threads_map threads SEC(".maps");
+extern struct cpus_map cpus SEC(".maps");
+extern struct rings_map rings SEC(".maps");
+extern const volatile struct settings settings;
+extern struct controls controls;
+
+static __always_inline struct cpu_state *this_cpu(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
+static __always_inline void *this_ring(void)
+{
+	__u32 index = bpf_get_smp_processor_id() / settings.cpus_per_ring;
+
+	return bpf_map_lookup_elem(&rings, &index);
+}
+
+/* The loader comes by on its own schedule. Waking it costs more than a sample does. */
+static __always_inline __u64 wakeup_flag(void *ring)
+{
+	bool filling = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4;
+
+	return filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+/* True if `candidate` has just taken the lead. */
+static __always_inline bool cast_vote(struct vote *vote, __u64 candidate, __u64 weight_ns)
+{
+	if (vote->candidate == candidate) {
+		vote->lead_ns += weight_ns;
+		return false;
+	}
+	if (vote->lead_ns >= weight_ns) {
+		vote->lead_ns -= weight_ns;
+		return false;
+	}
+	*vote = (struct vote){ candidate, weight_ns - vote->lead_ns };
+	return true;
+}

@@ -1,0 +1,87 @@
+/* Takes a sample when one of a CPU's timers fires. user/capture/dealer.c explains the timers. */
+#include "account.h"
+#include "stack.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct timer_slot);
+} timers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct draft);
+} drafts SEC(".maps");
+
+/* A coasting timer fires more often than once a cycle. Keeping this share sets the rate right. */
+static __always_inline bool keeps_coasting(const struct timer_slot *slot, __u64 now_ns)
+{
+	__u64 draw_ns = (settings.cycle_ns >> 8) * (bpf_get_prandom_u32() >> 12) >> 12;
+
+	return now_ns >= slot->coast_from_ns && draw_ns < slot->period_ns;
+}
+
+static __always_inline void take_sample(void *context, struct thread *thread,
+					struct task_struct *task, struct cpu_state *cpu,
+					const struct timer_slot *dealt, __u64 now_ns)
+{
+	__u32 zero = 0;
+	struct draft *draft = bpf_map_lookup_elem(&drafts, &zero);
+
+	if (!draft)
+		return;
+	identify(thread, task);
+	begin_draft(draft, thread, now_ns);
+	draft->record.who.cpu = bpf_get_smp_processor_id();
+	if (dealt) {
+		draft->record.flags |= SAMPLE_DEALT;
+		draft->record.round = dealt->round;
+	}
+	draft->record.kernel_frames =
+		count_frames(bpf_get_stack(context, draft->kernel, sizeof(draft->kernel), 0));
+	draft_user_part(draft, task, false);
+	enum sent sent = send_sample(draft, task, NULL, 0);
+
+	cpu->taken++;
+	cpu->lost_samples += sent == SENT_NOTHING;
+	cpu->bare_samples += sent == SENT_BARE;
+}
+
+SEC("perf_event")
+int on_timer(void *context)
+{
+	__u32 index = bpf_get_attach_cookie(context);
+	struct timer_slot *slot = bpf_map_lookup_elem(&timers, &index);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu();
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (!slot || !cpu)
+		return 0;
+	cpu->firings++;
+	if (cpu->interrupt_depth == 1) /* our own interrupts are no finding about the target */
+		cpu->interrupt = 0;
+	bool dealt = slot->due_ns && now_ns >= slot->due_ns;
+
+	if (dealt)
+		slot->due_ns = 0;
+	if (!controls.sampling || now_ns < controls.origin_ns ||
+	    !(dealt || keeps_coasting(slot, now_ns)))
+		return 0;
+	struct thread *thread = target_thread(task, THREAD_ON_CPU);
+
+	if (!thread || has_left_target(task))
+		return 0;
+	/* A thread that never leaves its CPU still has to report each window. */
+	if (now_ns >= thread->window_end_ns) {
+		__u64 stretch_ns[PART_COUNT];
+
+		measure_stretch(thread, task, now_ns, stretch_ns);
+		settle(thread, task, cpu, now_ns, stretch_ns);
+	}
+	take_sample(context, thread, task, cpu, dealt ? slot : NULL, now_ns);
+	return 0;
+}

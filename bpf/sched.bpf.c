@@ -1,0 +1,121 @@
+/* Accounts for the target's time at each wake-up and context switch. */
+#include "account.h"
+
+#include <bpf/bpf_tracing.h>
+
+static __always_inline void describe(struct holder *holder, struct task_struct *task)
+{
+	holder->pid = visible_pid(task);
+	holder->tid = visible_tid(task);
+	bpf_probe_read_kernel_str(holder->name, NAME_BYTES, task->comm);
+}
+
+/* Kernel threads may have no id that we can see, so a name is what tells holders apart. */
+static __always_inline void blame(struct thread *thread, const struct holder *holder, __u64 held_ns)
+{
+	const __u64 *name = (const __u64 *)holder->name;
+
+	if (name[0] && cast_vote(&thread->holder_vote, name[0] + name[1] + holder->tid, held_ns))
+		thread->holder = *holder;
+}
+
+/* We know who had the CPU last, and for how long; and who took it first. */
+static __always_inline void blame_holders(struct thread *thread, struct task_struct *last,
+					  __u64 waited_ns)
+{
+	__u64 stint_ns = last->se.sum_exec_runtime - last->se.prev_sum_exec_runtime;
+	__u64 last_ns = last->pid ? LESSER(stint_ns, waited_ns) : 0;
+	struct holder holder __attribute__((aligned(8))) = { 0 };
+
+	/* Most waits of a thread that switches often are too short to outvote anyone. */
+	if (waited_ns * 8 < thread->holder_vote.lead_ns)
+		return;
+	if (last_ns) {
+		describe(&holder, last);
+		blame(thread, &holder, last_ns);
+	}
+	blame(thread, &thread->displaced_by, waited_ns - last_ns);
+}
+
+static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
+				       struct cpu_state *cpu, __u64 now_ns, bool runnable)
+{
+	__u64 stretch_ns[PART_COUNT];
+
+	measure_stretch(thread, task, now_ns, stretch_ns);
+	if (task->__state & TASK_DEAD || has_left_target(task)) {
+		send_tally(thread, task, now_ns, stretch_ns, TALLY_LAST);
+		thread->window_end_ns = ~0ULL;
+		settle(thread, task, cpu, now_ns, stretch_ns);
+		bpf_task_storage_delete(&threads, task);
+		return;
+	}
+	settle(thread, task, cpu, now_ns, stretch_ns);
+	thread->state = runnable ? THREAD_RUNNABLE : THREAD_BLOCKED;
+	thread->woken_ns = now_ns;
+	thread->throttled = runnable && task_is_throttled(task);
+	thread->throttle_stamp = throttle_stamp(task);
+	*(__u64 *)thread->displaced_by.name = 0;
+}
+
+static __always_inline void switch_in(struct thread *thread, struct task_struct *task,
+				      struct task_struct *last, struct cpu_state *cpu, __u64 now_ns)
+{
+	__u64 stretch_ns[PART_COUNT];
+
+	if (thread->who.cpu == bpf_get_smp_processor_id() &&
+	    thread->throttle_stamp != throttle_stamp(task))
+		thread->throttled = true;
+	measure_stretch(thread, task, now_ns, stretch_ns);
+	if (!last->pid && stretch_ns[PART_BLOCKED]) {
+		stretch_ns[PART_WAKING] = stretch_ns[PART_PREEMPTED];
+		stretch_ns[PART_PREEMPTED] = 0;
+	}
+	if (stretch_ns[PART_PREEMPTED])
+		blame_holders(thread, last, stretch_ns[PART_PREEMPTED]);
+	if (thread->working)
+		cpu->workers_blocked_ns += stretch_ns[PART_BLOCKED];
+	settle(thread, task, cpu, now_ns, stretch_ns);
+	thread->state = THREAD_ON_CPU;
+	thread->switches++;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
+	     unsigned int prev_state)
+{
+	struct thread *leaving = target_thread(prev, THREAD_ON_CPU);
+	struct thread *coming = target_thread(next, THREAD_RUNNABLE);
+
+	if (!leaving && !coming)
+		return 0;
+	struct cpu_state *cpu = this_cpu();
+	__u64 now_ns = bpf_ktime_get_ns();
+	bool runnable = preempt || prev_state == TASK_RUNNING;
+
+	if (!cpu)
+		return 0;
+	cpu->interrupt_depth = 0; /* mends a missed exit */
+	if (leaving) {
+		switch_out(leaving, prev, cpu, now_ns, runnable);
+		if (runnable && next->pid)
+			describe(&leaving->displaced_by, next);
+	}
+	if (coming)
+		switch_in(coming, next, prev, cpu, now_ns);
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread *thread = known_thread(task);
+
+	if (!thread || thread->state != THREAD_BLOCKED)
+		return 0;
+	thread->woken_ns = bpf_ktime_get_ns();
+	thread->throttled = task_is_throttled(task);
+	thread->throttle_stamp = throttle_stamp(task);
+	thread->state = THREAD_RUNNABLE;
+	return 0;
+}

@@ -1,0 +1,196 @@
+/*
+ * Sends a sample with the part of the user stack that is in use. User space unwinds it.
+ *
+ * `remote` is a constant at each call: false when the task is the interrupted one, true when a
+ * sleepable program reads another task.
+ */
+#pragma once
+
+#include "arch.h"
+
+/* With no known top, as on a fiber or goroutine, this much serves the innermost frames. */
+#define BLIND_COPY_BYTES 16384
+
+/* A top further away than this belongs to some other stack. */
+#define MAX_STACK_SPAN_BYTES (64 << 20)
+
+/* Where a sample is put together until its size is known. */
+struct draft {
+	struct sample_record record;
+	__u64 kernel[MAX_KERNEL_FRAMES];
+	struct chain_link chain[MAX_CHAIN_LINKS];
+};
+
+static __always_inline long read_user(void *to, __u32 bytes, __u64 from, struct task_struct *task,
+				      bool remote)
+{
+	return remote ? bpf_copy_from_user_task(to, bytes, (void *)from, task, 0) :
+			bpf_probe_read_user(to, bytes, (void *)from);
+}
+
+/* How far the stack in use reaches above `sp`, or 0 if that is unknown. */
+static __always_inline __u64 stack_span(struct task_struct *task, __u64 sp, __u64 start_stack,
+					bool remote)
+{
+	/* One word more, so that a thread at its very first instruction has a span too. */
+	__u64 main_span = start_stack - sp + sizeof(__u64);
+	__u64 pointer = thread_pointer(task);
+	__u64 first_word = 0;
+
+	if (pointer - sp < LESSER(main_span, MAX_STACK_SPAN_BYTES)) {
+		read_user(&first_word, sizeof(first_word), pointer, task, remote);
+		if (thread_pointer_tops_stack(pointer, first_word))
+			return pointer - sp;
+	}
+	return main_span < MAX_STACK_SPAN_BYTES ? main_span : 0;
+}
+
+struct chain_walk {
+	struct draft *draft;
+	struct task_struct *task;
+	__u64 address;
+};
+
+static __always_inline long follow_link(__u32 index, struct chain_walk *walk, bool remote)
+{
+	__u64 at = index;
+
+	barrier_var(at);
+	if (at >= MAX_CHAIN_LINKS)
+		return 1;
+	struct chain_link *link = &walk->draft->chain[at];
+
+	link->address = walk->address;
+	if (read_user(&link->next_address, 2 * sizeof(__u64), link->address, walk->task, remote))
+		return 1;
+	walk->draft->record.chain_links = index + 1;
+	walk->address = link->next_address;
+	return link->next_address == link->address;
+}
+
+static long follow_own_link(__u32 index, struct chain_walk *walk)
+{
+	return follow_link(index, walk, false);
+}
+
+static long follow_remote_link(__u32 index, struct chain_walk *walk)
+{
+	return follow_link(index, walk, true);
+}
+
+/* Fills in the registers, and decides how much of the stack goes with them. */
+static __always_inline void draft_user_part(struct draft *draft, struct task_struct *task,
+					    bool remote)
+{
+	struct sample_record *record = &draft->record;
+
+	/* Within exec, the new address space has no start_stack yet. */
+	record->start_stack = task->mm ? task->mm->start_stack : 0;
+	if (!record->start_stack || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING))
+		return;
+	record->flags |= SAMPLE_USER;
+	if (read_user_registers(task, record->registers))
+		record->flags |= SAMPLE_COMPAT;
+	__u64 span = stack_span(task, record->registers[REGISTER_SP], record->start_stack, remote);
+
+	if (span && span <= settings.stack_limit_bytes) {
+		record->flags |= SAMPLE_STACK_TOP;
+		record->stack_bytes = span;
+		return;
+	}
+	struct chain_walk walk = { draft, task, record->registers[REGISTER_FP] };
+
+	record->stack_bytes = LESSER(span ?: BLIND_COPY_BYTES, settings.stack_limit_bytes);
+	bpf_loop(MAX_CHAIN_LINKS, remote ? follow_remote_link : follow_own_link, &walk, 0);
+}
+
+/* The verifier wants room for a whole piece at every offset, so the record has that much spare. */
+static __always_inline void copy_stack(struct bpf_dynptr *out, __u32 offset,
+				       const volatile struct sample_record *record,
+				       struct task_struct *task, bool remote)
+{
+	__u64 from = record->registers[REGISTER_SP];
+	__u64 end = from + record->stack_bytes;
+	__u32 pieces = settings.stack_limit_bytes / STACK_PIECE_BYTES + 1;
+
+	for (__u32 i = 0; i < pieces && from < end; i++) {
+		__u64 bytes = LESSER(end, (from | (STACK_PIECE_BYTES - 1)) + 1) - from;
+		void *to = bpf_dynptr_data(out, offset, STACK_PIECE_BYTES);
+
+		offset += bytes;
+		barrier_var(bytes);
+		if (!to || bytes > STACK_PIECE_BYTES)
+			break;
+		read_user(to, bytes, from, task, remote);
+		from = (from | (STACK_PIECE_BYTES - 1)) + 1;
+	}
+}
+
+enum sent {
+	SENT_NOTHING,
+	SENT_BARE,
+	SENT_WHOLE,
+};
+
+/* `switches`, if given, must not change while we copy: else the thread ran, and we send nothing. */
+static __always_inline enum sent send_sample(struct draft *draft, struct task_struct *task,
+					     const volatile __u32 *switches, __u32 switches_before)
+{
+	volatile struct sample_record *record = &draft->record;
+	enum sent sent = SENT_WHOLE;
+	void *ring = this_ring();
+	struct bpf_dynptr out;
+
+	if (!ring)
+		return SENT_NOTHING;
+	/* The last quarter of a ring is kept for records without stack bytes. */
+	if (record->stack_bytes && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + record->stack_bytes >
+					   settings.ring_bytes - settings.ring_bytes / 4) {
+		record->stack_bytes = record->chain_links = 0;
+		record->flags &= ~SAMPLE_STACK_TOP;
+		sent = SENT_BARE;
+	}
+	__u64 head_bytes = sizeof(*record) + record->kernel_frames * sizeof(__u64);
+	__u64 chain_bytes = record->chain_links * sizeof(struct chain_link);
+
+	barrier_var(head_bytes);
+	barrier_var(chain_bytes);
+	if (head_bytes > offsetof(struct draft, chain) || chain_bytes > sizeof(draft->chain))
+		return SENT_NOTHING;
+	record->header.size_bytes = (head_bytes + chain_bytes + record->stack_bytes + 7) & ~7;
+	__u32 spare_bytes = record->stack_bytes ? STACK_PIECE_BYTES : 0;
+
+	if (bpf_ringbuf_reserve_dynptr(ring, record->header.size_bytes + spare_bytes, 0, &out)) {
+		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
+		return SENT_NOTHING;
+	}
+	bpf_dynptr_write(&out, 0, draft, head_bytes, 0);
+	bpf_dynptr_write(&out, head_bytes, draft->chain, chain_bytes, 0);
+	copy_stack(&out, record->header.size_bytes - ((record->stack_bytes + 7) & ~7), record, task,
+		   switches != NULL);
+	if (switches && *switches != switches_before) {
+		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
+		return SENT_NOTHING;
+	}
+	bpf_ringbuf_submit_dynptr(&out, wakeup_flag(ring));
+	return sent;
+}
+
+static __always_inline void begin_draft(struct draft *draft, const struct thread *thread,
+					__u64 now_ns)
+{
+	draft->record = (struct sample_record){
+		.header = { .kind = RECORD_SAMPLE, .time_ns = now_ns },
+		.who = thread->who,
+		.round = (now_ns - controls.origin_ns) / settings.round_ns,
+		.weight = 1,
+	};
+	if (thread->wait_return && thread->attachment == controls.attachment &&
+	    !controls.probes_paused)
+		draft->record.flags = SAMPLE_WAITING;
+}
+
+static __always_inline __u32 count_frames(long stack_bytes)
+{
+	return stack_bytes > 0 ? stack_bytes / sizeof(__u64) : 0;
+}
