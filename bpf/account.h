@@ -25,9 +25,9 @@ static __always_inline void measure_stretch(const struct thread *thread, struct 
 		part_ns[PART_RUNNING] = left_ns - part_ns[PART_STEAL];
 		return;
 	}
-	part_ns[PART_BLOCKED] = thread->state == THREAD_BLOCKED ?
-					left_ns :
-					LESSER(thread->woken_ns - since_ns, left_ns);
+	part_ns[PART_BLOCKED] = thread->state == THREAD_BLOCKED
+					? left_ns
+					: LESSER(thread->woken_ns - since_ns, left_ns);
 	left_ns -= part_ns[PART_BLOCKED];
 	part_ns[PART_THROTTLED] = thread->throttled ? left_ns : 0;
 	part_ns[PART_PREEMPTED] = left_ns - part_ns[PART_THROTTLED];

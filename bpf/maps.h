@@ -19,11 +19,11 @@ struct vote {
 /* Only the target's threads have one. */
 struct thread {
 	struct who who; /* as of its last record */
-	__u32 state; /* enum thread_state */
+	__u32 state;	/* enum thread_state */
 	__u32 throttled;
 	__u32 switches;
 	__u32 switches_when_copied;
-	__u64 since_ns; /* when the present stretch on or off the CPU began */
+	__u64 since_ns;		      /* when the present stretch on or off the CPU began */
 	__u64 settled_ns[PART_COUNT]; /* all before it */
 	__u64 woken_ns;
 	__u64 interrupted_ns; /* in this stretch */
@@ -39,7 +39,9 @@ struct thread {
 
 	__u32 era;
 	__u32 attachment;
-	__u32 working; /* between a departure and an arrival */
+	__u32 working;	 /* between a departure and an arrival */
+	__u32 idles;	 /* it has arrived, and waits in no call that we see */
+	__u32 is_master; /* of an OpenMP team, and so with work of its own between regions */
 	__u64 wait_return, wait_sp;
 	__u64 region_return, region_sp;
 };

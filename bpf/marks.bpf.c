@@ -141,6 +141,7 @@ static __always_inline void on_region_fork(struct thread *thread,
 		mark.address = third;
 		mark.key[0] = (__u32)second ? fourth : 0;
 	}
+	thread->is_master = true;
 	mark.key[1] = return_address_at_entry(regs);
 	mark.urgent = !find_place(thread, mark.address);
 	send_mark(thread, &mark);
@@ -155,8 +156,11 @@ static __always_inline void on_region_begin(struct thread *thread,
 		return;
 	thread->region_return = returns_to;
 	thread->region_sp = regs->sp;
+	thread->idles = false;
 	thread->working = true;
-	send_mark(thread, &(struct mark){ MARK_REGION_BEGIN, false, regs->pc,
+	send_mark(thread, &(struct mark){ MARK_REGION_BEGIN,
+					  false,
+					  regs->pc,
 					  { ARGUMENT_1(regs), ARGUMENT_3(regs) } });
 }
 
@@ -165,11 +169,12 @@ static __always_inline void on_return(struct thread *thread, const struct saved_
 {
 	if (regs->pc == thread->wait_return && regs->sp >= thread->wait_sp) {
 		thread->wait_return = 0;
-		thread->working = true;
+		thread->working = !thread->idles;
 		send_mark(thread, &(struct mark){ .kind = MARK_DEPART });
 	}
 	if (regs->pc == thread->region_return && regs->sp >= thread->region_sp) {
 		thread->region_return = 0;
+		thread->idles = !thread->is_master;
 		thread->working = false;
 		send_mark(thread, &(struct mark){ .kind = MARK_REGION_END });
 	}
@@ -206,7 +211,7 @@ int on_probe(struct saved_registers *regs)
 		return 0;
 	/* After a gap in the probes, the call that we were in may be long over. */
 	if (thread->attachment != controls.attachment)
-		thread->wait_return = thread->region_return = 0;
+		thread->wait_return = thread->region_return = thread->idles = 0;
 	thread->attachment = controls.attachment;
 	thread->era = controls.era;
 
@@ -224,7 +229,8 @@ int on_probe(struct saved_registers *regs)
 	case MARK_STEP:
 	case MARK_NUMBERED_STEP:
 	case MARK_ARRIVE:
-		thread->working = kind != MARK_ARRIVE;
+		thread->idles = kind == MARK_ARRIVE;
+		thread->working = !thread->idles;
 		send_mark(thread, &(struct mark){ kind, false, regs->pc, { ARGUMENT_1(regs) } });
 		break;
 	default:

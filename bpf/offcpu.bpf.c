@@ -18,8 +18,8 @@ static __always_inline __u64 rounds_owed(const struct thread *thread, struct tas
 #pragma unroll
 	for (int part = 0; part < PART_COUNT; part++)
 		part_ns[part] += thread->settled_ns[part];
-	__s64 owed_ns = blocked ? part_ns[PART_BLOCKED] - thread->sampled_ns[1] :
-				  part_ns[PART_PREEMPTED] + part_ns[PART_THROTTLED] +
+	__s64 owed_ns = blocked ? part_ns[PART_BLOCKED] - thread->sampled_ns[1]
+				: part_ns[PART_PREEMPTED] + part_ns[PART_THROTTLED] +
 					  part_ns[PART_WAKING] - thread->sampled_ns[0];
 
 	return owed_ns > 0 ? (__u64)owed_ns / settings.round_ns : 0;

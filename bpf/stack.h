@@ -24,8 +24,8 @@ struct draft {
 static __always_inline long read_user(void *to, __u32 bytes, __u64 from, struct task_struct *task,
 				      bool remote)
 {
-	return remote ? bpf_copy_from_user_task(to, bytes, (void *)from, task, 0) :
-			bpf_probe_read_user(to, bytes, (void *)from);
+	return remote ? bpf_copy_from_user_task(to, bytes, (void *)from, task, 0)
+		      : bpf_probe_read_user(to, bytes, (void *)from);
 }
 
 /* How far the stack in use reaches above `sp`, or 0 if that is unknown. */
@@ -144,8 +144,9 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	if (!ring)
 		return SENT_NOTHING;
 	/* The last quarter of a ring is kept for records without stack bytes. */
-	if (record->stack_bytes && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + record->stack_bytes >
-					   settings.ring_bytes - settings.ring_bytes / 4) {
+	if (record->stack_bytes &&
+	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + record->stack_bytes >
+		    settings.ring_bytes - settings.ring_bytes / 4) {
 		record->stack_bytes = record->chain_links = 0;
 		record->flags &= ~SAMPLE_STACK_TOP;
 		sent = SENT_BARE;
@@ -185,7 +186,7 @@ static __always_inline void begin_draft(struct draft *draft, const struct thread
 		.round = (now_ns - controls.origin_ns) / settings.round_ns,
 		.weight = 1,
 	};
-	if (thread->wait_return && thread->attachment == controls.attachment &&
+	if ((thread->wait_return || thread->idles) && thread->attachment == controls.attachment &&
 	    !controls.probes_paused)
 		draft->record.flags = SAMPLE_WAITING;
 }

@@ -89,8 +89,8 @@ int visit_threads(struct bpf_iter__task *context)
 
 		measure_stretch(thread, task, now_ns, stretch_ns);
 		send_tally(thread, task, now_ns, stretch_ns, TALLY_WINDOW);
-	} else if (settings.target == TARGET_PIDS ? descends_from_named(task) :
-						    matches_target(task)) {
+	} else if (settings.target == TARGET_PIDS ? descends_from_named(task)
+						  : matches_target(task)) {
 		enum thread_state off_cpu =
 			task->__state == TASK_RUNNING ? THREAD_RUNNABLE : THREAD_BLOCKED;
 

@@ -32,7 +32,7 @@ struct settings {
 	__u64 cgroup_id;
 	__u64 window_ns;
 	__u64 round_ns;
-	__u64 cycle_ns; /* the time for which one firing of one timer stands */
+	__u64 cycle_ns;		 /* the time for which one firing of one timer stands */
 	__s32 cgroup_controller; /* index of a v1 controller, or -1 for the v2 hierarchy */
 	__u32 target;
 	__u32 follow_children;
@@ -47,7 +47,7 @@ struct settings {
 
 /* One timer of one CPU. The loader writes it when it deals the timer. */
 struct timer_slot {
-	__u64 due_ns; /* of the dealt firing; zero once that has happened */
+	__u64 due_ns;	     /* of the dealt firing; zero once that has happened */
 	__u64 coast_from_ns; /* other firings before this fall in a time already paid for */
 	__u64 period_ns;
 	__u64 round;
@@ -73,7 +73,7 @@ struct cpu_state {
 	__u64 bare_samples; /* sent without their stack bytes */
 	__u64 lost_marks;
 	__u64 part_ns[PART_COUNT]; /* of the target's threads */
-	__u64 workers_blocked_ns; /* in the midst of their work, rather than at a barrier */
+	__u64 workers_blocked_ns;  /* in the midst of their work, rather than at a barrier */
 	__u64 probes_paid_until_ns;
 	__u64 interrupt_entered_ns;
 	__u32 interrupt_depth;
@@ -82,10 +82,10 @@ struct cpu_state {
 
 /* What the loader and the programs both change while they run. */
 struct controls {
-	__u64 start_ns; /* of the first window */
+	__u64 start_ns;	 /* of the first window */
 	__u64 origin_ns; /* of the first round */
 	__u32 sampling;
-	__u32 era; /* changes whenever a mark may have been missed */
+	__u32 era;	  /* changes whenever a mark may have been missed */
 	__u32 attachment; /* changes whenever probes have been away */
 	__u32 probes_paused;
 	__u32 last_serial;
@@ -112,7 +112,7 @@ enum record_kind {
 struct record_header {
 	__u32 kind;
 	__u32 size_bytes; /* with this header, and a multiple of 8 */
-	__u64 time_ns; /* CLOCK_MONOTONIC, outside any time namespace */
+	__u64 time_ns;	  /* CLOCK_MONOTONIC, outside any time namespace */
 };
 
 /* Who a record is about. Ids are zero for kernel threads outside our PID namespace. */
@@ -132,11 +132,11 @@ enum thread_state {
 
 enum sample_flag {
 	SAMPLE_DEALT = 1 << 0,
-	SAMPLE_USER = 1 << 1, /* has user registers: no kernel thread, nor inside exec or exit */
+	SAMPLE_USER = 1 << 1,	/* has user registers: no kernel thread, nor inside exec or exit */
 	SAMPLE_COMPAT = 1 << 2, /* of a 32-bit process */
-	SAMPLE_STACK_TOP = 1 << 3, /* the stack bytes reach the top of the thread's stack */
+	SAMPLE_STACK_TOP = 1 << 3,  /* the stack bytes reach the top of the thread's stack */
 	SAMPLE_SAME_STACK = 1 << 4, /* the thread has not run since its last sample: no stack */
-	SAMPLE_WAITING = 1 << 5, /* inside a barrier or another call that waits, busy or not */
+	SAMPLE_WAITING = 1 << 5,    /* inside a barrier or another call that waits, busy or not */
 };
 
 /* What a frame pointer pointed at. */
@@ -200,7 +200,7 @@ enum mark_kind {
 	MARK_OPENMP_BARRIER,
 	MARK_MPI_COLLECTIVE,
 	MARK_NAMED_BARRIER, /* --wait */
-	MARK_WAIT, /* a call that waits, but need not hold back a whole team */
+	MARK_WAIT,	    /* a call that waits, but need not hold back a whole team */
 	MARK_FORK_GNU,
 	MARK_FORK_LLVM,
 	MARK_REGION_BEGIN,
@@ -227,7 +227,7 @@ struct probed_place {
 
 enum interrupt_class {
 	INTERRUPT_DEVICE = 1 << 24, /* plus its number */
-	INTERRUPT_SOFT = 2 << 24, /* plus its vector */
+	INTERRUPT_SOFT = 2 << 24,   /* plus its vector */
 	INTERRUPT_TIMER = 3 << 24,
 	INTERRUPT_CALL = 4 << 24,
 };
@@ -238,8 +238,8 @@ struct mark_record {
 	__u32 kind;
 	__u32 era;
 	__u64 address; /* where the call returns to, or a region's function */
-	__u64 key[2]; /* which barrier, region or step */
+	__u64 key[2];  /* which barrier, region or step */
 	__u64 total_ns[PART_COUNT];
 	struct holder holder; /* since its last mark */
-	__u64 interrupt; /* the one that took most of its time since then */
+	__u64 interrupt;      /* the one that took most of its time since then */
 };

@@ -66,7 +66,7 @@ void show_status(const char *text)
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stderr_lock);
 
 	if (text || status_shown)
-		fprintf(stderr, CLEAR_LINE "%s", text ? text : "");
+		fprintf(stderr, CLEAR_LINE "%s\r", text ? text : "");
 	status_shown = text != NULL;
 }
 

@@ -52,7 +52,7 @@ void close_fd(const int *fd);
 #define table_each(type, item, table)                                                              \
 	for (GHashTableIter item##_iter, *item##_once = table_begin(&item##_iter, table);          \
 	     item##_once; item##_once = NULL)                                                      \
-		for (type *item; g_hash_table_iter_next(&item##_iter, NULL, (void **)&item);)
+		for (type * item; g_hash_table_iter_next(&item##_iter, NULL, (void **)&item);)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -11,15 +11,15 @@ enum frame_kind {
 	FRAME_JIT = 3,
 	FRAME_PYTHON = 4,
 	FRAME_UNNAMED = 5, /* native code with no symbol: `file+0xSTART` */
-	FRAME_THREAD = 6, /* the root of every stack: its thread's name at the time */
-	FRAME_NOTE = 7, /* `[truncated]`, and the roots that `--by` adds */
+	FRAME_THREAD = 6,  /* the root of every stack: its thread's name at the time */
+	FRAME_NOTE = 7,	   /* `[truncated]`, and the roots that `--by` adds */
 	FRAME_KIND_COUNT,
 };
 
 struct frame {
 	enum frame_kind kind;
-	int line; /* or 0 */
-	const char *name; /* demangled, with no `_[k]` or the like */
+	int line;	    /* or 0 */
+	const char *name;   /* demangled, with no `_[k]` or the like */
 	const char *module; /* path of the mapped file, or NULL */
 	const char *source; /* path of the source file, or NULL */
 

@@ -58,8 +58,8 @@ static char *elide(const char *name, int depth, int columns, bool *cut)
 		if (!word && unclosed->len && *at == unclosed->str[0])
 			g_string_erase(unclosed, 0, 1);
 		bool shown = (int)unclosed->len <= depth;
-		bool hides = opens && (int)unclosed->len == depth &&
-			     *next != closing[opens - opening];
+		bool hides =
+			opens && (int)unclosed->len == depth && *next != closing[opens - opening];
 		int width = (word ? (int)word : 1) + hides;
 
 		*cut = shown && used + width + (int)unclosed->len + (opens != NULL) > columns;
@@ -112,14 +112,18 @@ static struct short_text in_units(double value, const struct unit *units)
 
 struct short_text duration_text(double ns)
 {
-	static const struct unit units[] = { { "s", 1e9 }, { "ms", 1e6 }, { "us", 1e3 }, { "ns", 1 } };
+	static const struct unit units[] = {
+		{ "s", 1e9 }, { "ms", 1e6 }, { "us", 1e3 }, { "ns", 1 }
+	};
 
 	return ns == 0 ? (struct short_text){ "0" } : in_units(ns, units);
 }
 
 struct short_text bytes_text(double bytes)
 {
-	static const struct unit units[] = { { "GB", 1e9 }, { "MB", 1e6 }, { "kB", 1e3 }, { "B", 1 } };
+	static const struct unit units[] = {
+		{ "GB", 1e9 }, { "MB", 1e6 }, { "kB", 1e3 }, { "B", 1 }
+	};
 
 	return in_units(bytes, units);
 }
@@ -128,7 +132,8 @@ struct short_text percent_text(double share)
 {
 	struct short_text text;
 	double percent = 100 * share;
-	bool near_an_end = (percent != 0 && fabs(percent) < 9.95) || (percent > 99 && percent < 100);
+	bool near_an_end =
+		(percent != 0 && fabs(percent) < 9.95) || (percent > 99 && percent < 100);
 
 	g_snprintf(text.s, sizeof(text.s), "%.*f%%", near_an_end, percent);
 	return text;
@@ -136,8 +141,8 @@ struct short_text percent_text(double share)
 
 bool parse_duration(const char *text, int64_t *ns)
 {
-	static const struct unit units[] = { { "", 1e9 },   { "s", 1e9 },  { "ms", 1e6 },
-					     { "us", 1e3 }, { "m", 60e9 }, { "min", 60e9 },
+	static const struct unit units[] = { { "", 1e9 },     { "s", 1e9 },    { "ms", 1e6 },
+					     { "us", 1e3 },   { "m", 60e9 },   { "min", 60e9 },
 					     { "h", 3600e9 }, { "d", 86400e9 } };
 	char *unit;
 	double value = g_ascii_strtod(text, &unit);

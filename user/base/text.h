@@ -17,9 +17,9 @@ struct short_text {
 	char s[32];
 };
 
-struct short_text duration_text(double ns); /* "8.1 ms" */
+struct short_text duration_text(double ns);   /* "8.1 ms" */
 struct short_text percent_text(double share); /* "37%", "0.4%" */
-struct short_text bytes_text(double bytes); /* "4.0 MB" */
+struct short_text bytes_text(double bytes);   /* "4.0 MB" */
 
 /* Reads `10`, `2.5s`, `500ms`, `5m` and the like. False unless it is a time above zero. */
 bool parse_duration(const char *text, int64_t *ns);

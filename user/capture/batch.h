@@ -6,9 +6,9 @@
 
 struct batch {
 	GByteArray *sideband; /* records, oldest first; all that the others depend on */
-	GByteArray *records; /* from the rings, in no order */
-	GArray *cpus; /* of struct cpu_state: the counters so far, by CPU */
-	int64_t drained_ns; /* the rings held nothing older after this batch */
+	GByteArray *records;  /* from the rings, in no order */
+	GArray *cpus;	      /* of struct cpu_state: the counters so far, by CPU */
+	int64_t drained_ns;   /* the rings held nothing older after this batch */
 	bool last;
 };
 

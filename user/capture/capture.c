@@ -115,7 +115,7 @@ struct capture *capture_create(const struct capture_options *options, GError **e
 
 void capture_destroy(struct capture *capture)
 {
-	capture_stop(capture);
+	eventfd_write(capture->stop_fd, 1);
 	g_clear_pointer(&capture->thread, g_thread_join);
 	g_clear_pointer(&capture->cpus, cpus_destroy);
 	g_clear_pointer(&capture->dealer, dealer_destroy);
@@ -163,13 +163,15 @@ static enum woken_by sleep_until(struct capture *capture, int64_t until_ns)
 	struct target *target = capture->options.target;
 	struct pollfd fds[] = { { capture->stop_fd, POLLIN, 0 },
 				{ target_end_fd(target), POLLIN, 0 },
-				{ capture->epoll_fd, POLLIN, 0 } };
+				{ capture->epoll_fd, POLLIN, 0 },
+				{ capture->options.stop_fd, POLLIN, 0 } };
 	int64_t left_ns = MAX(until_ns - now_ns(), 0);
 	struct epoll_event events[16];
 
 	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S },
 	      NULL);
-	if (fds[0].revents || ((fds[1].revents || fds[1].fd < 0) && target_has_ended(target)))
+	if (fds[0].revents || fds[3].revents ||
+	    ((fds[1].revents || fds[1].fd < 0) && target_has_ended(target)))
 		return WOKEN_BY_END;
 	if (!fds[2].revents)
 		return WOKEN_BY_TIME;
@@ -181,9 +183,10 @@ static void *run(void *context)
 {
 	struct capture *capture = context;
 	const struct capture_options *options = &capture->options;
-	int64_t end_ns = options->duration_ns ? capture->origin_ns + options->duration_ns : INT64_MAX;
-	struct off_cpu off_cpu = off_cpu_begin(capture->programs, options->wall,
-					       NS_PER_S / options->frequency_hz);
+	int64_t end_ns =
+		options->duration_ns ? capture->origin_ns + options->duration_ns : INT64_MAX;
+	struct off_cpu off_cpu =
+		off_cpu_begin(capture->programs, options->wall, NS_PER_S / options->frequency_hz);
 	enum woken_by woken = WOKEN_BY_RECORDS;
 	int64_t drained_ns = 0;
 
@@ -193,7 +196,8 @@ static void *run(void *context)
 		int64_t visit_ns = off_cpu_run(&off_cpu);
 		bool early = now_ns() < capture->origin_ns + EARLY_SPAN_NS;
 
-		if (woken == WOKEN_BY_RECORDS || early || now_ns() >= drained_ns + MIN_DRAIN_GAP_NS) {
+		if (woken == WOKEN_BY_RECORDS || early ||
+		    now_ns() >= drained_ns + MIN_DRAIN_GAP_NS) {
 			drained_ns = now_ns();
 			drain(capture, false);
 		}
@@ -227,9 +231,4 @@ struct batch *capture_next(struct capture *capture)
 	__atomic_sub_fetch(&capture->queued_bytes, batch->records->len + batch->sideband->len,
 			   __ATOMIC_RELAXED);
 	return batch;
-}
-
-void capture_stop(struct capture *capture)
-{
-	eventfd_write(capture->stop_fd, 1);
 }

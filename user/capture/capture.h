@@ -14,6 +14,7 @@ struct capture_options {
 	uint32_t seed;
 	int64_t window_ns;
 	int64_t duration_ns; /* or 0 */
+	int stop_fd;	     /* the run ends when this becomes readable; or -1 */
 	uint32_t stack_limit_bytes;
 	bool wall;
 	bool probes;
@@ -34,6 +35,3 @@ void capture_start(struct capture *capture);
 
 /* Waits for the next batch, which the caller destroys. They come until one says it is the last. */
 struct batch *capture_next(struct capture *capture);
-
-/* Asks for the last batch. Safe in a signal handler. */
-void capture_stop(struct capture *capture);

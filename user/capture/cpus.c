@@ -22,12 +22,15 @@ struct cpus {
 	struct watch *watches;
 };
 
-struct cpus *cpus_create(struct programs *programs, struct dealer *dealer, struct sideband *sideband,
-			 int epoll_fd, int64_t cycle_ns)
+struct cpus *cpus_create(struct programs *programs, struct dealer *dealer,
+			 struct sideband *sideband, int epoll_fd, int64_t cycle_ns)
 {
 	struct cpus *cpus = g_new(struct cpus, 1);
 
-	*cpus = (struct cpus){ programs, dealer, sideband, epoll_fd,
+	*cpus = (struct cpus){ programs,
+			       dealer,
+			       sideband,
+			       epoll_fd,
 			       .refresh_ns = MAX(MIN_REFRESH_NS, 2 * cycle_ns),
 			       .watches = g_new0(struct watch, programs->possible_cpus) };
 	return cpus;

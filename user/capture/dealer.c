@@ -94,8 +94,8 @@ static bool open_timer(struct dealer *dealer, int cpu, int index)
 {
 	struct timer *timer = &dealer->timers[index];
 	double turns = 1 + g_rand_double(dealer->random);
-	int64_t period_ns = dealer->turn_ns ? (int64_t)(turns * (double)dealer->turn_ns) :
-					      dealer->options.round_ns;
+	int64_t period_ns = dealer->turn_ns ? (int64_t)(turns * (double)dealer->turn_ns)
+					    : dealer->options.round_ns;
 	struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
 					 .config = PERF_COUNT_SW_CPU_CLOCK,
 					 .sample_period = period_ns };
@@ -104,8 +104,8 @@ static bool open_timer(struct dealer *dealer, int cpu, int index)
 	dealer->programs->timers[index] = (struct timer_slot){ .period_ns = period_ns };
 	timer->event_fd = kernel_open_cpu_event(&event, cpu);
 	if (timer->event_fd >= 0)
-		timer->link_fd = bpf_link_create(dealer->programs->timer_program_fd, timer->event_fd,
-						 BPF_PERF_EVENT, &link);
+		timer->link_fd = bpf_link_create(dealer->programs->timer_program_fd,
+						 timer->event_fd, BPF_PERF_EVENT, &link);
 	return timer->link_fd >= 0;
 }
 
@@ -211,8 +211,8 @@ int64_t dealer_run(struct dealer *dealer)
 		dealer->credit_ns -= now_ns() - start_ns + WAKE_UP_COST_NS;
 		dealer->next_turn = turn + 1;
 		if (dealer->credit_ns < 0)
-			dealer->next_turn += (full_ns - dealer->credit_ns) /
-					     MAX(budget_ns(dealer, turn_ns), 1);
+			dealer->next_turn +=
+				(full_ns - dealer->credit_ns) / MAX(budget_ns(dealer, turn_ns), 1);
 	}
 	return dealer->origin_ns + dealer->next_turn * turn_ns;
 }

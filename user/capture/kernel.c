@@ -57,8 +57,9 @@ bool kernel_check_safe(GError **error)
 bool kernel_check_btf(GError **error)
 {
 	return access("/sys/kernel/btf/vmlinux", R_OK) == 0 ||
-	       fail(error, "the kernel's BTF is not at /sys/kernel/btf/vmlinux; mount /sys, or boot "
-			   "a kernel built with CONFIG_DEBUG_INFO_BTF");
+	       fail(error,
+		    "the kernel's BTF is not at /sys/kernel/btf/vmlinux; mount /sys, or boot "
+		    "a kernel built with CONFIG_DEBUG_INFO_BTF");
 }
 
 /* A program that does nothing. Returns a descriptor, or -errno. */
@@ -76,7 +77,8 @@ bool kernel_check_privilege(GError **error)
 	auto_close int program = load_empty_program(BPF_PROG_TYPE_PERF_EVENT, 0);
 
 	if (program == -ENOSYS)
-		return fail(error, "this kernel has no BPF; boot one built with CONFIG_BPF_SYSCALL");
+		return fail(error,
+			    "this kernel has no BPF; boot one built with CONFIG_BPF_SYSCALL");
 	return (program != -EPERM && program != -EACCES) ||
 	       fail(error, "no privilege to load BPF programs; run with sudo, or with the "
 			   "capabilities CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE");
@@ -113,7 +115,8 @@ bool kernel_check_symbols(GError **error)
 	 * few addresses can be zero in any case.
 	 */
 	char page[4096];
-	g_auto(GStrv) lines = g_strsplit(read_start("/proc/kallsyms", page, sizeof(page)), "\n", -1);
+	g_auto(GStrv) lines =
+		g_strsplit(read_start("/proc/kallsyms", page, sizeof(page)), "\n", -1);
 
 	for (char **line = lines; *line; line++)
 		if (strtoull(*line, NULL, 16))

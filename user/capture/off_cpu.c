@@ -44,7 +44,8 @@ int64_t off_cpu_run(struct off_cpu *off_cpu)
 		return INT64_MAX;
 	if (start_ns >= off_cpu->next_ns) {
 		programs_sample_off_cpu(off_cpu->programs);
-		double gap_ns = MAX((double)off_cpu->gap_ns, (double)(now_ns() - start_ns) / BUDGET_SHARE);
+		double gap_ns =
+			MAX((double)off_cpu->gap_ns, (double)(now_ns() - start_ns) / BUDGET_SHARE);
 
 		/* At random, so that we cannot fall into step with the target. */
 		off_cpu->next_ns = start_ns + (int64_t)(gap_ns * g_random_double_range(0.5, 1.5));

@@ -36,7 +36,8 @@ static void configure(struct programs *programs, const struct programs_options *
 
 	programs->multi_uprobes = options->probes && kernel_has_multi_uprobes();
 	if (programs->multi_uprobes)
-		bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_MULTI_UPROBE);
+		bpf_program__set_expected_attach_type(skeleton->progs.on_probe,
+						      ATTACH_MULTI_UPROBE);
 	bpf_program__set_autoload(skeleton->progs.on_probe, options->probes);
 	bpf_program__set_autoload(skeleton->progs.sample_off_cpu, options->probes || settings.wall);
 }
@@ -52,7 +53,8 @@ static void *map_array(const struct bpf_map *map)
 static bool load(struct programs *programs, const struct programs_options *options, GError **error)
 {
 	/* The rings come later. This one only shows the kernel what kind of map they will be. */
-	auto_close int model = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, getpagesize(), NULL);
+	auto_close int model =
+		bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, getpagesize(), NULL);
 	struct cprof_bpf *skeleton = programs->skeleton = model < 0 ? NULL : cprof_bpf__open();
 
 	if (!skeleton)
@@ -63,7 +65,8 @@ static bool load(struct programs *programs, const struct programs_options *optio
 		return kernel_explain(errno, "load the BPF programs", error);
 	programs->controls = &skeleton->bss->controls;
 	programs->timer_program_fd = bpf_program__fd(skeleton->progs.on_timer);
-	programs->probe_program_fd = options->probes ? bpf_program__fd(skeleton->progs.on_probe) : -1;
+	programs->probe_program_fd =
+		options->probes ? bpf_program__fd(skeleton->progs.on_probe) : -1;
 	programs->cpus = map_array(skeleton->maps.cpus);
 	programs->timers = map_array(skeleton->maps.timers);
 	return (programs->cpus && programs->timers) ||
@@ -123,7 +126,8 @@ static bool iterate(const struct bpf_link *link)
 	char nothing;
 	ssize_t result = -1;
 
-	while (fd >= 0 && (result = read(fd, &nothing, 1)) < 0 && (errno == EAGAIN || errno == EINTR))
+	while (fd >= 0 && (result = read(fd, &nothing, 1)) < 0 &&
+	       (errno == EAGAIN || errno == EINTR))
 		continue;
 	return result == 0;
 }
@@ -148,8 +152,8 @@ static void hook_interrupts(struct programs *programs)
 		g_autofree char *exit = g_strconcat(hooks[i].name, "_exit", NULL);
 		int fds[2] = { -1, -1 };
 
-		fds[0] = bpf_raw_tracepoint_open(exit,
-						 bpf_program__fd(skeleton->progs.on_interrupt_exit));
+		fds[0] = bpf_raw_tracepoint_open(
+			exit, bpf_program__fd(skeleton->progs.on_interrupt_exit));
 		if (fds[0] >= 0)
 			fds[1] = bpf_raw_tracepoint_open(entry, bpf_program__fd(hooks[i].on_entry));
 		g_array_append_vals(programs->hook_fds, fds, 2);
@@ -204,7 +208,8 @@ bool programs_name_kernel_address(void *context, uint64_t address, char *name, s
 	struct kernel_name_query *query = &programs->skeleton->bss->kernel_name_query;
 
 	query->address = address;
-	if (programs->kernel_names_hidden || run_once(programs->skeleton->progs.name_kernel_address))
+	if (programs->kernel_names_hidden ||
+	    run_once(programs->skeleton->progs.name_kernel_address))
 		return false;
 	/* A module's name follows after a space, and an unknown address comes back as a number. */
 	query->name[strcspn(query->name, " ")] = '\0';

@@ -25,7 +25,8 @@ struct rings {
 struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_limit_bytes)
 {
 	int sharers = MAX(MIN_CPUS_PER_RING, (possible_cpus + MAX_RINGS - 1) / MAX_RINGS);
-	double flow_bytes = DELAY_S * LARGE_STACK_BYTES * frequency_hz * MIN(sharers, possible_cpus);
+	double flow_bytes =
+		DELAY_S * LARGE_STACK_BYTES * frequency_hz * MIN(sharers, possible_cpus);
 	size_t bytes = MAX((size_t)MIN(flow_bytes, MAX_RING_BYTES),
 			   (size_t)MIN_DEEPEST_STACKS * MAX(stack_limit_bytes, 512 * KIB));
 

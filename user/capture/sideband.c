@@ -110,11 +110,12 @@ int sideband_listen(struct sideband *sideband, int cpu, GError **error)
 		kernel_explain(errno, "follow processes' mappings", error);
 		return -1;
 	}
-	void *page = mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *page =
+		mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (page == MAP_FAILED) {
-		fail(error, "cannot lock a buffer for CPU %d: %s; raise the limit with ulimit -l", cpu,
-		     g_strerror(errno));
+		fail(error, "cannot lock a buffer for CPU %d: %s; raise the limit with ulimit -l",
+		     cpu, g_strerror(errno));
 		close(fd);
 		return -1;
 	}
@@ -194,7 +195,8 @@ static void read_buffer(struct sideband *sideband, struct perf_event_mmap_page *
 
 	while (tail < head) {
 		size_t at = tail % BUFFER_BYTES;
-		size_t size_bytes = ((const struct perf_event_header *)(const void *)(data + at))->size;
+		size_t size_bytes =
+			((const struct perf_event_header *)(const void *)(data + at))->size;
 		size_t before_wrap_bytes = MIN(size_bytes, BUFFER_BYTES - at);
 
 		memcpy(sideband->event, data + at, before_wrap_bytes);
@@ -223,7 +225,8 @@ void sideband_drain(struct sideband *sideband, int64_t until_ns, GByteArray *bat
 			read_buffer(sideband, sideband->buffers[cpu].page, until_ns);
 	g_array_sort(sideband->entries, by_time);
 	array_each(struct entry, entry, sideband->entries)
-		g_byte_array_append(batch, sideband->unsorted->data + entry->offset, entry->size_bytes);
+		g_byte_array_append(batch, sideband->unsorted->data + entry->offset,
+				    entry->size_bytes);
 	g_array_set_size(sideband->entries, 0);
 	g_byte_array_set_size(sideband->unsorted, 0);
 }

@@ -63,7 +63,8 @@ bool target_add_pid(struct target *target, uint32_t pid, GError **error)
 	g_array_append_val(target->pids, pid);
 	g_array_append_val(target->pidfds, pidfd);
 	if (process_has_ended(pidfd))
-		return fail(error, "process %u has ended, and is a zombie; name a running one", pid);
+		return fail(error, "process %u has ended, and is a zombie; name a running one",
+			    pid);
 	return true;
 }
 
@@ -111,7 +112,8 @@ bool target_set_cgroup(struct target *target, const char *path, GError **error)
 		g_autofree char *below = g_build_filename(mount->mnt_dir, path, NULL);
 
 		found = take_cgroup(target, path, mount) ||
-			(strcmp(mount->mnt_type, "cgroup2") == 0 && take_cgroup(target, below, mount));
+			(strcmp(mount->mnt_type, "cgroup2") == 0 &&
+			 take_cgroup(target, below, mount));
 	}
 	if (mounts)
 		endmntent(mounts);

@@ -7,7 +7,7 @@
 struct target {
 	enum target_kind kind;
 	bool follow_children;
-	GArray *pids; /* of uint32_t, for TARGET_PIDS */
+	GArray *pids;	/* of uint32_t, for TARGET_PIDS */
 	GArray *pidfds; /* of int: the processes that have not yet ended */
 	char *cgroup_path;
 	uint64_t cgroup_id;

@@ -45,7 +45,8 @@ static int attach_together(struct uprobes *uprobes, uint32_t pid, const char *pa
 			   const struct uprobe *probes, size_t count, GArray *links)
 {
 	g_autofree uint64_t *columns = g_new(uint64_t, 3 * count);
-	struct multi_uprobe multi = { path, columns, columns + count, columns + 2 * count, count, pid };
+	struct multi_uprobe multi = { path,  columns, columns + count, columns + 2 * count,
+				      count, pid };
 
 	for (size_t i = 0; i < count; i++) {
 		columns[i] = probes[i].offset;
@@ -71,8 +72,8 @@ static int attach_one(struct uprobes *uprobes, uint32_t pid, const char *path,
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = probe->cookie);
 	auto_close int event =
 		(int)syscall(SYS_perf_event_open, &attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-	int link = event < 0 ? -errno :
-			       bpf_link_create(uprobes->programs->probe_program_fd, event,
+	int link = event < 0 ? -errno
+			     : bpf_link_create(uprobes->programs->probe_program_fd, event,
 					       BPF_PERF_EVENT, &options);
 
 	if (link < 0)
@@ -117,7 +118,8 @@ int64_t uprobes_affordable_at_ns(const struct uprobes *uprobes)
 	uint64_t paid_until_ns = 0;
 
 	for (int cpu = 0; cpu < uprobes->programs->possible_cpus; cpu++)
-		paid_until_ns = MAX(paid_until_ns, uprobes->programs->cpus[cpu].probes_paid_until_ns);
+		paid_until_ns =
+			MAX(paid_until_ns, uprobes->programs->cpus[cpu].probes_paid_until_ns);
 	return (int64_t)paid_until_ns + PROBE_ALLOWANCE_NS / 2;
 }
 

@@ -11,7 +11,7 @@
 #define PROBE_ALLOWANCE_NS (2 * NS_PER_S)
 
 struct uprobe {
-	uint64_t offset; /* in the file */
+	uint64_t offset;	   /* in the file */
 	uint64_t semaphore_offset; /* of a USDT probe, or 0 */
 	uint64_t cookie;
 };

@@ -1,0 +1,54 @@
+#include "analysis/diagnosis.h"
+
+const char *const cause_names[CAUSE_COUNT] = {
+	[CAUSE_MORE_WORK] = "more-work",
+	[CAUSE_SLOW_CORE] = "slow-core",
+	[CAUSE_MORE_WORK_OR_SLOW_CORE] = "more-work-or-slow-core",
+	[CAUSE_PREEMPTED] = "preempted",
+	[CAUSE_THROTTLED] = "throttled",
+	[CAUSE_BLOCKED] = "blocked",
+	[CAUSE_INTERRUPTS] = "interrupts",
+	[CAUSE_STEAL] = "steal",
+};
+
+const char *const kind_names[KIND_COUNT] = { "thread", "cpu", "host" };
+const char *const pattern_names[PATTERN_COUNT] = { "even", "steady", "rare", "rotating" };
+const char *const culprit_role_names[CULPRIT_ROLE_COUNT] = { "stranger", "target", "profiler" };
+
+struct diagnosis *diagnosis_create(void)
+{
+	struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
+
+	diagnosis->texts = g_string_chunk_new(4 * KIB);
+	diagnosis->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	diagnosis->threads = diagnosis_array(diagnosis, sizeof(struct thread_summary));
+	diagnosis->cpus = diagnosis_array(diagnosis, sizeof(struct cpu_summary));
+	diagnosis->steps.series = diagnosis_array(diagnosis, sizeof(struct step_bin));
+	diagnosis->sites = diagnosis_array(diagnosis, sizeof(struct site_summary));
+	diagnosis->stragglers = diagnosis_array(diagnosis, sizeof(struct straggler));
+	diagnosis->slow_steps.functions = diagnosis_array(diagnosis, sizeof(char *));
+	diagnosis->slow_steps.slowest = diagnosis_array(diagnosis, sizeof(struct slow_step));
+	diagnosis->functions = diagnosis_array(diagnosis, sizeof(struct function_summary));
+	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
+	return diagnosis;
+}
+
+void diagnosis_destroy(struct diagnosis *diagnosis)
+{
+	g_string_chunk_free(diagnosis->texts);
+	g_ptr_array_unref(diagnosis->arrays);
+	g_free(diagnosis);
+}
+
+const char *diagnosis_text(struct diagnosis *diagnosis, const char *text)
+{
+	return text ? g_string_chunk_insert_const(diagnosis->texts, text) : NULL;
+}
+
+GArray *diagnosis_array(struct diagnosis *diagnosis, size_t item_bytes)
+{
+	GArray *array = g_array_new(false, true, item_bytes);
+
+	g_ptr_array_add(diagnosis->arrays, array);
+	return array;
+}

@@ -1,0 +1,184 @@
+/*
+ * Everything that a report says, as plain data. diagnose() makes it; outputs only show it.
+ * docs/formats.md explains each field, under the same name.
+ */
+#pragma once
+
+#include "recording/rows.h"
+
+enum cause {
+	CAUSE_MORE_WORK,
+	CAUSE_SLOW_CORE,
+	CAUSE_MORE_WORK_OR_SLOW_CORE,
+	CAUSE_PREEMPTED,
+	CAUSE_THROTTLED,
+	CAUSE_BLOCKED,
+	CAUSE_INTERRUPTS,
+	CAUSE_STEAL,
+	CAUSE_COUNT,
+};
+
+/* What a straggler's lateness follows. */
+enum kind {
+	KIND_THREAD,
+	KIND_CPU,
+	KIND_HOST,
+	KIND_COUNT,
+};
+
+enum pattern {
+	PATTERN_EVEN, /* workers arrive together */
+	PATTERN_STEADY,
+	PATTERN_RARE,	  /* a few slow steps hold most of the lateness */
+	PATTERN_ROTATING, /* someone is late, but not the same one */
+	PATTERN_COUNT,
+};
+
+extern const char *const cause_names[CAUSE_COUNT];
+extern const char *const kind_names[KIND_COUNT];
+extern const char *const pattern_names[PATTERN_COUNT];
+
+struct run_summary {
+	const char *host, *kernel, *target, *order, *step_option;
+	int64_t hosts, cpus, frequency_hz, duration_ns, window_ns, own_cpu_ns;
+	bool wall, finished;
+};
+
+struct sample_totals {
+	int64_t taken, kept, lost, complete, dealt;
+	int64_t selected, without_stack, lost_mappings;
+	struct losses {
+		int64_t ring_full, unread;
+	} lost_by_reason;
+};
+
+struct times {
+	int64_t samples, running_ns, runnable_ns, blocked_ns;
+};
+
+/* Who and where. */
+struct place {
+	const char *host, *name;
+	int64_t cpu, pid, tid;
+};
+
+struct thread_summary {
+	struct place place;
+	struct times times;
+	int64_t steps, last_in_steps, waiting_ns;
+};
+
+struct cpu_summary {
+	const char *host;
+	int64_t cpu;
+	struct times times;
+	int64_t steps, late_ns; /* the mean over its steps */
+};
+
+/* One step, or in a long run the sum of a few that follow one another. */
+struct step_bin {
+	int64_t first, last, count, total_ns, max_ns, waiting_ns;
+	int64_t workers; /* summed over its steps */
+	struct times times;
+};
+
+struct step_summary {
+	enum step_source source;
+	enum pattern pattern;
+	int64_t count, median_ns, p10_ns, p90_ns, p99_ns, max_ns, total_ns, workers, left_out;
+	double seen, waiting, serial;
+	GArray *series; /* of struct step_bin */
+};
+
+struct site_summary {
+	enum step_source source;
+	const char *name;
+	int64_t team, workers, steps, median_ns, total_ns, lost_ns, serial_ns;
+};
+
+/* They add up to the lateness. One is negative where the others had more of it. */
+struct parts {
+	int64_t running_ns, preempted_ns, throttled_ns, blocked_ns, interrupts_ns, steal_ns;
+};
+
+static inline int64_t parts_sum(const struct parts *parts)
+{
+	return parts->running_ns + parts->preempted_ns + parts->throttled_ns + parts->blocked_ns +
+	       parts->interrupts_ns + parts->steal_ns;
+}
+
+enum culprit_role {
+	CULPRIT_STRANGER,
+	CULPRIT_TARGET,
+	CULPRIT_PROFILER,
+	CULPRIT_ROLE_COUNT,
+};
+
+extern const char *const culprit_role_names[CULPRIT_ROLE_COUNT];
+
+struct straggler {
+	enum kind kind;
+	enum cause cause;
+	enum pattern pattern;
+	struct place place;
+	const char *culprit; /* or NULL */
+	int64_t culprit_pid;
+	enum culprit_role culprit_role;
+	const char *site; /* or NULL */
+	int64_t steps, late_ns, samples;
+	struct parts parts;
+	double saving;
+	GArray *functions; /* of const char * */
+	GArray *stack;	   /* likewise, root first: where a blocked one mostly waited */
+	const char *text;
+};
+
+struct slow_step {
+	int64_t step, duration_ns, late_ns;
+	struct place place;
+	enum cause cause;
+};
+
+struct slow_steps {
+	int64_t count, samples;
+	double saving;
+	enum cause cause;
+	GArray *functions; /* of const char * */
+	GArray *slowest;   /* of struct slow_step */
+};
+
+struct function_summary {
+	const char *name, *module;
+	int64_t self, total;
+};
+
+struct unnamed_file {
+	const char *module;
+	int64_t samples;
+};
+
+struct diagnosis {
+	bool cached;
+	const char *verdict;
+	struct run_summary run;
+	struct sample_totals samples;
+	GArray *threads, *cpus; /* busiest thread first; CPUs in order */
+	struct step_summary steps;
+	GArray *sites;	    /* most time lost first */
+	GArray *stragglers; /* worst first */
+	struct slow_steps slow_steps;
+	GArray *functions; /* hottest first */
+	GArray *unnamed;
+
+	GStringChunk *texts;
+	GPtrArray *arrays;
+};
+
+struct diagnosis *diagnosis_create(void);
+void diagnosis_destroy(struct diagnosis *diagnosis);
+typedef struct diagnosis diagnosis_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(diagnosis_t, diagnosis_destroy)
+
+/* These live as long as the diagnosis. NULL stays NULL. */
+const char *diagnosis_text(struct diagnosis *diagnosis, const char *text);
+GArray *diagnosis_array(struct diagnosis *diagnosis, size_t item_bytes);

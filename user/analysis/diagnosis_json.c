@@ -1,0 +1,194 @@
+#include "analysis/diagnosis_json.h"
+
+#include <stddef.h>
+
+enum type {
+	TYPE_INTEGER,
+	TYPE_REAL,
+	TYPE_BOOLEAN,
+	TYPE_TEXT,
+	TYPE_CHOICE,
+	TYPE_OBJECT, /* without a name, its fields are its parent's */
+	TYPE_LIST,
+};
+
+struct field {
+	const char *name;
+	enum type type;
+	size_t offset;
+	const struct field *fields; /* of an object, or of a list's one item; ends at END */
+	size_t size;		    /* of a list's item, or the number of choices */
+	const char *const *choices;
+};
+
+/* Each of these is about a member of the struct that OWNER names at the time. */
+#define AT(member, kind, ...)                                                                      \
+	{                                                                                          \
+		.name = #member, .type = (kind), .offset = offsetof(OWNER, member), __VA_ARGS__    \
+	}
+#define INTEGER(member) AT(member, TYPE_INTEGER)
+#define REAL(member) AT(member, TYPE_REAL)
+#define BOOLEAN(member) AT(member, TYPE_BOOLEAN)
+#define TEXT(member) AT(member, TYPE_TEXT)
+#define CHOICE(member, names)                                                                      \
+	AT(member, TYPE_CHOICE, .size = G_N_ELEMENTS(names), .choices = (names))
+#define OBJECT(member, table) AT(member, TYPE_OBJECT, .fields = (table))
+#define INLINE(member, table)                                                                      \
+	{                                                                                          \
+		"", TYPE_OBJECT, offsetof(OWNER, member), .fields = (table)                        \
+	}
+#define LIST(member, item)                                                                         \
+	AT(member, TYPE_LIST,                                                                      \
+	   .fields = &(const struct field){ .type = TYPE_OBJECT, .fields = item##_fields },        \
+	   .size = sizeof(struct item))
+#define TEXTS(member)                                                                              \
+	AT(member, TYPE_LIST, .fields = &(const struct field){ .type = TYPE_TEXT },                \
+	   .size = sizeof(char *))
+#define END                                                                                        \
+	{                                                                                          \
+		0                                                                                  \
+	}
+
+/* clang-format off */
+#define OWNER struct run_summary
+static const struct field run_fields[] = {
+	TEXT(host), INTEGER(hosts), TEXT(kernel), TEXT(target), INTEGER(cpus), INTEGER(frequency_hz),
+	TEXT(order), TEXT(step_option), BOOLEAN(wall), INTEGER(duration_ns), INTEGER(window_ns),
+	INTEGER(own_cpu_ns), BOOLEAN(finished), END };
+#undef OWNER
+#define OWNER struct losses
+static const struct field losses_fields[] = { INTEGER(ring_full), INTEGER(unread), END };
+#undef OWNER
+#define OWNER struct sample_totals
+static const struct field samples_fields[] = {
+	INTEGER(taken), INTEGER(kept), INTEGER(lost), INTEGER(complete), INTEGER(dealt),
+	INTEGER(selected), INTEGER(without_stack), INTEGER(lost_mappings),
+	OBJECT(lost_by_reason, losses_fields), END };
+#undef OWNER
+#define OWNER struct times
+static const struct field times_fields[] = {
+	INTEGER(samples), INTEGER(running_ns), INTEGER(runnable_ns), INTEGER(blocked_ns), END };
+#undef OWNER
+#define OWNER struct place
+static const struct field place_fields[] = {
+	TEXT(host), INTEGER(cpu), INTEGER(pid), INTEGER(tid), TEXT(name), END };
+#undef OWNER
+#define OWNER struct thread_summary
+static const struct field thread_summary_fields[] = {
+	INLINE(place, place_fields), INLINE(times, times_fields), INTEGER(waiting_ns), INTEGER(steps),
+	INTEGER(last_in_steps), END };
+#undef OWNER
+#define OWNER struct cpu_summary
+static const struct field cpu_summary_fields[] = {
+	TEXT(host), INTEGER(cpu), INLINE(times, times_fields), INTEGER(steps), INTEGER(late_ns), END };
+#undef OWNER
+#define OWNER struct step_bin
+static const struct field step_bin_fields[] = {
+	INTEGER(first), INTEGER(last), INTEGER(count), INTEGER(workers), INTEGER(total_ns),
+	INTEGER(max_ns), INLINE(times, times_fields), INTEGER(waiting_ns), END };
+#undef OWNER
+#define OWNER struct step_summary
+static const struct field steps_fields[] = {
+	CHOICE(source, step_source_names), INTEGER(count), INTEGER(median_ns), INTEGER(p10_ns),
+	INTEGER(p90_ns), INTEGER(p99_ns), INTEGER(max_ns), INTEGER(total_ns), INTEGER(workers),
+	CHOICE(pattern, pattern_names), REAL(waiting), REAL(serial), REAL(seen), INTEGER(left_out),
+	LIST(series, step_bin), END };
+#undef OWNER
+#define OWNER struct site_summary
+static const struct field site_summary_fields[] = {
+	TEXT(name), CHOICE(source, step_source_names), INTEGER(team), INTEGER(workers), INTEGER(steps),
+	INTEGER(median_ns), INTEGER(total_ns), INTEGER(lost_ns), INTEGER(serial_ns), END };
+#undef OWNER
+#define OWNER struct parts
+static const struct field parts_fields[] = {
+	INTEGER(running_ns), INTEGER(preempted_ns), INTEGER(throttled_ns), INTEGER(blocked_ns),
+	INTEGER(interrupts_ns), INTEGER(steal_ns), END };
+#undef OWNER
+#define OWNER struct straggler
+static const struct field straggler_fields[] = {
+	CHOICE(kind, kind_names), INLINE(place, place_fields), CHOICE(cause, cause_names),
+	TEXT(culprit), INTEGER(culprit_pid), CHOICE(culprit_role, culprit_role_names),
+	CHOICE(pattern, pattern_names), TEXT(site), INTEGER(steps), INTEGER(late_ns),
+	OBJECT(parts, parts_fields), REAL(saving), TEXTS(functions), INTEGER(samples), TEXTS(stack),
+	TEXT(text), END };
+#undef OWNER
+#define OWNER struct slow_step
+static const struct field slow_step_fields[] = {
+	INTEGER(step), INTEGER(duration_ns), INLINE(place, place_fields), CHOICE(cause, cause_names),
+	INTEGER(late_ns), END };
+#undef OWNER
+#define OWNER struct slow_steps
+static const struct field slow_steps_fields[] = {
+	INTEGER(count), REAL(saving), CHOICE(cause, cause_names), TEXTS(functions), INTEGER(samples),
+	LIST(slowest, slow_step), END };
+#undef OWNER
+#define OWNER struct function_summary
+static const struct field function_summary_fields[] = {
+	TEXT(name), TEXT(module), INTEGER(self), INTEGER(total), END };
+#undef OWNER
+#define OWNER struct unnamed_file
+static const struct field unnamed_file_fields[] = { TEXT(module), INTEGER(samples), END };
+#undef OWNER
+#define OWNER struct diagnosis
+static const struct field diagnosis_fields[] = {
+	BOOLEAN(cached), TEXT(verdict), OBJECT(run, run_fields), OBJECT(samples, samples_fields),
+	LIST(stragglers, straggler), LIST(threads, thread_summary), LIST(cpus, cpu_summary),
+	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
+	LIST(functions, function_summary), LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
+	END };
+/* clang-format on */
+
+/* NOLINTBEGIN(misc-no-recursion): as deep as the tables above nest, whatever the input */
+
+static json_t *write_value(const struct field *field, const void *value);
+
+static json_t *write_fields(json_t *object, const struct field *fields, const void *owner)
+{
+	for (const struct field *field = fields; field->name; field++) {
+		const void *value = (const char *)owner + field->offset;
+
+		if (*field->name)
+			json_object_set_new(object, field->name, write_value(field, value));
+		else
+			write_fields(object, field->fields, value);
+	}
+	return object;
+}
+
+static json_t *write_list(const struct field *field, const GArray *items)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < items->len; i++)
+		json_array_append_new(list,
+				      write_value(field->fields, items->data + i * field->size));
+	return list;
+}
+
+static json_t *write_value(const struct field *field, const void *value)
+{
+	switch (field->type) {
+	case TYPE_INTEGER:
+		return json_integer(*(const int64_t *)value);
+	case TYPE_REAL:
+		return json_real(*(const double *)value);
+	case TYPE_BOOLEAN:
+		return json_boolean(*(const bool *)value);
+	case TYPE_TEXT:
+		return *(char *const *)value ? json_string(*(char *const *)value) : json_null();
+	case TYPE_CHOICE:
+		return json_string(field->choices[*(const int *)value]);
+	case TYPE_OBJECT:
+		return write_fields(json_object(), field->fields, value);
+	default:
+		return write_list(field, *(GArray *const *)value);
+	}
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+json_t *diagnosis_to_json(const struct diagnosis *diagnosis)
+{
+	return write_fields(json_pack("{si}", "version", JSON_REPORT_VERSION), diagnosis_fields,
+			    diagnosis);
+}

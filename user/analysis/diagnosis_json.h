@@ -1,0 +1,12 @@
+/* A diagnosis as JSON. One table of fields gives both the JSON report and the way back from it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "analysis/diagnosis.h"
+
+#define JSON_REPORT_VERSION 1
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+json_t *diagnosis_to_json(const struct diagnosis *diagnosis);

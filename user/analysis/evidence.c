@@ -1,0 +1,248 @@
+#include "analysis/evidence.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A worker who ran for less did nothing but go from one barrier to the next. */
+#define IDLE_WORK_NS (25 * NS_PER_US)
+#define SOLO_FACTOR 10
+
+void evidence_init(struct evidence *evidence)
+{
+	*evidence =
+		(struct evidence){ keyed_table(g_free), keyed_table(g_free), keyed_table(g_free) };
+}
+
+void evidence_clear(struct evidence *evidence)
+{
+	g_clear_pointer(&evidence->suspects, g_hash_table_unref);
+	g_clear_pointer(&evidence->pairings, g_hash_table_unref);
+	g_clear_pointer(&evidence->thefts, g_hash_table_unref);
+}
+
+/* These structs are a key followed by nothing but sums. */
+static void add_sums(void *into, const void *from, size_t size_bytes)
+{
+	for (size_t i = 1; i < size_bytes / sizeof(int64_t); i++)
+		((int64_t *)into)[i] += ((const int64_t *)from)[i];
+}
+
+void suspect_add(struct suspect *into, const struct suspect *from)
+{
+	add_sums(into, from, sizeof(*into));
+}
+
+static void merge_table(GHashTable *into, GHashTable *from, size_t size_bytes)
+{
+	table_each(int64_t, key, from)
+		add_sums(keyed_get(into, *key, size_bytes), key, size_bytes);
+}
+
+void evidence_merge(struct evidence *into, const struct evidence *from)
+{
+	merge_table(into->suspects, from->suspects, sizeof(struct suspect));
+	merge_table(into->pairings, from->pairings, sizeof(struct pairing));
+	merge_table(into->thefts, from->thefts, sizeof(struct theft));
+}
+
+enum part largest_part(const int64_t *part_ns)
+{
+	int64_t most_ns = part_ns[PART_BLOCKED] + part_ns[PART_WAKING];
+	enum part largest = PART_BLOCKED;
+
+	for (enum part part = 0; part < PART_WAKING; part++) {
+		if (part == PART_BLOCKED || part_ns[part] < most_ns + (part != PART_RUNNING))
+			continue;
+		most_ns = part_ns[part];
+		largest = part;
+	}
+	return largest;
+}
+
+/* One step, seen by thread, by core or by host. */
+struct view {
+	struct evidence *evidence;
+	const struct step *step;
+	const struct share *shares; /* all of them, last to arrive first */
+	size_t count;
+	enum kind kind;
+	const struct share **groups; /* the last of each thread, core or host, in the same order */
+	size_t group_count;
+	bool solo;
+	bool slow;
+	int block;
+};
+
+/* Compares the group in place `rank` with the median of the others. */
+static struct lateness compare(const struct view *view, size_t rank)
+{
+	struct lateness lateness = { .steps = 1 };
+	size_t others = view->group_count - 1;
+
+	if (!others)
+		return lateness;
+	size_t low = (others - 1) / 2, high = others / 2;
+	const struct share *own = view->groups[rank];
+	const struct share *a = view->groups[low + (low >= rank)];
+	const struct share *b = view->groups[high + (high >= rank)];
+
+	for (int part = 0; part < PART_COUNT; part++)
+		lateness.excess_ns[part] =
+			own->row.part_ns[part] - (a->row.part_ns[part] + b->row.part_ns[part]) / 2;
+	lateness.late_ns = sum_of_parts(lateness.excess_ns);
+	if (rank == 0) /* the runner-up caps the gain */
+		lateness.gain_ns = own->work_ns - view->groups[1]->work_ns;
+	return lateness;
+}
+
+static void add_lateness(struct lateness *into, const struct lateness *from)
+{
+	into->steps += from->steps;
+	add_sums(into, from, sizeof(*into));
+}
+
+/* A quota stops all of a job's threads, so its part is taken from all; the others from one group.
+ */
+static int64_t gain_without(const struct view *view, enum part part)
+{
+	uint32_t last = who_of(view->shares, view->kind);
+	int64_t new_last_ns = 0;
+
+	for (const struct share *share = view->shares;
+	     share < view->shares + view->count && share->work_ns > new_last_ns; share++) {
+		bool relieved = part == PART_THROTTLED || who_of(share, view->kind) == last;
+
+		new_last_ns = MAX(new_last_ns,
+				  share->work_ns - (relieved ? share->row.part_ns[part] : 0));
+	}
+	return view->shares->work_ns - new_last_ns;
+}
+
+static void add_theft(const struct view *view, const struct share *share, uint32_t culprit,
+		      enum part part)
+{
+	if (!culprit)
+		return;
+	struct theft *theft = keyed_get(
+		view->evidence->thefts,
+		theft_key(culprit, part == PART_INTERRUPTS, view->kind, who_of(share, view->kind)),
+		sizeof(*theft));
+
+	theft->taken_ns += share->row.part_ns[part];
+}
+
+static void add_pairing(const struct view *view, const struct share *share,
+			const struct lateness *lateness)
+{
+	struct pairing *pairing =
+		keyed_get(view->evidence->pairings, key_pair(share->thread->index, share->core),
+			  sizeof(*pairing));
+
+	add_lateness(&pairing->all, lateness);
+	pairing->behind_ns += MAX(lateness->late_ns, 0);
+	for (int part = 0; part < PART_COUNT; part++)
+		pairing->part_ns[part] += share->row.part_ns[part];
+}
+
+static void add_group(const struct view *view, size_t rank)
+{
+	const struct share *share = view->groups[rank];
+	struct lateness lateness = compare(view, rank);
+	int64_t key =
+		suspect_key(view->step->site, view->solo, view->kind, who_of(share, view->kind));
+	struct suspect *suspect = keyed_get(view->evidence->suspects, key, sizeof(*suspect));
+
+	add_lateness(&suspect->all, &lateness);
+	if (rank == 0 && view->slow)
+		add_lateness(&suspect->slow, &lateness);
+	suspect->lasts += rank == 0 && view->group_count > 1;
+	suspect->wait_ns += share->row.wait_ns;
+	suspect->span_ns += view->step->duration_ns;
+	suspect->peers += (int64_t)view->group_count - 1;
+	suspect->block_late_ns[view->block] += lateness.late_ns;
+	suspect->block_span_ns[view->block] += view->step->duration_ns;
+	for (enum part part = 0; part < PART_COUNT; part++) {
+		suspect->part_ns[part] += share->row.part_ns[part];
+		if (rank == 0 && share->row.part_ns[part])
+			suspect->gain_without_ns[part] += gain_without(view, part);
+	}
+	add_theft(view, share, share->row.holder, PART_PREEMPTED);
+	add_theft(view, share, share->row.interrupt, PART_INTERRUPTS);
+	if (view->kind == KIND_THREAD && !view->solo)
+		add_pairing(view, share, &lateness);
+}
+
+static void add_view(struct view *view, enum kind kind)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	view->kind = kind;
+	view->group_count = 0;
+	for (const struct share *share = view->shares; share < view->shares + view->count; share++)
+		if (kind == KIND_THREAD ||
+		    g_hash_table_add(seen, GUINT_TO_POINTER(who_of(share, kind))))
+			view->groups[view->group_count++] = share;
+	for (size_t rank = 0; rank < view->group_count; rank++)
+		add_group(view, rank);
+}
+
+static int by_most_work(const void *first, const void *second)
+{
+	const struct share *a = first, *b = second;
+
+	return a->work_ns != b->work_ns ? COMPARE(b->work_ns, a->work_ns)
+					: COMPARE(a->thread->index, b->thread->index);
+}
+
+static int64_t own_work_ns(const struct share *share)
+{
+	return share->row.part_ns[PART_RUNNING] + share->row.part_ns[PART_BLOCKED];
+}
+
+static bool is_solo(const struct share *shares, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (own_work_ns(&shares[i]) > MIN(IDLE_WORK_NS, own_work_ns(shares) / SOLO_FACTOR))
+			return false;
+	return count > 1;
+}
+
+void evidence_add_step(struct evidence *evidence, const struct timeline *timeline, size_t index,
+		       int block, struct share *shares, size_t count, struct outcome *outcome)
+{
+	const struct step *step = timeline_step(timeline, index);
+	bool many_hosts = false;
+
+	*outcome = (struct outcome){ .workers = count };
+	for (size_t i = 0; i < count; i++) {
+		many_hosts |= shares[i].thread->host != shares->thread->host;
+		outcome->wait_ns += shares[i].row.wait_ns;
+		for (int part = 0; part < PART_COUNT; part++)
+			outcome->part_ns[part] += shares[i].row.part_ns[part];
+	}
+	if (!count || timeline->source == SOURCE_WINDOW)
+		return;
+	qsort(shares, count, sizeof(*shares), by_most_work);
+	g_autofree const struct share **groups = g_new(const struct share *, count);
+	struct view view = { evidence,
+			     step,
+			     shares,
+			     count,
+			     .groups = groups,
+			     .block = block,
+			     .solo = is_solo(shares, count),
+			     .slow = step_is_slow(timeline, step) };
+
+	add_view(&view, KIND_THREAD);
+	struct lateness last = compare(&view, 0);
+
+	add_view(&view, KIND_CPU);
+	if (many_hosts)
+		add_view(&view, KIND_HOST);
+	outcome->last_thread = shares->thread->index;
+	outcome->last_core = shares->core;
+	outcome->last_part = largest_part(count > 1 ? last.excess_ns : shares->row.part_ns);
+	outcome->solo = view.solo;
+	outcome->late_ns = last.late_ns;
+	outcome->gain_ns = last.gain_ns;
+}

@@ -1,0 +1,119 @@
+/*
+ * What the steps say about each worker and core, summed. Every sum is of integers, so evidence
+ * gathered over parts of a run adds up to the same whole however the run was divided.
+ *
+ * A worker is judged by its work: its time in a step less its waiting. It is late by as much as
+ * that exceeds the median of the others'.
+ */
+#pragma once
+
+#include "analysis/diagnosis.h"
+#include "analysis/timeline.h"
+
+#define BLOCKS 20
+
+struct lateness {
+	int64_t steps;
+	int64_t late_ns;
+	int64_t excess_ns[PART_COUNT]; /* they add up to late_ns */
+	int64_t gain_ns; /* what the steps would be shorter by, had it not been late */
+};
+
+/* A thread, core or host, at one site. */
+struct suspect {
+	int64_t key; /* see suspect_key() */
+	struct lateness all;
+	struct lateness slow; /* in the slow steps in which it came last */
+	int64_t lasts;
+	int64_t wait_ns;
+	int64_t span_ns; /* of its steps */
+	int64_t peers;	 /* summed over its steps */
+	int64_t part_ns[PART_COUNT];
+	int64_t gain_without_ns[PART_COUNT]; /* like gain_ns, had it had none of that part */
+	int64_t block_late_ns[BLOCKS];
+	int64_t block_span_ns[BLOCKS];
+};
+
+/* A thread while on one core. */
+struct pairing {
+	int64_t key; /* of the thread's index and the core */
+	struct lateness all;
+	int64_t behind_ns; /* only the lateness above zero */
+	int64_t part_ns[PART_COUNT];
+};
+
+/* The time that one culprit took from one thread or core. */
+struct theft {
+	int64_t key; /* see theft_key() */
+	int64_t taken_ns;
+};
+
+/* What became of one step. */
+struct outcome {
+	uint32_t workers;
+	uint32_t last_thread; /* index of the one who came last */
+	uint32_t last_core;
+	uint8_t last_part; /* enum part: that which made most of its lateness */
+	bool solo;	   /* it alone had anything to do */
+	int64_t late_ns;
+	int64_t gain_ns;
+	int64_t wait_ns; /* this and the next: of all workers together */
+	int64_t part_ns[PART_COUNT];
+};
+
+struct evidence {
+	GHashTable *suspects;
+	GHashTable *pairings;
+	GHashTable *thefts;
+};
+
+/* Solo steps are summed apart, until it is known whether they are the site's nature. */
+static inline int64_t suspect_key(uint32_t site, bool solo, enum kind kind, uint32_t who)
+{
+	return key_pair(site << 3 | (uint32_t)solo << 2 | kind, who);
+}
+
+static inline uint32_t suspect_site(const struct suspect *suspect)
+{
+	return (uint64_t)suspect->key >> 35;
+}
+
+static inline bool suspect_is_solo(const struct suspect *suspect)
+{
+	return suspect->key >> 34 & 1;
+}
+
+static inline enum kind suspect_kind(const struct suspect *suspect)
+{
+	return suspect->key >> 32 & 3;
+}
+
+/* A thread's index, a core or a host. */
+static inline uint32_t suspect_who(const struct suspect *suspect)
+{
+	return (uint32_t)suspect->key;
+}
+
+static inline int64_t theft_key(uint32_t culprit, bool interrupt, enum kind kind, uint32_t victim)
+{
+	return key_pair(culprit << 3 | (uint32_t)interrupt << 2 | kind, victim);
+}
+
+static inline uint32_t who_of(const struct share *share, enum kind kind)
+{
+	return kind == KIND_THREAD ? share->thread->index
+	       : kind == KIND_CPU  ? share->core
+				   : share->thread->host;
+}
+
+void evidence_init(struct evidence *evidence);
+void evidence_clear(struct evidence *evidence);
+void evidence_merge(struct evidence *into, const struct evidence *from);
+void suspect_add(struct suspect *into, const struct suspect *from);
+
+/* Adds one step, which is in the given block of the run. Reorders the shares. */
+void evidence_add_step(struct evidence *evidence, const struct timeline *timeline, size_t index,
+		       int block, struct share *shares, size_t count, struct outcome *outcome);
+
+/* Time waking from a sleep counts as a part of that sleep. */
+enum part largest_part(const int64_t *part_ns);

@@ -1,0 +1,87 @@
+#include "analysis/hottest.h"
+
+#include <string.h>
+
+#define MAX_FUNCTIONS 50
+
+/* A file is worth a word if this share of the samples ends in its unnamed code. */
+#define UNNAMED_SHARE 0.10
+
+struct counted {
+	int64_t name; /* the pointer: equal names share one */
+	struct function_summary summary;
+	uint32_t last_leaf;
+};
+
+static int by_self(const void *first, const void *second)
+{
+	const struct function_summary *a = first, *b = second;
+
+	return a->self != b->self ? COMPARE(b->self, a->self) : strcmp(a->name, b->name);
+}
+
+static struct counted *counted_as(GHashTable *table, const char *name, const char *module)
+{
+	struct counted *counted = keyed_get(table, (intptr_t)name, sizeof(*counted));
+
+	counted->summary.name = name;
+	counted->summary.module = counted->summary.module ? counted->summary.module : module;
+	return counted;
+}
+
+static void count_stack(GHashTable *functions, const struct calltree *tree, uint32_t leaf,
+			int64_t count)
+{
+	for (uint32_t node = leaf; frame_is_code(calltree_frame(tree, node));
+	     node = calltree_parent(tree, node)) {
+		const struct frame *frame = calltree_frame(tree, node);
+		struct counted *function = counted_as(functions, frame->name, frame->module);
+
+		function->summary.self += node == leaf ? count : 0;
+		function->summary.total += function->last_leaf == leaf ? 0 : count; /* recursion */
+		function->last_leaf = leaf;
+	}
+}
+
+static GArray *hottest_first(GHashTable *table)
+{
+	GArray *sorted = array_of(struct function_summary);
+
+	table_each(struct counted, counted, table)
+		if (counted->summary.self)
+			g_array_append_val(sorted, counted->summary);
+	g_array_sort(sorted, by_self);
+	g_array_set_size(sorted, MIN(sorted->len, MAX_FUNCTIONS));
+	return sorted;
+}
+
+void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
+		  const int64_t *node_counts)
+{
+	g_autoptr(GHashTable) functions = keyed_table(g_free);
+	g_autoptr(GHashTable) unnamed = keyed_table(g_free);
+
+	for (uint32_t node = 0; node < tree->nodes->len; node++) {
+		const struct frame *leaf = calltree_frame(tree, node);
+
+		if (!node_counts[node])
+			continue;
+		count_stack(functions, tree, node, node_counts[node]);
+		if (leaf->kind == FRAME_UNNAMED)
+			counted_as(unnamed, leaf->module, NULL)->summary.self += node_counts[node];
+	}
+	g_autoptr(GArray) hottest = hottest_first(functions);
+	g_autoptr(GArray) files = hottest_first(unnamed);
+
+	array_each(struct function_summary, function, hottest) {
+		function->name = diagnosis_text(diagnosis, function->name);
+		function->module = diagnosis_text(diagnosis, function->module);
+		g_array_append_vals(diagnosis->functions, function, 1);
+	}
+	array_each(struct function_summary, file, files) {
+		struct unnamed_file entry = { diagnosis_text(diagnosis, file->name), file->self };
+
+		if (ratio((double)file->self, (double)diagnosis->samples.selected) >= UNNAMED_SHARE)
+			g_array_append_val(diagnosis->unnamed, entry);
+	}
+}

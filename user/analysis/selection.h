@@ -1,0 +1,46 @@
+/* The samples that the user asked for with --tid, --cpu and --steps. */
+#pragma once
+
+#include "analysis/job.h"
+
+struct range {
+	int64_t first;
+	int64_t last;
+};
+
+/* Each list holds struct range, and is NULL to let everything through. */
+struct selection {
+	GArray *tids;
+	GArray *cpus;
+	GArray *steps;
+	bool slow_steps;
+};
+
+/* Reads a list such as `3,10-20` into `*ranges`, after those that are there. */
+bool ranges_parse(const char *text, GArray **ranges);
+bool ranges_hold(const GArray *ranges, int64_t number);
+
+void selection_clear(struct selection *selection);
+
+/* A sample with what it refers to looked up. */
+struct sample {
+	struct sample_row row;
+	const struct job_thread *thread;
+	uint32_t core;
+	uint32_t node;
+	int64_t step_index; /* in the timeline, or NO_STEP */
+	bool selected;
+};
+
+typedef void visit_sample(void *context, const struct sample *sample);
+
+/* Visits every sample, on the CPU or off it, selected or not. */
+void samples_scan(struct job *job, const struct selection *selection, visit_sample *visit,
+		  void *context);
+
+/* Without --wall, samples off the CPU serve only to explain a blocked straggler. */
+static inline bool sample_is_shown(const struct job *job, const struct sample *sample)
+{
+	return sample->selected &&
+	       (sample->row.state == THREAD_ON_CPU || job_run(job, sample->thread->host)->wall);
+}

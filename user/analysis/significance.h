@@ -1,0 +1,13 @@
+/* Tells lateness from chance. */
+#pragma once
+
+#include "base/base.h"
+
+/*
+ * How often chance alone would give a mean so far above zero. `means` are of consecutive blocks of
+ * steps. Where neighbouring blocks are alike, as under a slow drift, they count for fewer.
+ */
+double chance_of_mean(const double *means, int count);
+
+/* The chance of at least `hits` in `tries`, each with the chance `each`. */
+double chance_of_hits(int64_t hits, int64_t tries, double each);

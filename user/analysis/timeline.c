@@ -1,0 +1,195 @@
+#include "analysis/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "recording/schema.h"
+
+/* A slow step takes half as long again as its site's median, and lies well outside the spread. */
+#define SLOW_FACTOR 1.5
+#define SLOW_DEVIATIONS 6
+
+/* Nineteen days of windows of the default length. */
+#define MAX_WINDOWS (INT64_C(1) << 24)
+
+static int by_value(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+int64_t quantile_of(GArray *values, double share)
+{
+	if (!values->len)
+		return 0;
+	qsort(values->data, values->len, sizeof(int64_t), by_value);
+	return g_array_index(values, int64_t, (size_t)(share * (values->len - 1) + 0.5));
+}
+
+static void add_windows(struct timeline *timeline, struct reader *reader)
+{
+	const struct run *run = &reader->run;
+	struct site site = { .row = { SOURCE_WINDOW, .name = "" } };
+
+	g_array_append_val(timeline->sites, site);
+	if ((run->end_ns - run->start_ns) / run->window_ns > MAX_WINDOWS) {
+		reader_reject(reader, "it has too many windows of time");
+		return;
+	}
+	for (int64_t number = 0; run->start_ns + number * run->window_ns <= run->end_ns; number++) {
+		struct step step = { number, number,
+				     .start_ns = run->start_ns + number * run->window_ns };
+
+		step.duration_ns = MIN(run->window_ns, run->end_ns - step.start_ns);
+		g_array_append_val(timeline->steps, step);
+	}
+}
+
+static void read_steps(struct timeline *timeline, struct job *job)
+{
+	g_autoptr(GHashTable) site_indexes = g_hash_table_new(NULL, NULL);
+
+	rows_each(row, job->readers[0], "SELECT id, source, name, place, team, named FROM sites", 0,
+		  0) {
+		int source = row_choice(&row, 1, step_source_names, SOURCE_COUNT);
+		struct site site = { .row = { MAX(source, SOURCE_OPENMP),
+					      row_text(&row, 2, job->texts), row_number(&row, 3),
+					      row_number(&row, 4), row_number(&row, 5) } };
+
+		g_array_append_val(timeline->sites, site);
+		g_hash_table_insert(site_indexes, GUINT_TO_POINTER(row_number(&row, 0)),
+				    GUINT_TO_POINTER(timeline->sites->len));
+		timeline->named |= site.row.named;
+	}
+	rows_each(row, job->readers[0],
+		  "SELECT id, number, start_ns, end_ns - start_ns, serial_ns, site FROM steps "
+		  "ORDER BY id",
+		  0, 0) {
+		uint32_t site = GPOINTER_TO_UINT(
+			g_hash_table_lookup(site_indexes, GUINT_TO_POINTER(row_number(&row, 5))));
+		struct step step = { row_number(&row, 0),  row_number(&row, 1),
+				     row_number(&row, 2),  row_span_ns(&row, 3),
+				     row_span_ns(&row, 4), site - 1 };
+
+		if (site)
+			g_array_append_val(timeline->steps, step);
+		else
+			reader_reject(row.reader, "a step refers to a site that is missing");
+	}
+}
+
+static void measure_site(struct site *site, GArray *durations_ns)
+{
+	site->steps = durations_ns->len;
+	site->median_ns = quantile_of(durations_ns, 0.5);
+	array_each(int64_t, duration_ns, durations_ns) {
+		site->total_ns += *duration_ns;
+		*duration_ns = llabs(*duration_ns - site->median_ns);
+	}
+	site->slow_ns = MAX((int64_t)(SLOW_FACTOR * (double)site->median_ns),
+			    site->median_ns + SLOW_DEVIATIONS * quantile_of(durations_ns, 0.5));
+}
+
+static void measure_sites(struct timeline *timeline)
+{
+	g_autoptr(GPtrArray) durations =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	int64_t source_ns[SOURCE_COUNT] = { 0 };
+
+	for (guint i = 0; i < timeline->sites->len; i++)
+		g_ptr_array_add(durations, array_of(int64_t));
+	array_each(struct step, step, timeline->steps)
+		g_array_append_val(durations->pdata[step->site], step->duration_ns);
+	for (guint i = 0; i < timeline->sites->len; i++) {
+		struct site *site = &g_array_index(timeline->sites, struct site, i);
+
+		measure_site(site, durations->pdata[i]);
+		if (site->row.named != timeline->named)
+			continue;
+		source_ns[site->row.source] += site->total_ns;
+		if (source_ns[site->row.source] >= source_ns[timeline->source])
+			timeline->source = site->row.source;
+	}
+}
+
+const struct timeline *job_timeline(struct job *job)
+{
+	if (job->timeline)
+		return job->timeline;
+	struct timeline *timeline = job->timeline = g_new0(struct timeline, 1);
+
+	timeline->sites = array_of(struct site);
+	timeline->steps = array_of(struct step);
+	timeline->by_number = g_hash_table_new(NULL, NULL);
+	if (job->readers[0]->windowed)
+		add_windows(timeline, job->readers[0]);
+	else
+		read_steps(timeline, job);
+	measure_sites(timeline);
+	for (guint i = 0; i < timeline->steps->len; i++) {
+		const struct step *step = timeline_step(timeline, i);
+
+		if (timeline_site(timeline, step->site)->row.named == timeline->named)
+			g_hash_table_insert(timeline->by_number, GSIZE_TO_POINTER(step->number),
+					    GUINT_TO_POINTER(i + 1));
+	}
+	return timeline;
+}
+
+void timeline_destroy(struct timeline *timeline)
+{
+	g_array_unref(timeline->sites);
+	g_array_unref(timeline->steps);
+	g_hash_table_unref(timeline->by_number);
+	g_free(timeline);
+}
+
+int64_t timeline_index(const struct timeline *timeline, int64_t number)
+{
+	return (int64_t)GPOINTER_TO_UINT(
+		       g_hash_table_lookup(timeline->by_number, GSIZE_TO_POINTER(number))) -
+	       1;
+}
+
+static void add_share(const struct job *job, uint32_t host, const struct rows *row, GArray *shares)
+{
+	struct share share = { .row = { row_number(row, 1), row_amount(row, 2), row_number(row, 3),
+					row_span_ns(row, 4), .holder = row_number(row, 5),
+					.interrupt = row_number(row, 6) } };
+
+	row_parts(row, 7, share.row.part_ns);
+	share.thread = job_thread(job, host, share.row.thread);
+	share.core = core_of(host, share.row.cpu);
+	share.work_ns = sum_of_parts(share.row.part_ns);
+	if (share.thread)
+		g_array_append_val(shares, share);
+}
+
+void timeline_scan(const struct job *job, struct reader **readers, size_t first, size_t end,
+		   visit_step *visit, void *context)
+{
+	static const char of_steps[] =
+		"SELECT step, thread, cpu, arrive_ns, wait_ns, holder, interrupt, " PART_COLUMNS
+		" FROM shares WHERE step >= ?1 ORDER BY step, thread";
+	static const char of_windows[] =
+		"SELECT number, thread, cpu, 0, 0, holder, 0, " PART_COLUMNS
+		" FROM windows WHERE number >= ?1 ORDER BY number, thread";
+	const struct timeline *timeline = job->timeline;
+	g_autoptr(GArray) shares = array_of(struct share);
+
+	if (first >= end)
+		return;
+	struct rows rows = rows_query(readers[0], readers[0]->windowed ? of_windows : of_steps,
+				      timeline_step(timeline, first)->id, 0);
+	bool more = rows_next(&rows);
+
+	for (size_t index = first; index < end; index++) {
+		int64_t id = timeline_step(timeline, index)->id;
+
+		g_array_set_size(shares, 0);
+		for (; more && row_number(&rows, 0) <= id; more = rows_next(&rows))
+			if (row_number(&rows, 0) == id)
+				add_share(job, 0, &rows, shares);
+		visit(context, index, (struct share *)(void *)shares->data, shares->len);
+	}
+	rows_end(&rows);
+}

@@ -1,0 +1,224 @@
+/* Samples and time, for the whole run, for each thread and for each CPU. */
+#include "analysis/hottest.h"
+#include "analysis/inquiry.h"
+#include "recording/schema.h"
+
+struct core_totals {
+	int64_t core;
+	struct cpu_summary summary;
+};
+
+struct home {
+	int64_t key; /* of the thread's index and a core */
+	int64_t samples;
+};
+
+struct totals {
+	struct inquiry *inquiry;
+	struct thread_summary *threads; /* by index */
+	GHashTable *cores;
+	GHashTable *homes;
+	int64_t *node_counts;
+};
+
+static struct cpu_summary *core_summary(struct totals *totals, uint32_t core)
+{
+	return &((struct core_totals *)keyed_get(totals->cores, core, sizeof(struct core_totals)))
+			->summary;
+}
+
+static void count_sample(void *context, const struct sample *sample)
+{
+	struct totals *totals = context;
+	struct sample_totals *all = &totals->inquiry->diagnosis->samples;
+
+	if (sample->row.state != THREAD_ON_CPU)
+		return;
+	all->kept++;
+	all->complete += sample->row.whole;
+	all->dealt += sample->row.dealt;
+	if (!sample->selected)
+		return;
+	struct home *home = keyed_get(totals->homes, key_pair(sample->thread->index, sample->core),
+				      sizeof(*home));
+
+	all->selected++;
+	home->samples++;
+	totals->node_counts[sample->node]++;
+	totals->threads[sample->thread->index].times.samples++;
+	core_summary(totals, sample->core)->times.samples++;
+	if (sample->step_index != NO_STEP)
+		totals->inquiry->step_samples[sample->step_index]++;
+}
+
+static void add_times(struct times *times, const struct rows *row, int column)
+{
+	int64_t part_ns[PART_COUNT];
+
+	row_parts(row, column, part_ns);
+	times->running_ns += on_cpu_of(part_ns);
+	times->runnable_ns += runnable_of(part_ns);
+	times->blocked_ns += part_ns[PART_BLOCKED];
+}
+
+static void read_times(struct totals *totals, uint32_t host)
+{
+	const struct job *job = totals->inquiry->job;
+
+	rows_each(row, job->readers[host], "SELECT thread, cpu, " PART_COLUMNS " FROM windows", 0,
+		  0) {
+		const struct job_thread *thread = job_thread(job, host, row_number(&row, 0));
+
+		if (!thread)
+			continue;
+		add_times(&totals->threads[thread->index].times, &row, 2);
+		totals->threads[thread->index].place.cpu = row_amount(&row, 1);
+	}
+	rows_each(row, job->readers[host], "SELECT cpu, " PART_COLUMNS " FROM cpu_times", 0, 0)
+		add_times(&core_summary(totals, core_of(host, row_amount(&row, 0)))->times, &row,
+			  1);
+}
+
+static void read_counters(struct inquiry *inquiry)
+{
+	struct diagnosis *diagnosis = inquiry->diagnosis;
+	struct sample_totals *samples = &diagnosis->samples;
+	int64_t sums[COUNTER_COUNT] = { 0 }, duration_ns = 0;
+
+	for (uint32_t host = 0; host < inquiry->job->hosts; host++) {
+		duration_ns +=
+			job_run(inquiry->job, host)->end_ns - job_run(inquiry->job, host)->start_ns;
+		rows_each(row, inquiry->job->readers[host], "SELECT name, value FROM counts", 0,
+			  0) {
+			int counter = row_choice(&row, 0, counter_names, COUNTER_COUNT);
+
+			if (counter >= 0)
+				sums[counter] += row_span_ns(&row, 1);
+		}
+	}
+	/* BPF's count is read a moment before the rings are, so it may trail what was kept. */
+	samples->taken = MAX(sums[COUNTER_TAKEN], samples->kept + sums[COUNTER_RING_FULL]);
+	samples->lost = samples->taken - samples->kept;
+	samples->lost_by_reason.ring_full = sums[COUNTER_RING_FULL];
+	samples->lost_by_reason.unread = samples->lost - sums[COUNTER_RING_FULL];
+	samples->without_stack = sums[COUNTER_NO_STACK];
+	samples->lost_mappings = sums[COUNTER_LOST_MAPPINGS];
+	diagnosis->steps.left_out = sums[COUNTER_STEPS_LEFT_OUT];
+	diagnosis->steps.seen =
+		1 - MIN(ratio((double)sums[COUNTER_UNPROBED_NS], (double)duration_ns), 1);
+	diagnosis->run.own_cpu_ns = sums[COUNTER_OWN_CPU_NS];
+}
+
+static void add_steps(struct totals *totals)
+{
+	const struct timeline *timeline = totals->inquiry->timeline;
+
+	table_each(struct suspect, suspect, totals->inquiry->evidence.suspects) {
+		if (!site_is_main(timeline, timeline_site(timeline, suspect_site(suspect))))
+			continue;
+		if (suspect_kind(suspect) == KIND_THREAD) {
+			struct thread_summary *thread = &totals->threads[suspect_who(suspect)];
+
+			thread->steps += suspect->all.steps;
+			thread->last_in_steps += suspect_is_solo(suspect) ? 0 : suspect->lasts;
+			thread->waiting_ns += suspect->wait_ns;
+		} else if (suspect_kind(suspect) == KIND_CPU && !suspect_is_solo(suspect)) {
+			core_summary(totals, suspect_who(suspect))->steps += suspect->all.steps;
+			core_summary(totals, suspect_who(suspect))->late_ns += suspect->all.late_ns;
+		}
+	}
+}
+
+static int by_busiest(const void *first, const void *second)
+{
+	const struct thread_summary *a = first, *b = second;
+
+	return a->times.samples != b->times.samples
+		       ? COMPARE(b->times.samples, a->times.samples)
+		       : COMPARE(b->times.running_ns, a->times.running_ns);
+}
+
+/* A thread's CPU is where most of its samples fell; if it has none, where it last ran. */
+static void settle_homes(struct totals *totals)
+{
+	g_autofree int64_t *most = g_new0(int64_t, totals->inquiry->job->threads->len);
+
+	table_each(struct home, home, totals->homes) {
+		uint32_t index = home->key >> 32;
+		int64_t *cpu = &totals->threads[index].place.cpu;
+
+		if (home->samples > most[index] ||
+		    (home->samples == most[index] && core_cpu(home->key) < *cpu)) {
+			most[index] = home->samples;
+			*cpu = core_cpu(home->key);
+		}
+	}
+}
+
+static void list_threads(struct totals *totals)
+{
+	struct inquiry *inquiry = totals->inquiry;
+
+	for (uint32_t index = 0; index < inquiry->job->threads->len; index++) {
+		const struct job_thread *thread = job_thread_at(inquiry->job, index);
+		const struct run *run = job_run(inquiry->job, thread->host);
+		struct thread_summary *summary = &totals->threads[index];
+		struct times *times = &summary->times;
+		int64_t life_ns = (thread->row.end_ns ? thread->row.end_ns : run->end_ns) -
+				  MAX(thread->row.start_ns, run->start_ns);
+
+		summary->place =
+			inquiry_place(inquiry, index, core_of(thread->host, summary->place.cpu));
+		/* Windows in which it only slept have no rows. */
+		times->blocked_ns = MAX(life_ns - times->running_ns - times->runnable_ns, 0);
+		if (ranges_hold(inquiry->selection->tids, thread->row.tid))
+			g_array_append_vals(inquiry->diagnosis->threads, summary, 1);
+	}
+	g_array_sort(inquiry->diagnosis->threads, by_busiest);
+}
+
+static int by_core(const void *a, const void *b)
+{
+	return COMPARE(((const struct core_totals *)a)->core,
+		       ((const struct core_totals *)b)->core);
+}
+
+static void list_cpus(struct totals *totals)
+{
+	struct inquiry *inquiry = totals->inquiry;
+	g_autoptr(GList) cores = g_list_sort(g_hash_table_get_values(totals->cores), by_core);
+
+	for (GList *item = cores; item; item = item->next) {
+		struct core_totals *core = item->data;
+		struct cpu_summary *summary = &core->summary;
+
+		summary->host = diagnosis_text(inquiry->diagnosis,
+					       job_run(inquiry->job, core_host(core->core))->host);
+		summary->cpu = core_cpu(core->core);
+		summary->late_ns /= MAX(summary->steps, 1);
+		if (ranges_hold(inquiry->selection->cpus, summary->cpu))
+			g_array_append_vals(inquiry->diagnosis->cpus, summary, 1);
+	}
+}
+
+void count_totals(struct inquiry *inquiry)
+{
+	struct job *job = inquiry->job;
+	const struct calltree *tree = job_calltree(job);
+	g_autofree struct thread_summary *threads =
+		g_new0(struct thread_summary, job->threads->len);
+	g_autofree int64_t *node_counts = g_new0(int64_t, tree->nodes->len);
+	g_autoptr(GHashTable) cores = keyed_table(g_free);
+	g_autoptr(GHashTable) homes = keyed_table(g_free);
+	struct totals totals = { inquiry, threads, cores, homes, node_counts };
+
+	samples_scan(job, inquiry->selection, count_sample, &totals);
+	for (uint32_t host = 0; host < job->hosts; host++)
+		read_times(&totals, host);
+	read_counters(inquiry);
+	add_steps(&totals);
+	settle_homes(&totals);
+	list_threads(&totals);
+	list_cpus(&totals);
+	find_hottest(inquiry->diagnosis, tree, node_counts);
+}

@@ -1,0 +1,184 @@
+/* Says in plain sentences what was found. */
+#include "analysis/inquiry.h"
+#include "base/text.h"
+
+#define FUNCTION_COLUMNS 60
+#define FUNCTIONS_NAMED 2
+
+/* Of the time in steps; less is not worth leading a report with. */
+#define NOTABLE_SHARE 0.10
+
+static void say_functions(GString *text, const GArray *functions)
+{
+	for (guint i = 0; i < MIN(functions->len, FUNCTIONS_NAMED); i++) {
+		g_autofree char *name =
+			text_shorten(g_array_index(functions, const char *, i), FUNCTION_COLUMNS);
+
+		g_string_append_printf(text, "%s%s", i ? " and " : " in ", name);
+	}
+}
+
+static void say_culprit(GString *text, const struct straggler *straggler)
+{
+	static const char *const roles[CULPRIT_ROLE_COUNT] = {
+		[CULPRIT_STRANGER] = "",
+		[CULPRIT_TARGET] = ", which is part of the target",
+		[CULPRIT_PROFILER] = ", this profiler itself",
+	};
+
+	if (!straggler->culprit)
+		return;
+	g_string_append_printf(text, " by %s", straggler->culprit);
+	if (straggler->culprit_pid)
+		g_string_append_printf(text, " (PID %" PRId64 ")", straggler->culprit_pid);
+	g_string_append(text, roles[straggler->culprit_role]);
+}
+
+static const char *const cause_phrases[CAUSE_COUNT] = {
+	[CAUSE_MORE_WORK] = "does more work",
+	[CAUSE_SLOW_CORE] = "runs on a slow core",
+	[CAUSE_MORE_WORK_OR_SLOW_CORE] = "runs longer",
+	[CAUSE_PREEMPTED] = "is preempted",
+	[CAUSE_THROTTLED] = "is throttled by its cgroup's CPU quota",
+	[CAUSE_BLOCKED] = "is blocked",
+	[CAUSE_INTERRUPTS] = "is interrupted",
+	[CAUSE_STEAL] = "loses its CPU to the hypervisor (steal)",
+};
+
+static char *describe(const struct diagnosis *diagnosis, const struct straggler *straggler)
+{
+	const struct place *place = &straggler->place;
+	GString *text = g_string_new(NULL);
+	g_autofree char *host =
+		diagnosis->run.hosts > 1 ? g_strconcat(" of ", place->host, NULL) : g_strdup("");
+
+	if (straggler->kind == KIND_HOST)
+		g_string_printf(text,
+				"Host %s holds the job back: on its CPU %" PRId64
+				", thread %" PRId64 " (%s) ",
+				place->host, place->cpu, place->tid, place->name);
+	else if (straggler->kind == KIND_CPU)
+		g_string_printf(text,
+				"CPU %" PRId64 "%s holds the job back: there, thread %" PRId64
+				" (%s) ",
+				place->cpu, host, place->tid, place->name);
+	else
+		g_string_printf(text,
+				"Thread %" PRId64 " (%s) on CPU %" PRId64
+				"%s holds the job back: it ",
+				place->tid, place->name, place->cpu, host);
+	g_string_append(text, cause_phrases[straggler->cause]);
+	say_culprit(text, straggler);
+	if (straggler->cause != CAUSE_SLOW_CORE)
+		say_functions(text, straggler->functions);
+
+	if (!straggler->site)
+		g_string_append_printf(text, ", and waits %s in every %s to run.",
+				       duration_text((double)straggler->late_ns).s,
+				       duration_text((double)diagnosis->run.window_ns).s);
+	else if (straggler->pattern == PATTERN_RARE)
+		g_string_append_printf(text, ", and arrives %s late in %" PRId64 " slow steps.",
+				       duration_text((double)straggler->late_ns).s,
+				       straggler->steps);
+	else
+		g_string_append_printf(text, ", and loses %s a step.",
+				       duration_text((double)straggler->late_ns).s);
+	g_string_append_printf(text, " Mending that would save %s%s of the time.",
+			       straggler->site ? "" : "up to ", percent_text(straggler->saving).s);
+	if (straggler->cause == CAUSE_MORE_WORK_OR_SLOW_CORE)
+		g_string_append(
+			text, " It stayed on one CPU and ran the same code as the others, so more "
+			      "work and a slow core look alike: run it with its CPU swapped with "
+			      "another worker's, and see whether the lateness moves.");
+	return g_string_free(text, false);
+}
+
+static void say_balance(GString *text, const struct diagnosis *diagnosis)
+{
+	const struct step_summary *steps = &diagnosis->steps;
+	const struct slow_steps *slow = &diagnosis->slow_steps;
+
+	if (steps->pattern == PATTERN_RARE) {
+		g_string_append_printf(
+			text,
+			"No steady straggler, but %" PRId64 " of %" PRId64
+			" steps are slow, and cost %s of the time. The last worker in each %s",
+			slow->count, steps->count, percent_text(slow->saving).s,
+			cause_phrases[slow->cause]);
+		say_functions(text, slow->functions);
+		g_string_append(text, ".");
+	} else if (steps->workers < 2) {
+		g_string_append_printf(text, "No straggler: one worker takes %s a step.",
+				       duration_text((double)steps->median_ns).s);
+	} else if (steps->pattern == PATTERN_ROTATING) {
+		g_string_append_printf(
+			text,
+			"No straggler: workers wait for %s of the time, but no one worker "
+			"or core is late beyond chance.",
+			percent_text(steps->waiting).s);
+	} else {
+		g_string_append_printf(text,
+				       "No straggler: the %" PRId64
+				       " workers arrive together, and wait for %s of the time.",
+				       steps->workers, percent_text(steps->waiting).s);
+	}
+	if (steps->workers > diagnosis->run.cpus)
+		g_string_append_printf(text, " They take turns on %" PRId64 " CPUs.",
+				       diagnosis->run.cpus);
+}
+
+static void say_why_empty(GString *text, const struct diagnosis *diagnosis)
+{
+	int64_t running_ns = 0;
+
+	array_each(struct thread_summary, thread, diagnosis->threads)
+		running_ns += thread->times.running_ns;
+	if (diagnosis->samples.lost)
+		g_string_append(text, "No samples: all were lost. Lower -F.");
+	else if (!diagnosis->threads->len)
+		g_string_append(text, "No samples: no thread belonged to the target.");
+	else if (ratio((double)running_ns, (double)diagnosis->run.duration_ns) > NOTABLE_SHARE)
+		g_string_append_printf(
+			text,
+			"No samples: the target ran for only %s. Run for longer, or raise -F.",
+			duration_text((double)running_ns).s);
+	else if (diagnosis->run.wall)
+		g_string_append(text,
+				"The target was idle. The stack outputs show where it waits.");
+	else
+		g_string_append(text,
+				"No samples: the target was idle. --wall shows where it waits.");
+}
+
+void write_verdict(struct diagnosis *diagnosis)
+{
+	const struct step_summary *steps = &diagnosis->steps;
+	g_autoptr(GString) text = g_string_new(NULL);
+	bool has_steps = steps->source != SOURCE_WINDOW && steps->count;
+
+	array_each(struct straggler, straggler, diagnosis->stragglers) {
+		g_autofree char *sentence = describe(diagnosis, straggler);
+
+		straggler->text = diagnosis_text(diagnosis, sentence);
+	}
+	if (diagnosis->stragglers->len)
+		g_string_append(text,
+				g_array_index(diagnosis->stragglers, struct straggler, 0).text);
+	else if (has_steps)
+		say_balance(text, diagnosis);
+	else if (!diagnosis->samples.kept)
+		say_why_empty(text, diagnosis);
+	else
+		g_string_append(
+			text, "No straggler: no core kept the target waiting more than the rest.");
+	if (steps->serial >= NOTABLE_SHARE)
+		g_string_append_printf(text, " Serial sections take %s of the time.",
+				       percent_text(steps->serial).s);
+	if (steps->source == SOURCE_WINDOW && diagnosis->samples.kept &&
+	    g_str_equal(diagnosis->run.step_option, "auto"))
+		g_string_append(
+			text,
+			" No barrier was seen, so steps are windows of time; --step or --wait "
+			"can name the job's own.");
+	diagnosis->verdict = diagnosis_text(diagnosis, text->str);
+}

@@ -1,0 +1,81 @@
+#include "base/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/invoker.h"
+
+static bool fail_to_write(const char *path, int cause, GError **error)
+{
+	const char *remedy = cause == ENOENT ? "create its folder first"
+			     : cause == ENOSPC || cause == EDQUOT
+				     ? "free some space, or name another place"
+				     : "name another place";
+
+	return fail(error, "cannot write %s: %s; %s", path, g_strerror(cause), remedy);
+}
+
+static bool is_stream(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode));
+}
+
+bool outfile_open(struct outfile *file, const char *path, GError **error)
+{
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return fail_to_write(path, EISDIR, error);
+	g_autofree char *temporary = is_stream(path) ? NULL : g_strconcat(path, ".XXXXXX", NULL);
+	int fd = temporary ? g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666)
+			   : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0)
+		return fail_to_write(path, errno, error);
+	if (temporary)
+		invoker_give(fd);
+	*file = (struct outfile){ fdopen(fd, "w"), g_strdup(path), g_steal_pointer(&temporary) };
+	return true;
+}
+
+bool outfile_check(const char *path, GError **error)
+{
+	struct outfile file = { 0 };
+
+	if (is_stream(path))
+		return true;
+	if (!outfile_open(&file, path, error))
+		return false;
+	outfile_abandon(&file);
+	return true;
+}
+
+bool stream_finish(FILE *stream, const char *name, GError **error)
+{
+	if (fflush(stream) == 0 && !ferror(stream))
+		return true;
+	return errno == EPIPE || fail_to_write(name, errno, error);
+}
+
+bool outfile_commit(struct outfile *file, GError **error)
+{
+	bool ok = stream_finish(file->stream, file->path, error);
+
+	if (ok && file->temporary && rename(file->temporary, file->path))
+		ok = fail_to_write(file->path, errno, error);
+	if (ok)
+		g_clear_pointer(&file->temporary, g_free);
+	outfile_abandon(file);
+	return ok;
+}
+
+void outfile_abandon(struct outfile *file)
+{
+	if (file->temporary)
+		unlink(file->temporary);
+	g_clear_pointer(&file->stream, fclose);
+	g_clear_pointer(&file->path, g_free);
+	g_clear_pointer(&file->temporary, g_free);
+}

@@ -1,0 +1,26 @@
+/* The process of `-- COMMAND`. It exists before we sample, and runs the command once we do. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/base.h"
+
+#define EXIT_WE_FAILED 125
+
+struct child {
+	pid_t pid;
+	int gate_fd;
+	char **command;
+	int failure_status; /* the exit status that a shell would give, if the command cannot run */
+};
+
+/* Call it while we have one thread, and before our signals and limits change. */
+bool child_fork(struct child *child, char **command, GError **error);
+
+/* Returns once the command runs. */
+bool child_release(struct child *child, GError **error);
+
+bool child_is_running(const struct child *child);
+
+/* Its exit status, or 128 plus its signal. A child that was never released ends now. */
+int child_wait(struct child *child);

@@ -1,0 +1,8 @@
+/* The commands. Each returns the exit status, and sets *error if it has failed. */
+#pragma once
+
+#include "cli/options.h"
+
+int run_record(struct options *options, GError **error);
+int run_report(struct options *options, GError **error);
+int run_check(struct options *options, GError **error);

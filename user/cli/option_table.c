@@ -1,0 +1,248 @@
+#include "cli/option_table.h"
+
+#include <stddef.h>
+
+#include "base/text.h"
+#include "probes/wanted.h"
+
+#define MAX_FREQUENCY_HZ 1000000
+#define MIN_WINDOW_NS NS_PER_MS
+#define MIN_STACK_KIB 4
+#define MAX_STACK_KIB 8192
+#define MAX_JOBS 256
+
+static bool take_number(const char *option, const char *value, int64_t least, int64_t most,
+			int64_t *number, GError **error)
+{
+	return g_ascii_string_to_signed(value, 10, least, most, number, NULL) ||
+	       fail_usage(error,
+			  "%s %s will not do; give a whole number from %" PRId64 " to %" PRId64,
+			  option, value, least, most);
+}
+
+static bool take_list(const char *option, const char *value, GArray **ranges, GError **error)
+{
+	return ranges_parse(value, ranges) ||
+	       fail_usage(error, "%s %s is no list of numbers; write it like 3 or 3,10-20", option,
+			  value);
+}
+
+static bool take_pids(struct options *options, const char *value, GError **error)
+{
+	/* `-p "$(pgrep solver)"` has them on lines of their own. */
+	g_auto(GStrv) words = g_strsplit_set(value, ", \n", -1);
+	guint before = options->pids->len;
+
+	for (char **word = words; *word; word++) {
+		int64_t number;
+
+		if (**word && !g_ascii_string_to_signed(*word, 10, 1, INT32_MAX, &number, NULL))
+			return fail_usage(error, "-p %s is no PID; give numbers, as in -p 41,42",
+					  value);
+		if (**word)
+			g_array_append_vals(options->pids, &(uint32_t){ number }, 1);
+	}
+	return options->pids->len > before ||
+	       fail_usage(error, "-p was given no PID; give numbers, as in -p 41,42");
+}
+
+static bool take_cgroup(struct options *options, const char *value, G_GNUC_UNUSED GError **error)
+{
+	options->cgroup = value;
+	return true;
+}
+
+static bool take_frequency(struct options *options, const char *value, GError **error)
+{
+	int64_t hz = 0;
+	bool ok = take_number("-F", value, 1, MAX_FREQUENCY_HZ, &hz, error);
+
+	options->frequency_hz = (int)hz;
+	return ok;
+}
+
+static bool take_duration(struct options *options, const char *value, GError **error)
+{
+	return parse_duration(value, &options->duration_ns) ||
+	       fail_usage(error, "-d %s is no length of time; write it like 10, 2.5s, 500ms or 5m",
+			  value);
+}
+
+static bool take_order(struct options *options, const char *value, GError **error)
+{
+	options->fixed_order = g_str_equal(value, "fixed");
+	return options->fixed_order || g_str_equal(value, "shuffle") ||
+	       fail_usage(error, "there is no --order %s; choose shuffle or fixed", value);
+}
+
+static bool take_seed(struct options *options, const char *value, GError **error)
+{
+	int64_t seed = 0;
+	bool ok = take_number("--seed", value, 0, UINT32_MAX, &seed, error);
+
+	options->seed = seed;
+	return ok;
+}
+
+static bool take_wanted(struct options *options, const char *option, const char *value,
+			enum mark_kind kind, GError **error)
+{
+	struct wanted *wanted = wanted_parse(option, value, kind, error);
+
+	if (wanted)
+		g_ptr_array_add(options->wanted, wanted);
+	return wanted != NULL;
+}
+
+static bool take_step(struct options *options, const char *value, GError **error)
+{
+	if (!g_str_equal(options->step, "auto"))
+		return fail_usage(error, "--step %s follows --step %s; give one", value,
+				  options->step);
+	options->step = value;
+	options->probes = !g_str_equal(value, "none") && !g_ascii_isdigit(*value) && *value != '-';
+	if (g_str_equal(value, "auto") || g_str_equal(value, "none"))
+		return true;
+	if (options->probes)
+		return take_wanted(options, "--step", value, MARK_STEP, error);
+	return (parse_duration(value, &options->window_ns) &&
+		options->window_ns >= MIN_WINDOW_NS) ||
+	       fail_usage(error, "--step %s is no time of 1 ms or more; write it like 100ms",
+			  value);
+}
+
+static bool take_wait(struct options *options, const char *value, GError **error)
+{
+	bool usdt = g_str_has_prefix(value, "usdt:");
+
+	return take_wanted(options, "--wait", value, usdt ? MARK_ARRIVE : MARK_NAMED_BARRIER,
+			   error);
+}
+
+static bool take_stack_limit(struct options *options, const char *value, GError **error)
+{
+	int64_t kib = 0;
+	bool ok = take_number("--stack-limit", value, MIN_STACK_KIB, MAX_STACK_KIB, &kib, error);
+
+	options->stack_limit_bytes = kib * KIB;
+	return ok;
+}
+
+static bool take_output(struct options *options, const char *value, GError **error)
+{
+	if (!g_str_has_suffix(value, ".cprof")) {
+		g_ptr_array_add(options->outputs, (char *)value);
+		return format_of_path(value, error) != NULL;
+	}
+	if (options->recording)
+		return fail_usage(error, "-o %s is a second recording; make one, and copy it",
+				  value);
+	options->recording = value;
+	return true;
+}
+
+static bool take_format(struct options *options, const char *value, GError **error)
+{
+	options->format = format_named(value ? value : "folded", error);
+	return options->format != NULL;
+}
+
+static bool take_by(struct options *options, const char *value, GError **error)
+{
+	static const GDebugKey splits[] = { { "thread", BY_THREAD },
+					    { "cpu", BY_CPU },
+					    { "step", BY_STEP } };
+	g_auto(GStrv) words = g_strsplit(value, ",", -1);
+
+	for (char **word = words; *word; word++) {
+		unsigned split = 0;
+
+		for (size_t i = 0; i < G_N_ELEMENTS(splits); i++)
+			split |=
+				g_str_equal(g_strstrip(*word), splits[i].key) ? splits[i].value : 0;
+		if (!split)
+			return fail_usage(error,
+					  "there is no --by %s; choose from thread, cpu and step",
+					  *word);
+		options->roots |= split;
+	}
+	return true;
+}
+
+static bool take_tids(struct options *options, const char *value, GError **error)
+{
+	return take_list("--tid", value, &options->analysis.selection.tids, error);
+}
+
+static bool take_cpus(struct options *options, const char *value, GError **error)
+{
+	return take_list("--cpu", value, &options->analysis.selection.cpus, error);
+}
+
+static bool take_steps(struct options *options, const char *value, GError **error)
+{
+	struct selection *selection = &options->analysis.selection;
+
+	selection->slow_steps |= g_str_equal(value, "slow");
+	return g_str_equal(value, "slow") || take_list("--steps", value, &selection->steps, error);
+}
+
+static bool take_jobs(struct options *options, const char *value, GError **error)
+{
+	int64_t threads = 0;
+	bool ok = take_number("--jobs", value, 1, MAX_JOBS, &threads, error);
+
+	options->analysis.threads = (int)threads;
+	return ok;
+}
+
+#define SAMPLING FOR_RECORD
+#define SHOWING (FOR_RECORD | FOR_REPORT)
+#define ANY (~0U)
+#define TAKES(function) (function), 0
+#define SETS(flag) NULL, offsetof(struct options, flag)
+
+/* clang-format off */
+const struct option_row option_rows[] = {
+	{ "pid", 'p', "PID[,PID...]", SAMPLING, TAKES(take_pids),
+	  .help = "these processes with their descendants, present and future",
+	  .section = "What to profile" },
+	{ "no-children", 0, NULL, SAMPLING, SETS(no_children), .help = "without the descendants" },
+	{ "all", 'a', NULL, SAMPLING, SETS(all),
+	  .help = "every process that we can see, and kernel threads (the default)" },
+	{ "cgroup", 0, "PATH", SAMPLING, TAKES(take_cgroup), .help = "that cgroup and those below it" },
+
+	{ "frequency", 'F', "HZ", SAMPLING, TAKES(take_frequency),
+	  .help = "samples a second on each CPU (99)", .section = "How to sample" },
+	{ "duration", 'd', "TIME", SAMPLING, TAKES(take_duration),
+	  .help = "stop after 10, 2.5s, 500ms, 5m (at Ctrl-C, or when the target ends)" },
+	{ "step", 0, "WHAT", SAMPLING, TAKES(take_step),
+	  .help = "auto, none, a time, [FILE:]SYMBOL or usdt:PROVIDER:NAME (auto)" },
+	{ "wait", 0, "[FILE:]SYMBOL", SAMPLING, TAKES(take_wait),
+	  .help = "entering this function is a worker's arrival" },
+	{ "wall", 0, NULL, SAMPLING, SETS(wall), .help = "count the time that threads are off the CPU too" },
+	{ "lines", 0, NULL, SAMPLING, SETS(lines), .help = "record source files and lines" },
+	{ "order", 0, "shuffle|fixed", SAMPLING, TAKES(take_order),
+	  .help = "the order in which CPUs are sampled (shuffle)" },
+	{ "seed", 0, "N", SAMPLING, TAKES(take_seed), .help = "of the shuffle (random)" },
+	{ "stack-limit", 0, "KIB", SAMPLING, TAKES(take_stack_limit),
+	  .help = "how much of a stack to unwind (512)" },
+	{ "unsafe-kernel", 0, NULL, SAMPLING, SETS(unsafe_kernel),
+	  .help = "run on a kernel that may lock up when BPF reads a stack" },
+
+	{ "output", 'o', "FILE", SHOWING, TAKES(take_output),
+	  .help = "also write FILE, in the format of its ending; repeatable", .section = "What to show" },
+	{ "format", 0, "NAME", SHOWING, TAKES(take_format), .help = "what goes to standard output (text)" },
+	{ "folded", 'f', NULL, SHOWING, TAKES(take_format), .help = "the same as --format folded" },
+	{ "by", 0, "thread,cpu,step", SHOWING, TAKES(take_by), .help = "extra root frames in stacks" },
+	{ "tid", 0, "LIST", SHOWING, TAKES(take_tids), .help = "keep only these threads' samples" },
+	{ "cpu", 0, "LIST", SHOWING, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
+	{ "steps", 0, "10-20|slow", SHOWING, TAKES(take_steps), .help = "keep only these steps" },
+	{ "jobs", 'j', "N", SHOWING, TAKES(take_jobs), .help = "threads for the diagnosis (one for each CPU, up to 8)" },
+
+	{ "verbose", 'v', NULL, SAMPLING | FOR_CHECK, SETS(verbose), .help = "show libbpf's messages" },
+	{ "help", 'h', NULL, ANY, SETS(help), .help = "show this help" },
+	{ "version", 'V', NULL, ANY, SETS(version), .help = "show the version" },
+	{ 0 },
+};
+/* clang-format on */

@@ -1,0 +1,138 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+
+#include "cli/option_table.h"
+#include "probes/wanted.h"
+
+#define DEFAULT_FREQUENCY_HZ 99
+#define DEFAULT_WINDOW_NS (100 * NS_PER_MS)
+#define DEFAULT_STACK_BYTES (512 * KIB)
+#define DEFAULT_MAX_JOBS 8
+
+/* getopt_long() gives back an option that has no letter as this plus its row. */
+#define FIRST_LONG_CODE 256
+#define NOT_AN_OPTION 1
+
+#define HELP_COLUMN 28
+
+static void set_defaults(struct options *options)
+{
+	*options = (struct options){
+		.pids = array_of(uint32_t),
+		.frequency_hz = DEFAULT_FREQUENCY_HZ,
+		.seed = g_random_int(),
+		.step = "auto",
+		.window_ns = DEFAULT_WINDOW_NS,
+		.probes = true,
+		.wanted = g_ptr_array_new_with_free_func((GDestroyNotify)wanted_destroy),
+		.stack_limit_bytes = DEFAULT_STACK_BYTES,
+		.files = g_ptr_array_new_null_terminated(1, NULL, true),
+		.outputs = g_ptr_array_new(),
+		.format = format_named("text", NULL),
+		.analysis.threads = (int)MIN(g_get_num_processors(), DEFAULT_MAX_JOBS),
+	};
+}
+
+void options_clear(struct options *options)
+{
+	g_array_unref(options->pids);
+	g_ptr_array_unref(options->wanted);
+	g_ptr_array_unref(options->files);
+	g_ptr_array_unref(options->outputs);
+	selection_clear(&options->analysis.selection);
+}
+
+static int code_of(const struct option_row *row)
+{
+	return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - option_rows);
+}
+
+static bool take_option(struct options *options, enum command_bit command, int code, char **argv,
+			GError **error)
+{
+	const struct option_row *row = option_rows;
+
+	if (code == NOT_AN_OPTION) {
+		g_ptr_array_add(options->files, optarg);
+		return true;
+	}
+	if (code == ':')
+		return fail_usage(error, "%s needs a value; see cprof-bpf --help",
+				  argv[optind - 1]);
+	while (row->name && code_of(row) != code)
+		row++;
+	if (!row->name && optopt && optopt < FIRST_LONG_CODE &&
+	    !g_str_has_prefix(argv[optind - 1], "--"))
+		return fail_usage(error, "there is no option -%c; see cprof-bpf --help", optopt);
+	if (!row->name)
+		return fail_usage(error, "there is no option %s; see cprof-bpf --help",
+				  argv[optind - 1]);
+	if (!(row->commands & command))
+		return fail_usage(error, "--%s is no option of this command; see its --help",
+				  row->name);
+	if (row->take)
+		return row->take(options, row->value ? optarg : NULL, error);
+	*(bool *)((char *)options + row->flag_offset) = true;
+	return true;
+}
+
+static bool check_together(const struct options *options, GError **error)
+{
+	if ((options->pids->len > 0) + options->all + !!options->cgroup + !!options->command > 1)
+		return fail_usage(error,
+				  "there is more than one target; give one of -p, -a, --cgroup "
+				  "and -- COMMAND");
+	if (options->wanted->len && !options->probes)
+		return fail_usage(error, "--step %s uses no probes, but --wait is one; drop either",
+				  options->step);
+	return true;
+}
+
+bool options_parse(struct options *options, enum command_bit command, int argc, char **argv,
+		   GError **error)
+{
+	g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
+	g_autoptr(GString) letters = g_string_new("-:");
+	int code;
+
+	set_defaults(options);
+	for (const struct option_row *row = option_rows; row->name; row++) {
+		struct option name = { row->name, row->value ? required_argument : no_argument,
+				       NULL, code_of(row) };
+
+		g_array_append_val(names, name);
+		if (row->letter)
+			g_string_append_printf(letters, "%c%s", row->letter, row->value ? ":" : "");
+	}
+	optind = 0;
+	while ((code = getopt_long(argc, argv, letters->str, (void *)names->data, NULL)) != -1)
+		if (!take_option(options, command, code, argv, error))
+			return false;
+	if (command == FOR_RECORD && optind == argc && g_str_equal(argv[argc - 1], "--"))
+		return fail_usage(error, "nothing follows --; put the command to run after it");
+	if (command == FOR_RECORD && optind < argc)
+		options->command = argv + optind;
+	while (!options->command && optind < argc)
+		g_ptr_array_add(options->files, argv[optind++]);
+	return check_together(options, error);
+}
+
+void options_print_help(FILE *out, enum command_bit command)
+{
+	const char *section = NULL;
+
+	for (const struct option_row *row = option_rows; row->name; row++) {
+		section = row->section ? row->section : section;
+		if (!(row->commands & command))
+			continue;
+		if (section)
+			fprintf(out, "\n%s:\n", section);
+		section = NULL;
+		int width = row->letter ? fprintf(out, "  -%c, --%s", row->letter, row->name)
+					: fprintf(out, "      --%s", row->name);
+
+		width += row->value ? fprintf(out, " %s", row->value) : 0;
+		fprintf(out, "%*s%s\n", MAX(HELP_COLUMN - width, 1), "", row->help);
+	}
+}

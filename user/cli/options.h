@@ -1,0 +1,56 @@
+/* The command line, parsed. */
+#pragma once
+
+#include "analysis/diagnose.h"
+#include "output/formats.h"
+
+#define EXIT_USAGE 2
+
+/* Bits, so that an option can list the commands that take it. */
+enum command_bit {
+	FOR_RECORD = 1 << 0,
+	FOR_REPORT = 1 << 1,
+	FOR_CHECK = 1 << 2,
+};
+
+struct options {
+	/* What to profile */
+	GArray *pids; /* of uint32_t */
+	bool all;
+	const char *cgroup;
+	char **command; /* or NULL */
+	bool no_children;
+
+	/* How */
+	int frequency_hz;
+	int64_t duration_ns;
+	bool fixed_order;
+	uint32_t seed;
+	const char *step;
+	int64_t window_ns;
+	bool probes;
+	GPtrArray *wanted; /* of struct wanted */
+	uint32_t stack_limit_bytes;
+	bool wall;
+	bool lines;
+	bool unsafe_kernel;
+	bool verbose;
+
+	/* What to show */
+	GPtrArray *files;   /* the arguments that are no options; ends with NULL */
+	GPtrArray *outputs; /* paths of -o, but for recordings */
+	const char *recording;
+	const struct format *format;
+	unsigned roots;
+	struct diagnose_options analysis;
+
+	bool help;
+	bool version;
+};
+
+/* `argv[0]` is the command's name. The result points into `argv`. */
+bool options_parse(struct options *options, enum command_bit command, int argc, char **argv,
+		   GError **error);
+void options_clear(struct options *options);
+
+void options_print_help(FILE *out, enum command_bit command);

@@ -1,0 +1,24 @@
+#include <signal.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/results.h"
+
+static bool report(const struct options *options, GError **error)
+{
+	if (!options->files->len)
+		return fail_usage(
+			error,
+			"report needs a recording; make one with -o FILE.cprof, and name it");
+	if (options->recording)
+		return fail_usage(error, "report makes no recording; copy the file to get %s",
+				  options->recording);
+	return results_check(options, error) &&
+	       results_write(options, (const char *const *)options->files->pdata, error);
+}
+
+int run_report(struct options *options, GError **error)
+{
+	signal(SIGPIPE, SIG_IGN);
+	return report(options, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,210 @@
+#include "cli/session.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "capture/capture.h"
+#include "capture/kernel.h"
+#include "cli/signals.h"
+#include "probes/wanted.h"
+
+struct session {
+	const struct options *options;
+	struct target *target;
+	struct capture *capture;
+	struct processes *processes;
+	struct probes *probes;
+	struct writer *writer;
+	struct recorder *recorder;
+	struct batch *first_batch;
+	struct run run;
+	struct utsname machine;
+	char *id;
+	char *description;
+};
+
+static bool aim(struct session *session, const struct child *child, GError **error)
+{
+	const struct options *options = session->options;
+	g_autoptr(GString) pids = g_string_new("PID");
+
+	session->target = target_create(!options->no_children);
+	if (child) {
+		session->description = g_strjoinv(" ", child->command);
+		return target_add_pid(session->target, child->pid, error);
+	}
+	if (options->cgroup) {
+		session->description = g_strconcat("cgroup ", options->cgroup, NULL);
+		return target_set_cgroup(session->target, options->cgroup, error);
+	}
+	array_each(uint32_t, pid, options->pids) {
+		g_string_append_printf(pids, " %u", *pid);
+		if (!target_add_pid(session->target, *pid, error))
+			return false;
+	}
+	session->description = g_strdup(options->pids->len ? pids->str : "all processes");
+	return true;
+}
+
+static bool load(struct session *session, GError **error)
+{
+	const struct options *options = session->options;
+	g_autoptr(GError) lack = NULL;
+	struct capture_options capture = {
+		.target = session->target,
+		.frequency_hz = options->frequency_hz,
+		.shuffle = !options->fixed_order,
+		.seed = options->seed,
+		.window_ns = options->window_ns,
+		.duration_ns = options->duration_ns,
+		.stop_fd = signals_fd(),
+		.stack_limit_bytes = options->stack_limit_bytes,
+		.wall = options->wall,
+		.probes = options->probes && kernel_check_uprobes(&lack),
+		.unsafe_kernel = options->unsafe_kernel,
+		.verbose = options->verbose,
+	};
+
+	session->capture = capture_create(&capture, error);
+	if (!session->capture)
+		return false;
+	if (lack)
+		warn_once("%s", lack->message);
+	session->processes = processes_create();
+	if (capture.probes)
+		session->probes = probes_create(capture_programs(session->capture),
+						session->processes, options->wanted);
+	return true;
+}
+
+static bool check_wanted(const struct session *session, bool files_may_come, GError **error)
+{
+	for (guint i = 0; i < session->options->wanted->len; i++) {
+		const struct wanted *wanted = session->options->wanted->pdata[i];
+
+		if (!(files_may_come && wanted->file && !wanted->file_seen) &&
+		    !wanted_check(wanted, error))
+			return false;
+	}
+	return true;
+}
+
+bool session_check_wanted(const struct session *session, GError **error)
+{
+	return check_wanted(session, false, error);
+}
+
+/* The first batch lists the target's threads, so a misspelt symbol can be refused right away. */
+static bool search_target(struct session *session, GError **error)
+{
+	const struct record_header *record = NULL;
+
+	if (!session->options->wanted->len || !session->probes)
+		return true;
+	session->first_batch = capture_next(session->capture);
+	while ((record = record_after(session->first_batch->records, record)))
+		if (record->kind == RECORD_TALLY)
+			probes_follow(session->probes,
+				      ((const struct tally_record *)record)->who.pid);
+	probes_update(session->probes);
+	return check_wanted(session, true, error);
+}
+
+static void describe_run(struct session *session)
+{
+	const struct options *options = session->options;
+	g_autoptr(GArray) cpus = kernel_online_cpus();
+	int64_t start_ns = (int64_t)capture_programs(session->capture)->controls->start_ns;
+
+	uname(&session->machine);
+	session->id = g_uuid_string_random();
+	session->run = (struct run){
+		.id = session->id,
+		.host = session->machine.nodename,
+		.kernel = session->machine.release,
+		.target = session->description,
+		.cpu_order = options->fixed_order ? "fixed" : "shuffle",
+		.step_option = options->step,
+		.frequency_hz = options->frequency_hz,
+		.seed = options->seed,
+		.wall = options->wall,
+		.own_pid = getpid(),
+		.cpus = cpus->len,
+		.started_unix_ns = g_get_real_time() * NS_PER_US - (now_ns() - start_ns),
+		.start_ns = start_ns,
+		.window_ns = options->window_ns,
+	};
+}
+
+static bool begin_recording(struct session *session, const char *path, GError **error)
+{
+	const struct options *options = session->options;
+	bool marked = g_str_equal(options->step, "auto");
+	struct recorder_options recorder = {
+		.stacks = { options->lines, programs_name_kernel_address,
+			    capture_programs(session->capture) },
+		.processes = session->processes,
+		.probes = session->probes,
+		.probe_idle_processes = session->target->kind == TARGET_PIDS,
+		.named_source = marked					   ? SOURCE_MARKERS
+				: g_str_has_prefix(options->step, "usdt:") ? SOURCE_USDT
+									   : SOURCE_SYMBOL,
+		.step_name = marked ? "cprof_step" : options->step,
+	};
+
+	describe_run(session);
+	session->writer = writer_create(path, &session->run, error);
+	if (session->writer)
+		session->recorder = recorder_create(&recorder, session->writer, &session->run);
+	return session->writer != NULL;
+}
+
+struct session *session_start(const struct options *options, struct child *child, const char *path,
+			      GError **error)
+{
+	struct session *session = g_new0(struct session, 1);
+
+	session->options = options;
+	if (aim(session, child, error) && load(session, error)) {
+		capture_start(session->capture);
+		if ((child ? child_release(child, error) : search_target(session, error)) &&
+		    begin_recording(session, path, error))
+			return session;
+	}
+	session_destroy(session);
+	return NULL;
+}
+
+void session_destroy(struct session *session)
+{
+	g_clear_pointer(&session->first_batch, batch_destroy);
+	g_clear_pointer(&session->recorder, recorder_destroy);
+	g_clear_pointer(&session->writer, writer_destroy);
+	g_clear_pointer(&session->probes, probes_destroy);
+	g_clear_pointer(&session->processes, processes_destroy);
+	g_clear_pointer(&session->capture, capture_destroy);
+	g_clear_pointer(&session->target, target_destroy);
+	g_free(session->id);
+	g_free(session->description);
+	g_free(session);
+}
+
+bool session_advance(struct session *session, GError **error)
+{
+	struct batch *batch = session->first_batch ? g_steal_pointer(&session->first_batch)
+						   : capture_next(session->capture);
+	bool more = recorder_take(session->recorder, batch, error) && !batch->last;
+
+	batch_destroy(batch);
+	return more;
+}
+
+const struct run *session_run(const struct session *session)
+{
+	return &session->run;
+}
+
+struct progress session_progress(const struct session *session)
+{
+	return recorder_progress(session->recorder);
+}

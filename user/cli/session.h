@@ -1,0 +1,25 @@
+/* One live profile, from loading BPF to a finished recording. */
+#pragma once
+
+#include "cli/child.h"
+#include "cli/options.h"
+#include "recorder/recorder.h"
+
+struct session;
+
+/*
+ * Starts sampling, releases `child` if there is one, and only then replaces the file at `path`.
+ * signals_catch() must have been called.
+ */
+struct session *session_start(const struct options *options, struct child *child, const char *path,
+			      GError **error);
+void session_destroy(struct session *session);
+
+/* Waits for the next batch and records it. False after the last, or with *error set. */
+bool session_advance(struct session *session, GError **error);
+
+const struct run *session_run(const struct session *session);
+struct progress session_progress(const struct session *session);
+
+/* Fails if a place that the user named has not been found. */
+bool session_check_wanted(const struct session *session, GError **error);

@@ -1,0 +1,37 @@
+#include "output/formats.h"
+
+/* Where one ending ends with another, the longer comes first. */
+static const struct format formats[] = {
+	{ "text", ".txt", true, write_text },
+	{ "folded", ".folded", false, write_folded },
+	{ "json", ".json", true, write_json },
+};
+
+const struct format *format_named(const char *name, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats);
+	     format++) {
+		if (g_str_equal(format->name, name))
+			return format;
+		g_string_append_printf(names, " %s", format->name);
+	}
+	fail_usage(error, "there is no format '%s'; choose from%s", name, names->str);
+	return NULL;
+}
+
+const struct format *format_of_path(const char *path, GError **error)
+{
+	g_autoptr(GString) endings = g_string_new(NULL);
+
+	for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats);
+	     format++) {
+		if (g_str_has_suffix(path, format->ending))
+			return format;
+		g_string_append_printf(endings, " %s", format->ending);
+	}
+	fail_usage(error, "the name %s tells no format; end it with one of .cprof%s", path,
+		   endings->str);
+	return NULL;
+}

@@ -1,0 +1,31 @@
+/* The output formats. A new one is a file with one function, and a row in formats.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/diagnosis.h"
+#include "analysis/profile.h"
+
+/* What a format may show. */
+struct report {
+	struct job *job;
+	const struct selection *selection;
+	unsigned roots;			   /* --by: a set of enum split */
+	const struct diagnosis *diagnosis; /* NULL unless the format asks for it */
+	bool colour;
+};
+
+struct format {
+	const char *name;
+	const char *ending;
+	bool needs_diagnosis;
+	void (*write)(FILE *out, const struct report *report);
+};
+
+/* Both fail with a list of what there is. */
+const struct format *format_named(const char *name, GError **error);
+const struct format *format_of_path(const char *path, GError **error);
+
+void write_text(FILE *out, const struct report *report);
+void write_json(FILE *out, const struct report *report);
+void write_folded(FILE *out, const struct report *report);

@@ -1,0 +1,21 @@
+/* Finds what there is to probe in one ELF file. */
+#pragma once
+
+#include "capture/uprobes.h"
+#include "probes/wanted.h"
+
+#define NO_RUNTIME_CALL (-1)
+
+struct found_probe {
+	struct uprobe probe;
+	int runtime_call; /* its index; such a probe is needed only if someone calls it */
+};
+
+struct file_probes {
+	int64_t file_id;
+	uint64_t called; /* the set of runtime calls that this file makes */
+	GArray *probes;	 /* of struct found_probe */
+};
+
+/* `wanted` holds struct wanted. */
+void search_file(int fd, const char *path, GPtrArray *wanted, struct file_probes *found);

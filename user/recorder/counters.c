@@ -1,0 +1,31 @@
+#include "recorder/counters.h"
+
+#include <time.h>
+
+void counters_write(struct counters *counters, struct writer *writer, const struct batch *batch)
+{
+	int64_t grown[COUNTER_COUNT] = { 0 };
+	struct timespec own;
+
+	g_array_set_size(counters->cpus, batch->cpus->len);
+	for (guint cpu = 0; cpu < batch->cpus->len; cpu++) {
+		const struct cpu_state *now = &g_array_index(batch->cpus, struct cpu_state, cpu);
+		struct cpu_state *before = &g_array_index(counters->cpus, struct cpu_state, cpu);
+		int64_t part_ns[PART_COUNT];
+
+		for (int part = 0; part < PART_COUNT; part++)
+			part_ns[part] = (int64_t)(now->part_ns[part] - before->part_ns[part]);
+		writer_cpu_time(writer, batch->drained_ns, (int)cpu, part_ns);
+		grown[COUNTER_RING_FULL] += (int64_t)(now->lost_samples - before->lost_samples);
+		grown[COUNTER_NO_STACK] += (int64_t)(now->bare_samples - before->bare_samples);
+		grown[COUNTER_LOST_MARKS] += (int64_t)(now->lost_marks - before->lost_marks);
+		grown[COUNTER_TAKEN] += (int64_t)(now->taken - before->taken);
+		*before = *now;
+	}
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
+	grown[COUNTER_OWN_CPU_NS] = own.tv_sec * NS_PER_S + own.tv_nsec - counters->own_cpu_ns;
+	counters->own_cpu_ns += grown[COUNTER_OWN_CPU_NS];
+	counters->lost += grown[COUNTER_RING_FULL];
+	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+		writer_count(writer, batch->drained_ns, counter, grown[counter]);
+}

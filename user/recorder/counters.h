@@ -1,0 +1,13 @@
+/* Writes how the kernel's counters, and our own cost, have grown. */
+#pragma once
+
+#include "capture/batch.h"
+#include "recording/writer.h"
+
+struct counters {
+	GArray *cpus; /* of struct cpu_state, as last written */
+	int64_t own_cpu_ns;
+	int64_t lost;
+};
+
+void counters_write(struct counters *counters, struct writer *writer, const struct batch *batch);

@@ -1,0 +1,238 @@
+#include "recorder/recorder.h"
+
+#include <string.h>
+
+#include "recorder/counters.h"
+#include "steps/steps.h"
+#include "steps/windows.h"
+
+/* A kill loses what is not committed. */
+#define COMMIT_GAP_NS (500 * NS_PER_MS)
+
+/* A record is stamped a moment before it shows in its ring, and its writer may be preempted. */
+#define ORDERING_SLACK_NS (50 * NS_PER_MS)
+
+#define FORGET_LAG_NS NS_PER_S
+
+struct thread {
+	int64_t id;
+	struct thread_row row;
+	char name[NAME_BYTES + 1];
+	int64_t named_ns; /* of the latest record that has told us its name */
+	struct ledger ledger;
+	struct sample_row last_off_cpu;
+};
+
+/* Tallies and marks wait here until they can be put in order. */
+union event {
+	struct record_header header;
+	struct tally_record tally;
+	struct mark_record mark;
+};
+
+struct recorder {
+	struct recorder_options options;
+	const struct run *run;
+	struct sink sink;
+	struct steps *steps;
+	GHashTable *threads;
+	GArray *events;
+	struct counters counters;
+	struct progress progress;
+	int64_t committed_ns;
+};
+
+struct recorder *recorder_create(const struct recorder_options *options, struct writer *writer,
+				 const struct run *run)
+{
+	struct recorder *recorder = g_new0(struct recorder, 1);
+
+	recorder->options = *options;
+	recorder->run = run;
+	recorder->sink.writer = writer;
+	recorder->sink.stacks = stacks_create(options->processes, &options->stacks);
+	recorder->steps = steps_create(&recorder->sink, options->named_source, options->step_name);
+	recorder->threads = keyed_table(g_free);
+	recorder->events = g_array_new(false, false, sizeof(union event));
+	recorder->counters.cpus = array_of(struct cpu_state);
+	recorder->committed_ns = run->start_ns;
+	return recorder;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	steps_destroy(recorder->steps);
+	stacks_destroy(recorder->sink.stacks);
+	g_hash_table_unref(recorder->threads);
+	g_array_unref(recorder->events);
+	g_array_unref(recorder->counters.cpus);
+	g_free(recorder);
+}
+
+/* Writes the thread's row if it is new, or has changed. */
+static struct thread *see_thread(struct recorder *recorder, const struct who *who, int64_t time_ns)
+{
+	struct thread *thread = keyed_get(recorder->threads, who->serial, sizeof(*thread));
+	struct thread_row *row = &thread->row;
+	bool renamed = time_ns >= thread->named_ns &&
+		       (strncmp(thread->name, who->name, NAME_BYTES) != 0 || row->tid != who->tid);
+
+	if (!row->id || renamed) {
+		memcpy(thread->name, who->name, NAME_BYTES);
+		*row = (struct thread_row){ who->serial, who->pid, who->tid, thread->name,
+					    .start_ns = row->id ? row->start_ns : time_ns };
+		writer_thread(recorder->sink.writer, row);
+	}
+	thread->named_ns = MAX(thread->named_ns, time_ns);
+	return thread;
+}
+
+static void take_sample(struct recorder *recorder, const struct sample_record *sample)
+{
+	struct thread *thread = see_thread(recorder, &sample->who, (int64_t)sample->header.time_ns);
+	struct sample_row row = { .time_ns = (int64_t)sample->header.time_ns,
+				  .round = (int64_t)sample->round,
+				  .step = NO_STEP,
+				  .thread = sample->who.serial,
+				  .cpu = sample->who.cpu,
+				  .stack = thread->last_off_cpu.stack,
+				  .weight = sample->weight,
+				  .state = sample->state,
+				  .dealt = sample->flags & SAMPLE_DEALT,
+				  .whole = thread->last_off_cpu.whole,
+				  .waiting = sample->flags & SAMPLE_WAITING };
+
+	if (!(sample->flags & SAMPLE_SAME_STACK) || !row.stack) {
+		struct stack stack = stacks_resolve(recorder->sink.stacks, sample);
+		char name[NAME_BYTES + 1] = { 0 };
+
+		row.whole = stack.whole && !(sample->flags & SAMPLE_SAME_STACK);
+		row.stack = writer_stack(recorder->sink.writer,
+					 memcpy(name, sample->who.name, NAME_BYTES), stack.frames,
+					 stack.count, row.whole);
+	}
+	writer_sample(recorder->sink.writer, &row);
+	if (sample->state != THREAD_ON_CPU) {
+		thread->last_off_cpu = row;
+		return;
+	}
+	recorder->progress.kept++;
+	recorder->progress.whole += row.whole;
+	if (recorder->options.probes)
+		probes_follow(recorder->options.probes, sample->who.pid);
+}
+
+static void take_tally(struct recorder *recorder, const struct tally_record *tally)
+{
+	int64_t time_ns = (int64_t)tally->header.time_ns;
+	struct thread *thread = see_thread(recorder, &tally->who, time_ns);
+
+	windows_add(&recorder->sink, recorder->run, &thread->ledger, tally);
+	if (tally->reason != TALLY_LAST)
+		return;
+	thread->row.end_ns = time_ns;
+	writer_thread(recorder->sink.writer, &thread->row);
+	steps_end_thread(recorder->steps, thread->id);
+	keyed_remove(recorder->threads, thread->id);
+}
+
+static void hold_event(struct recorder *recorder, const struct record_header *record)
+{
+	struct probes *probes = recorder->options.probes;
+	union event event;
+
+	memcpy(&event, record, MIN(record->size_bytes, sizeof(event)));
+	g_array_append_val(recorder->events, event);
+	if (probes && record->kind == RECORD_MARK) {
+		probes_see_mark(probes, &event.mark);
+	} else if (record->kind == RECORD_TALLY && event.tally.reason == TALLY_FIRST) {
+		see_thread(recorder, &event.tally.who, (int64_t)record->time_ns);
+		if (probes && recorder->options.probe_idle_processes)
+			probes_follow(probes, event.tally.who.pid);
+	}
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE(((const union event *)a)->header.time_ns,
+		       ((const union event *)b)->header.time_ns);
+}
+
+static void take_events(struct recorder *recorder, int64_t until_ns)
+{
+	guint taken = 0;
+
+	g_array_sort(recorder->events, by_time);
+	array_each(union event, event, recorder->events) {
+		if ((int64_t)event->header.time_ns > until_ns)
+			break;
+		if (event->header.kind == RECORD_TALLY)
+			take_tally(recorder, &event->tally);
+		else
+			steps_add(recorder->steps, &event->mark);
+		taken++;
+	}
+	if (taken)
+		g_array_remove_range(recorder->events, 0, taken);
+}
+
+static void take_sideband(struct recorder *recorder, const struct batch *batch)
+{
+	for (const struct record_header *record = NULL;
+	     (record = record_after(batch->sideband, record));) {
+		processes_apply(recorder->options.processes, record);
+		if (recorder->options.probes)
+			probes_see_sideband(recorder->options.probes, record);
+		if (record->kind == RECORD_SIDEBAND_LOST)
+			writer_count(recorder->sink.writer, batch->drained_ns,
+				     COUNTER_LOST_MAPPINGS, 1);
+	}
+}
+
+static bool commit(struct recorder *recorder, const struct batch *batch, GError **error)
+{
+	struct writer *writer = recorder->sink.writer;
+	int64_t time_ns = batch->drained_ns;
+
+	counters_write(&recorder->counters, writer, batch);
+	writer_count(writer, time_ns, COUNTER_STEPS_LEFT_OUT, recorder->sink.steps_left_out);
+	recorder->sink.steps_left_out = 0;
+	if (recorder->options.probes)
+		writer_count(writer, time_ns, COUNTER_UNPROBED_NS,
+			     probes_take_unprobed_ns(recorder->options.probes));
+	recorder->committed_ns = time_ns;
+	processes_forget_before(recorder->options.processes, time_ns - FORGET_LAG_NS);
+	return (batch->last ? writer_finish : writer_commit)(writer, time_ns, error);
+}
+
+bool recorder_take(struct recorder *recorder, const struct batch *batch, GError **error)
+{
+	const struct record_header *record = NULL;
+
+	/* Probes first: the target is waiting for them, while samples can wait for us. */
+	take_sideband(recorder, batch);
+	while ((record = record_after(batch->records, record)))
+		if (record->kind != RECORD_SAMPLE)
+			hold_event(recorder, record);
+	if (recorder->options.probes && !batch->last)
+		probes_update(recorder->options.probes);
+	while ((record = record_after(batch->records, record)))
+		if (record->kind == RECORD_SAMPLE)
+			take_sample(recorder, (const void *)record);
+
+	take_events(recorder, batch->last ? INT64_MAX : batch->drained_ns - ORDERING_SLACK_NS);
+	if (batch->last)
+		steps_finish(recorder->steps);
+	if (batch->last || batch->drained_ns >= recorder->committed_ns + COMMIT_GAP_NS)
+		return commit(recorder, batch, error);
+	return true;
+}
+
+struct progress recorder_progress(const struct recorder *recorder)
+{
+	struct progress progress = recorder->progress;
+
+	progress.lost = recorder->counters.lost;
+	progress.threads = g_hash_table_size(recorder->threads);
+	return progress;
+}

@@ -1,0 +1,80 @@
+#include "recording/schema.h"
+
+#include "recording/rows.h"
+
+const char *const step_source_names[SOURCE_COUNT] = {
+	[SOURCE_WINDOW] = "window",   [SOURCE_OPENMP] = "openmp", [SOURCE_PTHREAD] = "pthread",
+	[SOURCE_MPI] = "mpi",	      [SOURCE_SYMBOL] = "symbol", [SOURCE_USDT] = "usdt",
+	[SOURCE_MARKERS] = "markers",
+};
+
+const char *const counter_names[COUNTER_COUNT] = {
+	[COUNTER_TAKEN] = "taken",
+	[COUNTER_RING_FULL] = "ring-full",
+	[COUNTER_NO_STACK] = "no-stack",
+	[COUNTER_LOST_MARKS] = "lost-marks",
+	[COUNTER_LOST_MAPPINGS] = "lost-mappings",
+	[COUNTER_STEPS_LEFT_OUT] = "steps-left-out",
+	[COUNTER_UNPROBED_NS] = "unprobed-ns",
+	[COUNTER_OWN_CPU_NS] = "own-cpu-ns",
+};
+
+#define PARTS                                                                                      \
+	"running_ns INT, preempted_ns INT, throttled_ns INT, blocked_ns INT, interrupts_ns INT, "  \
+	"steal_ns INT, waking_ns INT"
+
+/* clang-format off */
+const char recording_schema[] =
+"PRAGMA application_id = " G_STRINGIFY(RECORDING_APPLICATION_ID) ";"
+"PRAGMA user_version = " G_STRINGIFY(RECORDING_FORMAT_VERSION) ";"
+
+"CREATE TABLE run(id TEXT, host TEXT, kernel TEXT, target TEXT, cpu_order TEXT, step_option TEXT,"
+" frequency_hz INT, seed INT, wall INT, own_pid INT, cpus INT, started_unix_ns INT, start_ns INT,"
+" window_ns INT, end_ns INT, finished INT);"
+"CREATE TABLE counts(time_ns INT, name TEXT, value INT);"
+"CREATE TABLE cpu_times(time_ns INT, cpu INT, " PARTS ");"
+"CREATE TABLE threads(id INTEGER PRIMARY KEY, pid INT, tid INT, name TEXT, start_ns INT,"
+" end_ns INT);"
+"CREATE TABLE frames(id INTEGER PRIMARY KEY, kind INT, name TEXT, module TEXT, source TEXT,"
+" line INT);"
+"CREATE TABLE stacks(id INTEGER PRIMARY KEY, parent INT, frame INT);"
+"CREATE TABLE samples(time_ns INT, thread INT, cpu INT, round INT, stack INT, state INT,"
+" weight INT, dealt INT, whole INT, waiting INT, step INT, PRIMARY KEY(time_ns, thread))"
+" WITHOUT ROWID;"
+"CREATE TABLE culprits(id INTEGER PRIMARY KEY, pid INT, tid INT, name TEXT);"
+"CREATE TABLE sites(id INTEGER PRIMARY KEY, source TEXT, name TEXT, place INT, team INT,"
+" named INT);"
+"CREATE TABLE steps(id INTEGER PRIMARY KEY, number INT, site INT, start_ns INT, end_ns INT,"
+" serial_ns INT);"
+"CREATE TABLE shares(step INT, thread INT, cpu INT, arrive_ns INT, wait_ns INT, " PARTS ","
+" holder INT, interrupt INT, PRIMARY KEY(step, thread)) WITHOUT ROWID;"
+"CREATE TABLE windows(number INT, thread INT, cpu INT, " PARTS ", holder INT,"
+" PRIMARY KEY(number, thread)) WITHOUT ROWID;"
+
+"CREATE VIEW v_run AS SELECT *, step_option != 'none' AND"
+" NOT EXISTS (SELECT 1 FROM sites WHERE named) AND"
+" (SELECT count(*) FROM (SELECT 1 FROM steps LIMIT " G_STRINGIFY(MIN_BARRIER_STEPS) ")) < "
+G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed FROM run;"
+
+"CREATE VIEW v_samples AS SELECT s.time_ns, s.round, s.cpu, t.pid, t.tid,"
+" iif((SELECT windowed FROM v_run), (SELECT (s.time_ns - start_ns) / window_ns FROM run), s.step)"
+" AS step, t.name, s.stack, s.dealt, s.whole, s.waiting"
+" FROM samples s JOIN threads t ON t.id = s.thread WHERE s.state = 0;"
+
+"CREATE VIEW v_frames AS SELECT s.id AS stack, s.parent AS caller, f.name, f.kind, f.module,"
+" f.source, f.line FROM stacks s JOIN frames f ON f.id = s.frame;"
+
+"CREATE VIEW v_steps AS SELECT s.number AS step, p.source, p.name AS site, s.start_ns, s.end_ns,"
+" s.serial_ns FROM steps s JOIN sites p ON p.id = s.site"
+" WHERE p.named = (SELECT max(named) FROM sites);"
+
+"CREATE VIEW v_arrivals AS SELECT s.number AS step, t.pid, t.tid, t.name, a.cpu, a.arrive_ns,"
+" a.wait_ns, " PART_COLUMNS ", c.name AS preempted_by"
+" FROM shares a JOIN steps s ON s.id = a.step JOIN sites p ON p.id = s.site"
+" JOIN threads t ON t.id = a.thread LEFT JOIN culprits c ON c.id = a.holder"
+" WHERE p.named = (SELECT max(named) FROM sites);"
+
+"CREATE VIEW v_windows AS SELECT w.number AS step, t.pid, t.tid, t.name, w.cpu, " PART_COLUMNS ","
+" c.name AS preempted_by FROM windows w JOIN threads t ON t.id = w.thread"
+" LEFT JOIN culprits c ON c.id = w.holder;";
+/* clang-format on */

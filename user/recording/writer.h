@@ -1,0 +1,46 @@
+/*
+ * Writes a recording as the run goes. Whatever was committed survives a kill.
+ *
+ * Calls that add rows cannot fail: the first error is kept, and the next commit reports it.
+ */
+#pragma once
+
+#include "base/frame.h"
+#include "recording/rows.h"
+
+struct writer;
+
+/* Replaces whatever is at `path`. The file is owned by the user who called sudo. */
+struct writer *writer_create(const char *path, const struct run *run, GError **error);
+void writer_destroy(struct writer *writer);
+
+bool writer_commit(struct writer *writer, int64_t end_ns, GError **error);
+
+/* The last commit. It leaves one file, with nothing beside it. */
+bool writer_finish(struct writer *writer, int64_t end_ns, GError **error);
+
+/* Adds the thread, or brings it up to date. */
+void writer_thread(struct writer *writer, const struct thread_row *thread);
+
+/* Each returns the id of its row, and adds the row if it is new. `frames` is root first. */
+uint32_t writer_stack(struct writer *writer, const char *thread_name, struct frame *const *frames,
+		      size_t count, bool whole);
+uint32_t writer_culprit(struct writer *writer, uint32_t pid, uint32_t tid, const char *name);
+uint32_t writer_site(struct writer *writer, const struct site_row *site);
+
+void writer_sample(struct writer *writer, const struct sample_row *sample);
+
+/* Its id is chosen here. */
+void writer_step(struct writer *writer, const struct step_row *step, const struct share_row *shares,
+		 size_t count);
+
+/* Gives the number of the step written last to the samples that fall in it. */
+void writer_label_samples(struct writer *writer, const struct step_row *step);
+void writer_unlabel_samples(struct writer *writer);
+
+/* Adds to what the thread already has in that window. */
+void writer_window(struct writer *writer, int64_t number, const struct share_row *share);
+
+/* Both take what has been added since the last such call. */
+void writer_count(struct writer *writer, int64_t time_ns, enum counter counter, int64_t value);
+void writer_cpu_time(struct writer *writer, int64_t time_ns, int cpu, const int64_t *part_ns);

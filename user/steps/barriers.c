@@ -1,0 +1,135 @@
+#include "steps/barriers.h"
+
+struct meeting {
+	int64_t which;
+	enum level level;
+	GArray *arrivals;
+};
+
+struct barriers {
+	struct emitter *emitter;
+	GHashTable *workers;
+	GHashTable *meetings[LEVEL_COUNT];
+};
+
+static const enum step_source source_of[LEVEL_COUNT] = { [LEVEL_OPENMP] = SOURCE_OPENMP,
+							 [LEVEL_PTHREAD] = SOURCE_PTHREAD,
+							 [LEVEL_SYMBOL] = SOURCE_SYMBOL,
+							 [LEVEL_MPI] = SOURCE_MPI };
+
+static const enum level level_of[] = { [MARK_PTHREAD_BARRIER] = LEVEL_PTHREAD,
+				       [MARK_OPENMP_BARRIER] = LEVEL_OPENMP,
+				       [MARK_MPI_COLLECTIVE] = LEVEL_MPI,
+				       [MARK_NAMED_BARRIER] = LEVEL_SYMBOL };
+
+static void destroy_meeting(void *meeting)
+{
+	g_array_unref(((struct meeting *)meeting)->arrivals);
+	g_free(meeting);
+}
+
+struct barriers *barriers_create(struct emitter *emitter, GHashTable *workers)
+{
+	struct barriers *barriers = g_new0(struct barriers, 1);
+
+	barriers->emitter = emitter;
+	barriers->workers = workers;
+	for (enum level level = 0; level < LEVEL_COUNT; level++)
+		barriers->meetings[level] = keyed_table(destroy_meeting);
+	return barriers;
+}
+
+void barriers_destroy(struct barriers *barriers)
+{
+	for (enum level level = 0; level < LEVEL_COUNT; level++)
+		g_hash_table_unref(barriers->meetings[level]);
+	g_free(barriers);
+}
+
+void barriers_forget(struct barriers *barriers, struct worker *worker)
+{
+	struct meeting *meeting = g_steal_pointer(&worker->meeting);
+
+	worker->released_ns = 0;
+	if (!meeting)
+		return;
+	for (guint i = 0; i < meeting->arrivals->len; i++)
+		if (g_array_index(meeting->arrivals, struct arrival, i).worker == worker->id)
+			g_array_remove_index_fast(meeting->arrivals, i);
+	if (!meeting->arrivals->len)
+		keyed_remove(barriers->meetings[meeting->level], meeting->which);
+}
+
+void barriers_arrive(struct barriers *barriers, struct worker *worker,
+		     const struct mark_record *mark, int64_t which)
+{
+	enum level level = level_of[mark->kind];
+	struct arrival arrival = worker_arrival(worker, level, mark->address);
+
+	barriers_forget(barriers, worker); /* if we missed its departure */
+	struct meeting *meeting = keyed_get(barriers->meetings[level], which, sizeof(*meeting));
+
+	if (!meeting->arrivals)
+		meeting->arrivals = array_of(struct arrival);
+	meeting->level = level;
+	g_array_append_val(meeting->arrivals, arrival);
+	worker->meeting = meeting;
+	worker->waiting = level;
+	worker->calls_symbol |= level == LEVEL_SYMBOL;
+	if (level == LEVEL_MPI)
+		worker->mpi_job = which;
+}
+
+/*
+ * A collective over some of the ranks is no barrier of the job, and a call of the user's function
+ * that returns with nobody else inside was none either. Such calls are waits within a step.
+ */
+static bool everyone_came(struct barriers *barriers, const struct meeting *meeting)
+{
+	if (meeting->level == LEVEL_SYMBOL && meeting->arrivals->len == 1) {
+		table_each(struct worker, worker, barriers->workers)
+			if (worker->calls_symbol && worker->meeting != meeting)
+				return false;
+	}
+	if (meeting->level != LEVEL_MPI)
+		return true;
+	g_autoptr(GHashTable) came = g_hash_table_new(NULL, NULL);
+
+	array_each(struct arrival, arrival, meeting->arrivals)
+		g_hash_table_add(came, GUINT_TO_POINTER(arrival->pid));
+	table_each(struct worker, worker, barriers->workers)
+		if (worker->mpi_job == meeting->which &&
+		    !g_hash_table_contains(came, GUINT_TO_POINTER(worker->pid)))
+			return false;
+	return true;
+}
+
+static void release(struct barriers *barriers, struct meeting *meeting,
+		    const struct mark_record *mark)
+{
+	struct ending ending = { source_of[meeting->level], .era = mark->era,
+				 .end_ns = (int64_t)mark->header.time_ns };
+
+	array_each(struct arrival, arrival, meeting->arrivals) {
+		struct worker *worker = keyed_find(barriers->workers, arrival->worker);
+
+		worker->meeting = NULL;
+		worker->released_ns = ending.end_ns;
+		worker->released_era = ending.era;
+	}
+	emit_step(barriers->emitter, meeting->arrivals, &ending);
+	keyed_remove(barriers->meetings[meeting->level], meeting->which);
+}
+
+void barriers_depart(struct barriers *barriers, struct worker *worker,
+		     const struct mark_record *mark)
+{
+	enum level level = worker->waiting;
+
+	if (worker->meeting && everyone_came(barriers, worker->meeting))
+		release(barriers, worker->meeting, mark);
+	worker_advance(worker, mark, worker->released_ns);
+	if (worker->released_ns && level != NOT_WAITING)
+		worker_begin_leg(worker, level, worker->released_ns, worker->released_era);
+	barriers_forget(barriers, worker);
+}

@@ -1,0 +1,149 @@
+#include "steps/regions.h"
+
+struct region {
+	uint32_t master;
+	uint32_t pid;
+	uint32_t era;
+	uint64_t function;
+	uint64_t data;
+	uint64_t caller;
+	int64_t forked_ns;
+	int64_t serial_ns;
+	bool master_arrived;
+	GArray *members; /* workers' ids */
+	GArray *arrivals;
+	struct ending ending;
+};
+
+struct regions {
+	struct emitter *emitter;
+	GHashTable *workers;
+	GPtrArray *open; /* oldest first */
+};
+
+static void destroy_region(void *pointer)
+{
+	struct region *region = pointer;
+
+	g_array_unref(region->members);
+	g_array_unref(region->arrivals);
+	g_free(region);
+}
+
+struct regions *regions_create(struct emitter *emitter, GHashTable *workers)
+{
+	struct regions *regions = g_new(struct regions, 1);
+
+	*regions = (struct regions){ emitter, workers,
+				     g_ptr_array_new_with_free_func(destroy_region) };
+	return regions;
+}
+
+void regions_destroy(struct regions *regions)
+{
+	g_ptr_array_unref(regions->open);
+	g_free(regions);
+}
+
+void regions_join(struct regions *regions, struct worker *worker, bool exits)
+{
+	struct region *region = worker->region;
+
+	if (!region || region->master != worker->id || !(region->master_arrived || exits))
+		return;
+	if (region->master_arrived && region->arrivals->len == region->members->len) {
+		emit_step(regions->emitter, region->arrivals, &region->ending);
+		worker->joined_ns = region->ending.end_ns;
+		worker->joined_era = region->ending.era;
+	} else {
+		regions->emitter->sink->steps_left_out++;
+	}
+	array_each(uint32_t, id, region->members) {
+		struct worker *member = keyed_find(regions->workers, *id);
+
+		if (member && member->region == region)
+			member->region = NULL;
+	}
+	worker->region = NULL;
+	g_ptr_array_remove(regions->open, region);
+}
+
+void regions_fork(struct regions *regions, struct worker *master, const struct mark_record *mark)
+{
+	struct region *region = g_new(struct region, 1);
+	int64_t time_ns = (int64_t)mark->header.time_ns;
+
+	regions_join(regions, master, true);
+	worker_advance(master, mark, time_ns);
+	*region = (struct region){
+		.master = master->id,
+		.pid = master->pid,
+		.era = mark->era,
+		.function = mark->address,
+		.data = mark->key[0],
+		.caller = mark->key[1],
+		.forked_ns = time_ns,
+		.serial_ns = master->joined_era == mark->era ? time_ns - master->joined_ns : 0,
+		.members = array_of(uint32_t),
+		.arrivals = array_of(struct arrival),
+	};
+	g_ptr_array_add(regions->open, region);
+	master->region = region;
+	master->joined_era = 0;
+	master->waiting = LEVEL_OPENMP; /* it is waking the team */
+}
+
+/* Two teams may run one function at once. Its argument then says whose worker this is. */
+static struct region *find_region(struct regions *regions, const struct mark_record *mark)
+{
+	struct region *found = NULL;
+
+	for (guint i = regions->open->len; i--;) {
+		struct region *region = regions->open->pdata[i];
+
+		if (region->pid != mark->who.pid || region->function != mark->address)
+			continue;
+		if (region->data == mark->key[0] || region->data == mark->key[1])
+			return region;
+		found = found ? found : region;
+	}
+	return found;
+}
+
+void regions_begin(struct regions *regions, struct worker *worker, const struct mark_record *mark)
+{
+	bool is_master = worker->region && worker->region->master == worker->id;
+	struct region *region = is_master ? worker->region : find_region(regions, mark);
+	uint32_t id = worker->id;
+
+	worker->waiting = LEVEL_OPENMP;
+	worker_advance(worker, mark, region ? region->forked_ns : INT64_MAX);
+	worker->region = region;
+	if (!region)
+		return;
+	g_array_append_val(region->members, id);
+	worker_begin_leg(worker, LEVEL_OPENMP, region->forked_ns, region->era);
+	worker->legs[LEVEL_OPENMP].serial_ns = region->serial_ns;
+}
+
+void regions_end(struct worker *worker, const struct mark_record *mark)
+{
+	struct region *region = worker->region;
+
+	worker_advance(worker, mark, 0);
+	worker->waiting = LEVEL_OPENMP;
+	if (!region)
+		return;
+	struct arrival arrival = worker_arrival(worker, LEVEL_OPENMP, region->caller);
+
+	g_array_append_val(region->arrivals, arrival);
+	region->master_arrived |= region->master == worker->id;
+	region->ending =
+		(struct ending){ SOURCE_OPENMP, .era = mark->era, .end_ns = arrival.time_ns };
+	worker->legs[LEVEL_OPENMP].era = 0;
+}
+
+int64_t regions_team(const struct worker *worker)
+{
+	return worker->region ? worker->region->master : 0;
+}

@@ -1,0 +1,59 @@
+#include "steps/sink.h"
+
+#include <string.h>
+
+#define INTERRUPT_NUMBER_MASK (INTERRUPT_DEVICE - 1)
+
+uint32_t sink_holder(struct sink *sink, const struct holder *holder)
+{
+	char name[NAME_BYTES + 1] = { 0 };
+
+	memcpy(name, holder->name, NAME_BYTES);
+	return *name ? writer_culprit(sink->writer, holder->pid, holder->tid, name) : 0;
+}
+
+static char *name_device_interrupt(uint32_t number)
+{
+	g_autofree char *path = g_strdup_printf("/sys/kernel/irq/%u/actions", number);
+	g_autofree char *actions = NULL;
+
+	if (!g_file_get_contents(path, &actions, NULL, NULL) || !*g_strchomp(actions))
+		return g_strdup_printf("irq %u", number);
+	return g_strdup_printf("irq %u (%s)", number, actions);
+}
+
+static char *name_interrupt(uint32_t interrupt)
+{
+	static const char *const soft[] = { "HI",	"TIMER",   "NET_TX", "NET_RX",	"BLOCK",
+					    "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
+	uint32_t number = interrupt & INTERRUPT_NUMBER_MASK;
+
+	switch (interrupt - number) {
+	case INTERRUPT_DEVICE:
+		return name_device_interrupt(number);
+	case INTERRUPT_SOFT:
+		return g_strdup_printf("softirq %s",
+				       number < G_N_ELEMENTS(soft) ? soft[number] : "?");
+	case INTERRUPT_TIMER:
+		return g_strdup("local timer");
+	default:
+		return g_strdup("function call IPI");
+	}
+}
+
+uint32_t sink_interrupt(struct sink *sink, uint32_t interrupt)
+{
+	static GHashTable *names;
+
+	if (!interrupt)
+		return 0;
+	if (!names)
+		names = g_hash_table_new(NULL, NULL);
+	char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(interrupt));
+
+	if (!name) {
+		name = name_interrupt(interrupt);
+		g_hash_table_insert(names, GUINT_TO_POINTER(interrupt), name);
+	}
+	return writer_culprit(sink->writer, 0, 0, name);
+}

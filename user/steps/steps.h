@@ -1,0 +1,18 @@
+/* Turns marks into steps. */
+#pragma once
+
+#include "steps/sink.h"
+
+struct steps;
+
+/* Steps that the program or the user names are of `named_source`, and called `name`. */
+struct steps *steps_create(struct sink *sink, enum step_source named_source, const char *name);
+void steps_destroy(struct steps *steps);
+
+/* Takes all threads' marks, oldest first. */
+void steps_add(struct steps *steps, const struct mark_record *mark);
+
+void steps_end_thread(struct steps *steps, uint32_t thread);
+
+/* Writes the steps that are over, though no later mark has shown it yet. */
+void steps_finish(struct steps *steps);
