@@ -84,9 +84,11 @@ static __always_inline void draft_user_part(struct draft *draft, struct task_str
 {
 	struct sample_record *record = &draft->record;
 
-	/* Within exec, the new address space has no start_stack yet. */
+	/* Within exec, the registers are the old program's while the memory may be the new one's.
+	 */
 	record->start_stack = task->mm ? task->mm->start_stack : 0;
-	if (!record->start_stack || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING))
+	if (!record->start_stack || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING) ||
+	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return;
 	record->flags |= SAMPLE_USER;
 	if (read_user_registers(task, record->registers))

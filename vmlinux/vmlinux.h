@@ -89,6 +89,7 @@ struct task_struct {
 	unsigned int flags;
 	int on_cpu;
 	bool throttled;
+	unsigned int in_execve : 1;
 	struct sched_entity se;
 	struct mm_struct *mm;
 	int pid;

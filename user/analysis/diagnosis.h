@@ -46,7 +46,7 @@ struct run_summary {
 
 struct sample_totals {
 	int64_t taken, kept, lost, complete, dealt;
-	int64_t selected, without_stack, lost_mappings;
+	int64_t without_stack, lost_mappings;
 	struct losses {
 		int64_t ring_full, unread;
 	} lost_by_reason;
@@ -160,9 +160,11 @@ struct unnamed_file {
 struct diagnosis {
 	bool cached;
 	const char *verdict;
+	const char *caveat; /* that the verdict needs, or NULL */
 	struct run_summary run;
 	struct sample_totals samples;
-	GArray *threads, *cpus; /* busiest thread first; CPUs in order */
+	int64_t selected_samples; /* those that pass the filters; all counts below are of these */
+	GArray *threads, *cpus;	  /* busiest thread first; CPUs in order */
 	struct step_summary steps;
 	GArray *sites;	    /* most time lost first */
 	GArray *stragglers; /* worst first */

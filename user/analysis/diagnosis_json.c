@@ -62,7 +62,7 @@ static const struct field losses_fields[] = { INTEGER(ring_full), INTEGER(unread
 #define OWNER struct sample_totals
 static const struct field samples_fields[] = {
 	INTEGER(taken), INTEGER(kept), INTEGER(lost), INTEGER(complete), INTEGER(dealt),
-	INTEGER(selected), INTEGER(without_stack), INTEGER(lost_mappings),
+	INTEGER(without_stack), INTEGER(lost_mappings),
 	OBJECT(lost_by_reason, losses_fields), END };
 #undef OWNER
 #define OWNER struct times
@@ -131,7 +131,8 @@ static const struct field unnamed_file_fields[] = { TEXT(module), INTEGER(sample
 #undef OWNER
 #define OWNER struct diagnosis
 static const struct field diagnosis_fields[] = {
-	BOOLEAN(cached), TEXT(verdict), OBJECT(run, run_fields), OBJECT(samples, samples_fields),
+	BOOLEAN(cached), TEXT(verdict), TEXT(caveat), OBJECT(run, run_fields),
+	OBJECT(samples, samples_fields), INTEGER(selected_samples),
 	LIST(stragglers, straggler), LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),

@@ -81,7 +81,7 @@ void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
 	array_each(struct function_summary, file, files) {
 		struct unnamed_file entry = { diagnosis_text(diagnosis, file->name), file->self };
 
-		if (ratio((double)file->self, (double)diagnosis->samples.selected) >= UNNAMED_SHARE)
+		if (ratio((double)file->self, (double)diagnosis->selected_samples) >= UNNAMED_SHARE)
 			g_array_append_val(diagnosis->unnamed, entry);
 	}
 }

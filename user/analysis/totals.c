@@ -42,7 +42,7 @@ static void count_sample(void *context, const struct sample *sample)
 	struct home *home = keyed_get(totals->homes, key_pair(sample->thread->index, sample->core),
 				      sizeof(*home));
 
-	all->selected++;
+	totals->inquiry->diagnosis->selected_samples++;
 	home->samples++;
 	totals->node_counts[sample->node]++;
 	totals->threads[sample->thread->index].times.samples++;

@@ -176,9 +176,7 @@ void write_verdict(struct diagnosis *diagnosis)
 				       percent_text(steps->serial).s);
 	if (steps->source == SOURCE_WINDOW && diagnosis->samples.kept &&
 	    g_str_equal(diagnosis->run.step_option, "auto"))
-		g_string_append(
-			text,
-			" No barrier was seen, so steps are windows of time; --step or --wait "
-			"can name the job's own.");
+		diagnosis->caveat = "No barrier was seen, so steps are windows of time. --step or "
+				    "--wait can name the job's own.";
 	diagnosis->verdict = diagnosis_text(diagnosis, text->str);
 }

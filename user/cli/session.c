@@ -30,7 +30,7 @@ static bool aim(struct session *session, const struct child *child, GError **err
 
 	session->target = target_create(!options->no_children);
 	if (child) {
-		session->description = g_strjoinv(" ", child->command);
+		session->description = g_strdelimit(g_strjoinv(" ", child->command), "\n\t", ' ');
 		return target_add_pid(session->target, child->pid, error);
 	}
 	if (options->cgroup) {

@@ -84,6 +84,8 @@ static void print_verdict(const struct page *page)
 	fputs(page->colour ? "\033[1m" : "", page->out);
 	print_paragraph(page->out, "", page->diagnosis->verdict);
 	fputs(page->colour ? "\033[0m" : "", page->out);
+	if (page->diagnosis->caveat)
+		print_paragraph(page->out, "", page->diagnosis->caveat);
 	for (guint i = 0; i < MIN(stragglers->len, 1 + MORE_STRAGGLERS); i++) {
 		const struct straggler *straggler = &g_array_index(stragglers, struct straggler, i);
 
@@ -213,7 +215,7 @@ static void print_steps(const struct page *page)
 static void print_functions(const struct page *page)
 {
 	const GArray *functions = page->diagnosis->functions;
-	int64_t samples = page->diagnosis->samples.selected;
+	int64_t samples = page->diagnosis->selected_samples;
 	struct table *table = table_create("SELF\tTOTAL\t<FUNCTION\t<IN");
 
 	if (functions->len)
@@ -244,8 +246,9 @@ static void add_caveats(GString *text, const struct diagnosis *diagnosis)
 	if (samples->lost_mappings)
 		g_string_append(text,
 				" Some mappings were missed, so short processes may lack names.");
-	if (samples->selected != samples->kept)
-		g_string_append_printf(text, " The filters keep %" PRId64 ".", samples->selected);
+	if (diagnosis->selected_samples != samples->kept)
+		g_string_append_printf(text, " The filters keep %" PRId64 ".",
+				       diagnosis->selected_samples);
 	if (diagnosis->steps.seen < 1)
 		g_string_append_printf(
 			text,
@@ -265,7 +268,7 @@ static void add_caveats(GString *text, const struct diagnosis *diagnosis)
 			text,
 			" %s of samples have no name in %s: install its -dbgsym or "
 			"-debuginfo package, or set DEBUGINFOD_URLS, and record again.",
-			SHARE(file->samples, samples->selected), file->module);
+			SHARE(file->samples, diagnosis->selected_samples), file->module);
 	}
 }
 
