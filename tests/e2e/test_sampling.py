@@ -20,12 +20,12 @@ def test_periodic_work_gets_its_share_at_its_own_frequency(cprof, spawn, build):
     assert stacks.share("long_phase") == pytest.approx(0.80, abs=0.04)
 
 
-def first_cpu_by_round(cprof, spinner, *options):
-    """Which of two busy CPUs was sampled first, in each round that was dealt to both."""
+def first_cpu_by_round(cprof, spinner, *options, dealt=True):
+    """Which of two busy CPUs was sampled first, in each round that has one sample of each."""
     pids = ",".join(str(spinner("--cpu", cpu).pid) for cpu in CPUS[:2])
     rows = cprof.record("-p", pids, *options).sql(
-        "SELECT round, cpu, min(time_ns) FROM v_samples WHERE dealt GROUP BY round"
-        " HAVING count(*) = 2 AND count(DISTINCT cpu) = 2")
+        "SELECT round, cpu, min(time_ns) FROM v_samples WHERE dealt = ? GROUP BY round"
+        " HAVING count(*) = 2 AND count(DISTINCT cpu) = 2", dealt)
     return {number: cpu for number, cpu, _ in rows}
 
 
@@ -39,7 +39,7 @@ def test_each_cpu_is_first_equally_often_whatever_the_round_before(cprof, spinne
 
 
 def test_the_fixed_order_always_puts_the_same_cpu_first(cprof, spinner):
-    first = first_cpu_by_round(cprof, spinner, "-d", 1.5, "--order", "fixed")
+    first = first_cpu_by_round(cprof, spinner, "-d", 1.5, "--order", "fixed", dealt=False)
     assert len(first) >= 50
     assert max(Counter(first.values()).values()) >= 0.9 * len(first)
 
