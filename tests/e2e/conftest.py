@@ -1,7 +1,6 @@
 """Fixtures for the end-to-end tests, which run the built program as root on the running kernel."""
 
 import contextlib
-import functools
 import os
 import shutil
 import tempfile
@@ -11,7 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import CPUS, ROOT, WORKLOADS, Process, Profiler, wait_for  # noqa: E402
+from harness import BUILT, CPUS, Process, Profiler, builder, wait_for  # noqa: E402
 
 
 def pytest_configure():
@@ -42,22 +41,13 @@ def folder(session_folder):
 @pytest.fixture(scope="session")
 def program(session_folder):
     """A copy of cprof-bpf, since the checkout may be in a private home."""
-    built = ROOT / os.environ.get("CPROF_BUILD", "build") / "cprof-bpf"
-    return Path(shutil.copy(built, session_folder))
+    return Path(shutil.copy(BUILT, session_folder))
 
 
 @pytest.fixture(scope="session")
 def build(session_folder):
     """build("team.c", "-fopenmp", compiler="clang") compiles a workload, once a session."""
-    @functools.cache
-    def compile_workload(source, *flags, compiler="gcc"):
-        output = Path(tempfile.mkdtemp(dir=session_folder)) / Path(source).stem
-        output.parent.chmod(0o755)
-        Process(compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", ROOT / "include",
-                WORKLOADS / source, "-o", output, *flags).finish()
-        return output
-
-    return compile_workload
+    return builder(session_folder)
 
 
 @pytest.fixture

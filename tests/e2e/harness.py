@@ -10,10 +10,11 @@ import subprocess
 import tempfile
 import time
 from collections import namedtuple
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+BUILT = ROOT / os.environ.get("CPROF_BUILD", "build") / "cprof-bpf"
 WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON = "/usr/bin/python3"
 CPUS = sorted(os.sched_getaffinity(0))
@@ -94,6 +95,19 @@ class Process:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.pid, 9)
         self._child.wait()
+
+
+def builder(folder):
+    """A function that compiles a workload into `folder`, once for each set of flags."""
+    @cache
+    def compile_workload(source, *flags, compiler="gcc"):
+        output = Path(tempfile.mkdtemp(dir=folder)) / Path(source).stem
+        output.parent.chmod(0o755)
+        Process(compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", ROOT / "include",
+                WORKLOADS / source, "-o", output, *flags).finish()
+        return output
+
+    return compile_workload
 
 
 class Stacks(list):
