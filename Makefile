@@ -31,13 +31,18 @@ ARCHIVE := $(BUILD)/user.a
 .PHONY: all setup clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cprof-bpf
+all: $(BUILD)/cprof-bpf $(BUILD)/libcprof.so
 
 setup:
 	scripts/install-deps build
 
 $(BUILD)/cprof-bpf: $(BUILD)/user/main.o $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/libcprof.so: libcprof/cprof.c include/cprof.h
+	@mkdir -p $(@D)
+	$(CC) -Iinclude $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC \
+		-Wl,-soname,$(@F) -o $@ $<
 
 $(ARCHIVE): $(OBJECTS)
 	rm -f $@ && $(AR) qcs $@ $^

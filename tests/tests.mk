@@ -18,7 +18,7 @@ test:
 
 # Lint. One file alone: make build/lint/user/base/text.c.ok
 
-sources_named = $(sort $(shell find user bpf include tests scripts -name '$(1)'))
+sources_named = $(sort $(shell find user bpf include libcprof examples tests scripts -name '$(1)'))
 HEADERS := $(call sources_named,*.h)
 SHELL_SCRIPTS := $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests)
 SHELL_STAMPS := $(SHELL_SCRIPTS:%=$(BUILD)/lint/%.ok)
@@ -61,6 +61,11 @@ $(BUILD)/lint/%.py.ok: %.py .flake8
 	$(PYTHON) -m flake8 $<
 	@$(stamp)
 
+$(BUILD)/lint/examples/%.py.ok: examples/%.py .flake8
+	$(PYTHON) -m flake8 $<
+	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir=$(BUILD)/mypy $<
+	@$(stamp)
+
 $(SHELL_STAMPS): $(BUILD)/lint/%.ok: %
 	shellcheck $<
 	@$(stamp)
@@ -99,3 +104,5 @@ $(BUILD)/tests/unit/%.o: tests/unit/%.c
 test-e2e: all
 	$(AS_ROOT) env CPROF_BUILD=$(BUILD) $(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e \
 		$(PYTEST_FLAGS)
+
+include tests/bench/bench.mk

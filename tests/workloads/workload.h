@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NS_PER_US 1000L
 #define NS_PER_MS 1000000L
@@ -47,7 +48,9 @@ NO_FRAME void burn_until(long deadline_ns)
 
 static inline void sleep_ns(long ns)
 {
-	nanosleep(&(struct timespec){ ns / NS_PER_S, ns % NS_PER_S }, NULL);
+	struct timespec span = { ns / NS_PER_S, ns % NS_PER_S };
+
+	nanosleep(&span, NULL);
 }
 
 static inline void pin_to(long cpu)
@@ -58,6 +61,18 @@ static inline void pin_to(long cpu)
 	CPU_SET(cpu, &set);
 	if (sched_setaffinity(0, sizeof(set), &set))
 		err(1, "cannot run on CPU %ld", cpu);
+}
+
+/* Counts among the parent's CPUs, since a new thread inherits its creator's pinning. */
+static inline void pin_to_nth(long nth)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(getppid(), sizeof(allowed), &allowed))
+		err(1, "cannot list the allowed CPUs");
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed) && nth-- == 0)
+			pin_to(cpu);
 }
 
 static inline long number(const char *text)

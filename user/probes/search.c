@@ -1,6 +1,7 @@
 #include "probes/search.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "probes/runtimes.h"
 #include "process/elf_file.h"
@@ -19,6 +20,7 @@ static const struct {
 };
 
 struct search {
+	int fd;
 	Elf *elf;
 	GPtrArray *wanted; /* those that may be in this file */
 	bool steps_are_named;
@@ -82,8 +84,24 @@ static void search_symbols(struct search *search, const char *section_name)
 			take_symbol(search, &symbol, (const char *)strings->d_buf + symbol.st_name);
 }
 
-/* A note holds the addresses of the probe, of .stapsdt.base and of the semaphore; then its names.
+/*
+ * A linker that drops a function may keep its note, with an address that means nothing. A probe in
+ * the midst of an instruction would corrupt the program.
  */
+static bool is_no_op(const struct search *search, uint64_t address)
+{
+#ifdef __aarch64__
+	const uint32_t no_op = 0xd503201f;
+#else
+	const uint8_t no_op = 0x90;
+#endif
+	off_t offset = (off_t)offset_of(search, address, PF_X);
+	uint32_t code = 0;
+
+	return pread(search->fd, &code, sizeof(no_op), offset) > 0 && code == no_op;
+}
+
+/* A note holds the addresses of the probe, .stapsdt.base and the semaphore; then its names. */
 static void take_note(struct search *search, const char *note, size_t note_bytes)
 {
 	uint64_t addresses[3];
@@ -95,6 +113,8 @@ static void take_note(struct search *search, const char *note, size_t note_bytes
 	if (name >= note + note_bytes)
 		return;
 	memcpy(addresses, note, sizeof(addresses));
+	if (!is_no_op(search, addresses[0]))
+		return;
 	for (guint i = 0; i < search->wanted->len; i++) {
 		struct wanted *wanted = search->wanted->pdata[i];
 
@@ -127,7 +147,7 @@ void search_file(int fd, const char *path, GPtrArray *wanted, struct file_probes
 	g_autoptr(Elf) elf = elf_file_open(fd);
 	g_autoptr(GPtrArray) here = g_ptr_array_new();
 	g_autoptr(GArray) segments = array_of(GElf_Phdr);
-	struct search search = { elf, here, .segments = segments, .found = found };
+	struct search search = { fd, elf, here, .segments = segments, .found = found };
 	GElf_Phdr segment;
 
 	found->probes = array_of(struct found_probe);
