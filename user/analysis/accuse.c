@@ -6,6 +6,13 @@
 #define MIN_LATE_SHARE 0.05
 #define MIN_JOB_SHARE 0.02
 
+/*
+ * A drift that is as slow as the run is long shows little of itself in the run, and passes any
+ * t-test too often. So the more a worker's lateness drifts, the larger it must be: by up to this
+ * share of the others' work. `make statistics` shows the effect.
+ */
+#define DRIFT_ALLOWANCE 0.05
+
 /* The chance of accusing anyone in a healthy job, spread over all who are tested. */
 #define FALSE_ALARM_CHANCE 0.01
 #define MIN_BLOCKS 5
@@ -121,7 +128,13 @@ static bool is_steadily_late(const struct suspect *sums, struct field *field, do
 			means[count++] = (double)sums->block_late_ns[block] /
 						 (double)sums->block_span_ns[block] -
 					 typical;
-	return count >= MIN_BLOCKS &&
+	if (count < MIN_BLOCKS)
+		return false;
+	double beyond_typical_ns = (late_share(sums) - typical) * (double)sums->span_ns;
+	double others_work_ns = (double)(sum_of_parts(sums->part_ns) - sums->all.late_ns);
+
+	return beyond_typical_ns >= (MIN_LATE_SHARE + DRIFT_ALLOWANCE * likeness_of(means, count)) *
+					    others_work_ns &&
 	       chance_of_mean(means, count) <= FALSE_ALARM_CHANCE / field->shares->len / tests;
 }
 

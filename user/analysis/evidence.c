@@ -207,6 +207,26 @@ static bool is_solo(const struct share *shares, size_t count)
 	return count > 1;
 }
 
+/*
+ * What made the last worker late. But a step can be slow for all alike, as under a quota, and then
+ * the difference between its workers is only jitter: what counts is what a usual step lacks.
+ */
+static enum part part_at_fault(const struct view *view, const struct lateness *last,
+			       int64_t median_ns)
+{
+	int64_t half_excess_ns = (view->step->duration_ns - median_ns) / 2;
+	struct share_row own = view->shares->row;
+
+	if (view->count == 1)
+		return largest_part(own.part_ns);
+	if (!view->slow || last->late_ns >= half_excess_ns)
+		return largest_part(last->excess_ns);
+	if (own.part_ns[PART_RUNNING] - median_ns >= half_excess_ns)
+		return PART_RUNNING;
+	own.part_ns[PART_RUNNING] = half_excess_ns; /* any other part must outweigh this */
+	return largest_part(own.part_ns);
+}
+
 void evidence_add_step(struct evidence *evidence, const struct timeline *timeline, size_t index,
 		       int block, struct share *shares, size_t count, struct outcome *outcome)
 {
@@ -241,7 +261,8 @@ void evidence_add_step(struct evidence *evidence, const struct timeline *timelin
 		add_view(&view, KIND_HOST);
 	outcome->last_thread = shares->thread->index;
 	outcome->last_core = shares->core;
-	outcome->last_part = largest_part(count > 1 ? last.excess_ns : shares->row.part_ns);
+	outcome->last_part =
+		part_at_fault(&view, &last, timeline_site(timeline, step->site)->median_ns);
 	outcome->solo = view.solo;
 	outcome->late_ns = last.late_ns;
 	outcome->gain_ns = last.gain_ns;

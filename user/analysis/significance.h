@@ -3,6 +3,12 @@
 
 #include "base/base.h"
 
+/* The chance that Student's t exceeds `t`. */
+double t_tail(double t, int freedom);
+
+/* How alike neighbouring blocks are: near 0 under independent noise, near 1 under a slow drift. */
+double likeness_of(const double *means, int count);
+
 /*
  * How often chance alone would give a mean so far above zero. `means` are of consecutive blocks of
  * steps. Where neighbouring blocks are alike, as under a slow drift, they count for fewer.

@@ -1,0 +1,16 @@
+# Benchmarks, built with the program's own flags; included by tests.mk.
+
+.PHONY: statistics
+
+# A quicker table: make statistics STATISTICS_FLAGS='--trials 200 --max-workers 8'
+statistics: $(BUILD)/tests/bench/statistics
+	$< $(STATISTICS_FLAGS)
+
+$(BUILD)/tests/bench/statistics: %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/tests/bench/%.o: tests/bench/%.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(wildcard $(BUILD)/tests/bench/*.d)

@@ -1,0 +1,300 @@
+#include "analysis/diagnose.h"
+
+#include <glib/gstdio.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#include "analysis/diagnosis_json.h"
+#include "madeup.h"
+
+#define STEP_NS (10 * NS_PER_MS)
+#define assert_within(value, expected, margin)                                                     \
+	assert_float_equal(((double)(value)), ((double)(expected)), ((double)(margin)))
+
+static struct diagnosis *diagnose_on(const struct madeup *options, int threads)
+{
+	g_autofree char *folder = g_dir_make_tmp("cprof-diagnose-XXXXXX", NULL);
+	g_autofree char *path = g_build_filename(folder, "job.cprof", NULL);
+
+	assert_true(madeup_write(options, path, NULL));
+	struct job *job = job_open((const char *[]){ path, NULL }, NULL);
+
+	assert_non_null(job);
+	struct diagnosis *diagnosis =
+		diagnose(job, &(struct diagnose_options){ .threads = threads }, NULL);
+
+	job_close(job);
+	g_unlink(path);
+	g_rmdir(folder);
+	assert_non_null(diagnosis);
+	return diagnosis;
+}
+
+#define DIAGNOSE(...) diagnose_on(&(struct madeup){ __VA_ARGS__ }, 1)
+
+static const struct straggler *straggler_at(const struct diagnosis *diagnosis, guint index)
+{
+	return &g_array_index(diagnosis->stragglers, struct straggler, index);
+}
+
+static const struct straggler *only_finding(const struct diagnosis *diagnosis, enum kind kind,
+					    enum cause cause)
+{
+	assert_int_equal(diagnosis->stragglers->len, 1);
+	const struct straggler *straggler = straggler_at(diagnosis, 0);
+
+	assert_string_equal(cause_names[straggler->cause], cause_names[cause]);
+	assert_string_equal(kind_names[straggler->kind], kind_names[kind]);
+	assert_int_equal(parts_sum(&straggler->parts), straggler->late_ns);
+	return straggler;
+}
+
+static void assert_first_name(const GArray *names, const char *expected)
+{
+	assert_true(names->len > 0);
+	assert_string_equal(g_array_index(names, char *, 0), expected);
+}
+
+static void a_healthy_job_is_even(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.roaming = true);
+
+	assert_int_equal(diagnosis->stragglers->len, 0);
+	assert_int_equal(diagnosis->steps.pattern, PATTERN_EVEN);
+	assert_int_equal(diagnosis->steps.count, 400);
+	assert_int_equal(diagnosis->samples.taken, diagnosis->samples.kept);
+}
+
+static void assert_cause(enum part part, enum kind kind, enum cause cause, const char *culprit,
+			 bool roaming)
+{
+	struct fault fault = { 0.5, kind == KIND_CPU ? VICTIM_CPU : VICTIM_WORKER, 2,
+			       .part = part };
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.roaming = roaming, .faults = { fault });
+	const struct straggler *found = only_finding(diagnosis, kind, cause);
+	const struct parts *parts = &found->parts;
+	int64_t part_ns[] = { parts->running_ns, parts->preempted_ns,  parts->throttled_ns,
+			      parts->blocked_ns, parts->interrupts_ns, parts->steal_ns };
+
+	assert_int_equal(kind == KIND_CPU ? found->place.cpu : found->place.tid - MADEUP_FIRST_TID,
+			 2);
+	assert_string_equal(found->culprit ?: "", culprit);
+	assert_int_equal(diagnosis->steps.pattern, PATTERN_STEADY);
+	assert_within(part_ns[part], 0.5 * STEP_NS, 0.02 * STEP_NS);
+	assert_within(found->late_ns, 0.5 * STEP_NS, 0.02 * STEP_NS);
+	assert_within(found->saving, 0.3, 0.02);
+}
+
+static void each_cause_is_one_finding_whose_parts_add_up(G_GNUC_UNUSED void **state)
+{
+	for (int roaming = 0; roaming < 2; roaming++) {
+		assert_cause(PART_PREEMPTED, KIND_CPU, CAUSE_PREEMPTED, MADEUP_HOLDER, roaming);
+		assert_cause(PART_THROTTLED, KIND_THREAD, CAUSE_THROTTLED, "", roaming);
+		assert_cause(PART_BLOCKED, KIND_THREAD, CAUSE_BLOCKED, "", roaming);
+		assert_cause(PART_INTERRUPTS, KIND_CPU, CAUSE_INTERRUPTS, MADEUP_INTERRUPT,
+			     roaming);
+		assert_cause(PART_STEAL, KIND_CPU, CAUSE_STEAL, "", roaming);
+	}
+}
+
+static void roaming_tells_more_work_from_a_slow_core(G_GNUC_UNUSED void **state)
+{
+	assert_cause(PART_RUNNING, KIND_THREAD, CAUSE_MORE_WORK, "", true);
+	assert_cause(PART_RUNNING, KIND_CPU, CAUSE_SLOW_CORE, "", true);
+}
+
+static void a_pinned_worker_in_the_usual_code_leaves_both_open(G_GNUC_UNUSED void **state)
+{
+	assert_cause(PART_RUNNING, KIND_THREAD, CAUSE_MORE_WORK_OR_SLOW_CORE, "", false);
+}
+
+static void a_pinned_worker_in_code_of_its_own_has_more_work(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.faults = { { 0.3, .function = "refine" } });
+
+	assert_first_name(only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK)->functions,
+			  "refine");
+}
+
+static void a_blocked_worker_shows_where_it_slept(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.faults = { { 0.3, .part = PART_BLOCKED, .function = "save" } });
+	const struct straggler *found = only_finding(diagnosis, KIND_THREAD, CAUSE_BLOCKED);
+
+	assert_first_name(found->functions, "save");
+	assert_first_name(found->stack, "_start");
+	assert_string_equal(g_array_index(found->stack, char *, found->stack->len - 1),
+			    "schedule_[k]");
+}
+
+static void two_causes_in_one_worker_share_its_lateness(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.faults = { { .size = 0.2 }, { 0.4, .part = PART_BLOCKED } });
+	const struct straggler *found = only_finding(diagnosis, KIND_THREAD, CAUSE_BLOCKED);
+
+	assert_within(found->parts.running_ns, 0.2 * STEP_NS, 0.02 * STEP_NS);
+	assert_within(found->parts.blocked_ns, 0.4 * STEP_NS, 0.02 * STEP_NS);
+}
+
+static void the_runner_up_caps_the_saving(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.workers = 8, .faults = { { 1.0, .who = 5 }, { 0.6, .who = 3 } });
+
+	assert_int_equal(diagnosis->stragglers->len, 2);
+	assert_int_equal(straggler_at(diagnosis, 0)->place.tid, MADEUP_FIRST_TID + 5);
+	assert_within(straggler_at(diagnosis, 0)->late_ns, STEP_NS, 0.03 * STEP_NS);
+	assert_within(straggler_at(diagnosis, 0)->saving, 0.4 / 2, 0.01);
+	assert_within(straggler_at(diagnosis, 1)->saving, 0, 0.01);
+}
+
+static void a_worker_that_is_seldom_but_very_late_is_rare(G_GNUC_UNUSED void **state)
+{
+	for (int every = 10; every <= 40; every *= 2) {
+		g_autoptr(diagnosis_t) diagnosis =
+			DIAGNOSE(.faults = {
+					 { 4, .who = 1, .every = every, .function = "rebuild" } });
+		const struct straggler *found =
+			only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
+
+		assert_int_equal(found->pattern, PATTERN_RARE);
+		assert_int_equal(found->steps, 400 / every);
+		assert_within(found->late_ns, 4 * STEP_NS, 0.1 * STEP_NS);
+		assert_within(found->saving, 4 / (4 + 1.05 * every), 0.02);
+		assert_first_name(found->functions, "rebuild");
+	}
+}
+
+static void lateness_that_rotates_accuses_nobody(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.noise = NOISE_ROTATING);
+
+	assert_int_equal(diagnosis->stragglers->len, 0);
+	assert_int_equal(diagnosis->steps.pattern, PATTERN_ROTATING);
+}
+
+static void slow_steps_of_different_workers_pool_their_stacks(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.workers = 8, .faults = { { 4, VICTIM_ANYONE, .every = 20,
+						     .function = "collect_garbage" } });
+	const struct slow_steps *slow = &diagnosis->slow_steps;
+	unsigned late_workers = 0;
+
+	assert_int_equal(diagnosis->stragglers->len, 0);
+	assert_int_equal(diagnosis->steps.pattern, PATTERN_RARE);
+	assert_int_equal(slow->count, 20);
+	assert_int_equal(slow->cause, CAUSE_MORE_WORK);
+	assert_first_name(slow->functions, "collect_garbage");
+	array_each(struct slow_step, step, slow->slowest) {
+		assert_int_equal(step->step % 20, 19);
+		late_workers |= 1U << (step->place.tid - MADEUP_FIRST_TID);
+	}
+	assert_true(__builtin_popcount(late_workers) > 2);
+}
+
+static void a_serial_section_is_no_straggler(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.sites = 2, .serial_section = true);
+
+	assert_int_equal(diagnosis->stragglers->len, 0);
+	assert_within(diagnosis->steps.serial, 0.49, 0.02);
+}
+
+static void each_site_has_its_own_straggler(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.sites = 2, .faults = { { 0.3, .who = 1, .site = "solve" },
+						 { 0.6, .who = 3, .site = "assemble" } });
+
+	assert_int_equal(diagnosis->stragglers->len, 2);
+	assert_int_equal(straggler_at(diagnosis, 0)->place.tid, MADEUP_FIRST_TID + 3);
+	assert_string_equal(straggler_at(diagnosis, 0)->site, "assemble");
+	assert_int_equal(straggler_at(diagnosis, 1)->place.tid, MADEUP_FIRST_TID + 1);
+	assert_string_equal(straggler_at(diagnosis, 1)->site, "solve");
+	assert_string_equal(g_array_index(diagnosis->sites, struct site_summary, 0).name,
+			    "assemble");
+}
+
+static void a_worker_late_at_every_site_is_one_finding(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.sites = 4, .roaming = true, .faults = { { .size = 0.5 } });
+
+	assert_int_equal(only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK)->steps, 400);
+}
+
+static void teams_are_judged_apart(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.workers = 8, .teams = 2,
+			 .faults = { { 0.5, .who = 6, .function = "refine" } });
+	const struct straggler *found = only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
+
+	assert_int_equal(diagnosis->sites->len, 2);
+	assert_int_equal(found->place.tid, MADEUP_FIRST_TID + 6);
+	assert_within(found->saving, 0.3, 0.02);
+}
+
+static void a_quota_on_everyone_is_one_finding_and_blames_no_code(G_GNUC_UNUSED void **state)
+{
+	for (int every = 1; every <= 10; every += 9) {
+		g_autoptr(diagnosis_t) diagnosis =
+			DIAGNOSE(.faults = { { every, VICTIM_EVERYONE, .part = PART_THROTTLED,
+					       .every = every } });
+		const struct straggler *found =
+			only_finding(diagnosis, KIND_THREAD, CAUSE_THROTTLED);
+
+		assert_int_equal(found->functions->len, 0);
+		assert_int_equal(diagnosis->slow_steps.functions->len, 0);
+		assert_true(every == 1 || diagnosis->slow_steps.cause == CAUSE_THROTTLED);
+		assert_within(found->saving, 0.49, 0.02);
+	}
+}
+
+static void the_report_is_the_same_on_one_thread_and_on_four(G_GNUC_UNUSED void **state)
+{
+	/* With fewer steps, the analysis would not start all four. */
+	struct madeup job = { .steps = 4200,
+			      .step_ns = NS_PER_MS,
+			      .sites = 2,
+			      .roaming = true,
+			      .faults = { { 0.3, VICTIM_CPU, 1, .part = PART_PREEMPTED },
+					  { 4, .who = 2, .every = 20 } } };
+	g_autoptr(diagnosis_t) alone = diagnose_on(&job, 1);
+	g_autoptr(diagnosis_t) shared = diagnose_on(&job, 4);
+	g_autoptr(json_t) first = diagnosis_to_json(alone);
+	g_autoptr(json_t) second = diagnosis_to_json(shared);
+
+	assert_int_equal(alone->stragglers->len, 2);
+	assert_true(json_equal(first, second));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_healthy_job_is_even),
+		cmocka_unit_test(each_cause_is_one_finding_whose_parts_add_up),
+		cmocka_unit_test(roaming_tells_more_work_from_a_slow_core),
+		cmocka_unit_test(a_pinned_worker_in_the_usual_code_leaves_both_open),
+		cmocka_unit_test(a_pinned_worker_in_code_of_its_own_has_more_work),
+		cmocka_unit_test(a_blocked_worker_shows_where_it_slept),
+		cmocka_unit_test(two_causes_in_one_worker_share_its_lateness),
+		cmocka_unit_test(the_runner_up_caps_the_saving),
+		cmocka_unit_test(a_worker_that_is_seldom_but_very_late_is_rare),
+		cmocka_unit_test(lateness_that_rotates_accuses_nobody),
+		cmocka_unit_test(slow_steps_of_different_workers_pool_their_stacks),
+		cmocka_unit_test(a_serial_section_is_no_straggler),
+		cmocka_unit_test(each_site_has_its_own_straggler),
+		cmocka_unit_test(a_worker_late_at_every_site_is_one_finding),
+		cmocka_unit_test(teams_are_judged_apart),
+		cmocka_unit_test(a_quota_on_everyone_is_one_finding_and_blames_no_code),
+		cmocka_unit_test(the_report_is_the_same_on_one_thread_and_on_four),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
