@@ -47,6 +47,9 @@ int on_interrupt_exit(void *context)
 	struct thread *thread = known_thread(bpf_get_current_task_btf());
 	__u64 spent_ns = bpf_ktime_get_ns() - cpu->interrupt_entered_ns;
 
+	if (INTERRUPT_CLASS(cpu->interrupt) != INTERRUPT_SOFT &&
+	    spent_ns < settings.interrupt_cost_ns)
+		spent_ns = settings.interrupt_cost_ns;
 	if (thread) {
 		thread->interrupted_ns += spent_ns;
 		cast_vote(&thread->interrupt_vote, cpu->interrupt, spent_ns);

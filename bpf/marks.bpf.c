@@ -193,7 +193,7 @@ static __always_inline bool within_budget(struct thread *thread)
 	cpu->probes_paid_until_ns += settings.probe_hit_ns;
 	if (controls.probes_paused)
 		return false;
-	if (cpu->probes_paid_until_ns <= now_ns)
+	if (cpu->probes_paid_until_ns <= now_ns + controls.probe_credit_ns)
 		return true;
 	controls.probes_paused = true;
 	send_mark(thread, &(struct mark){ MARK_OVER_BUDGET, .urgent = true });

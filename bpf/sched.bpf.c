@@ -3,6 +3,9 @@
 
 #include <bpf/bpf_tracing.h>
 
+/* Long enough that noting such a stint costs nothing beside it. */
+#define HOG_STINT_NS 200000
+
 static __always_inline void describe(struct holder *holder, struct task_struct *task)
 {
 	holder->pid = visible_pid(task);
@@ -19,22 +22,37 @@ static __always_inline void blame(struct thread *thread, const struct holder *ho
 		thread->holder = *holder;
 }
 
-/* We know who had the CPU last, and for how long; and who took it first. */
-static __always_inline void blame_holders(struct thread *thread, struct task_struct *last,
-					  __u64 waited_ns)
+static __always_inline __u64 stint_ns(struct task_struct *task)
 {
-	__u64 stint_ns = last->se.sum_exec_runtime - last->se.prev_sum_exec_runtime;
-	__u64 last_ns = last->pid ? LESSER(stint_ns, waited_ns) : 0;
+	return task->pid ? task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime : 0;
+}
+
+/* A hog is often followed by some kernel thread's moment of work, so each CPU remembers it. */
+static __always_inline void note_hog(struct task_struct *task)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu)
+		return;
+	describe(&cpu->hog, task);
+	cpu->hog_left_ns = bpf_ktime_get_ns();
+}
+
+static __always_inline void blame_holder(struct thread *thread, struct task_struct *last,
+					 const struct cpu_state *cpu, __u64 waited_ns)
+{
 	struct holder holder __attribute__((aligned(8))) = { 0 };
 
 	/* Most waits of a thread that switches often are too short to outvote anyone. */
 	if (waited_ns * 8 < thread->holder_vote.lead_ns)
 		return;
-	if (last_ns) {
+	if (thread->who.cpu != bpf_get_smp_processor_id() && thread->displaced_by.name[0])
+		holder = thread->displaced_by; /* it waited on the CPU that it came from */
+	else if (cpu->hog_left_ns > thread->woken_ns)
+		holder = cpu->hog;
+	else if (last->pid)
 		describe(&holder, last);
-		blame(thread, &holder, last_ns);
-	}
-	blame(thread, &thread->displaced_by, waited_ns - last_ns);
+	blame(thread, &holder, waited_ns);
 }
 
 static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
@@ -72,7 +90,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 		stretch_ns[PART_PREEMPTED] = 0;
 	}
 	if (stretch_ns[PART_PREEMPTED])
-		blame_holders(thread, last, stretch_ns[PART_PREEMPTED]);
+		blame_holder(thread, last, cpu, stretch_ns[PART_PREEMPTED]);
 	if (thread->working)
 		cpu->workers_blocked_ns += stretch_ns[PART_BLOCKED];
 	settle(thread, task, cpu, now_ns, stretch_ns);
@@ -87,6 +105,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread *leaving = target_thread(prev, THREAD_ON_CPU);
 	struct thread *coming = target_thread(next, THREAD_RUNNABLE);
 
+	if (stint_ns(prev) >= HOG_STINT_NS)
+		note_hog(prev);
 	if (!leaving && !coming)
 		return 0;
 	struct cpu_state *cpu = this_cpu();

@@ -41,7 +41,8 @@ struct settings {
 	__u32 cpus_per_ring;
 	__u32 ring_bytes;
 	__u32 wall;
-	__u32 probe_hit_ns; /* each probe hit uses up this much of a CPU's allowance */
+	__u32 interrupt_cost_ns; /* the least that a hardware interrupt takes */
+	__u32 probe_hit_ns;	 /* each probe hit uses up this much of a CPU's allowance */
 	__u64 probe_allowance_ns;
 };
 
@@ -65,6 +66,13 @@ enum part {
 	PART_COUNT,
 };
 
+/* The task that mostly had the CPU while a thread wanted it. */
+struct holder {
+	__u32 pid;
+	__u32 tid;
+	char name[NAME_BYTES];
+};
+
 /* Each CPU writes only its own; the loader reads them through a shared mapping. */
 struct cpu_state {
 	__u64 firings;
@@ -75,6 +83,8 @@ struct cpu_state {
 	__u64 part_ns[PART_COUNT]; /* of the target's threads */
 	__u64 workers_blocked_ns;  /* in the midst of their work, rather than at a barrier */
 	__u64 probes_paid_until_ns;
+	__u64 hog_left_ns;
+	struct holder hog; /* the last task to keep this CPU for long */
 	__u64 interrupt_entered_ns;
 	__u32 interrupt_depth;
 	__u32 interrupt;
@@ -82,8 +92,9 @@ struct cpu_state {
 
 /* What the loader and the programs both change while they run. */
 struct controls {
-	__u64 start_ns;	 /* of the first window */
-	__u64 origin_ns; /* of the first round */
+	__u64 start_ns;	       /* of the first window */
+	__u64 origin_ns;       /* of the first round */
+	__u64 probe_credit_ns; /* how far a burst may run into debt */
 	__u32 sampling;
 	__u32 era;	  /* changes whenever a mark may have been missed */
 	__u32 attachment; /* changes whenever probes have been away */
@@ -166,13 +177,6 @@ struct sample_record {
 	__u32 weight; /* the rounds that it stands for: 1, unless it was taken off the CPU */
 };
 
-/* The task that mostly had the CPU while a thread wanted it. */
-struct holder {
-	__u32 pid;
-	__u32 tid;
-	char name[NAME_BYTES];
-};
-
 enum tally_reason {
 	TALLY_FIRST, /* the thread has joined the target */
 	TALLY_WINDOW,
@@ -231,6 +235,8 @@ enum interrupt_class {
 	INTERRUPT_TIMER = 3 << 24,
 	INTERRUPT_CALL = 4 << 24,
 };
+
+#define INTERRUPT_CLASS(interrupt) ((interrupt) & ~(INTERRUPT_DEVICE - 1))
 
 struct mark_record {
 	struct record_header header;

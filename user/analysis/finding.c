@@ -103,6 +103,15 @@ static void find_culprit(struct finding *finding, const struct inquiry *inquiry)
 		     &finding->straggler);
 }
 
+/* Where the others took over its work, as under a dynamic schedule, all would share the gain. */
+static int64_t gain_without(const struct suspect *sums, enum part part)
+{
+	bool relieved = -2 * sums->all.excess_ns[PART_RUNNING] > sums->part_ns[part];
+	int64_t workers = 1 + sums->peers / sums->all.steps;
+
+	return MAX(sums->gain_without_ns[part], relieved ? sums->part_ns[part] / workers : 0);
+}
+
 static void measure(struct finding *finding)
 {
 	const struct accusation *accusation = finding->accusation;
@@ -120,7 +129,7 @@ static void measure(struct finding *finding)
 		lateness.excess_ns[finding->part] = sums->part_ns[finding->part];
 	}
 	if (finding->part != PART_RUNNING && finding->part != PART_BLOCKED)
-		lateness.gain_ns = sums->gain_without_ns[finding->part];
+		lateness.gain_ns = gain_without(sums, finding->part);
 	finding->excess_ns = lateness.excess_ns[finding->part];
 	straggler->pattern = rare && !disturbed ? PATTERN_RARE : PATTERN_STEADY;
 	straggler->steps = lateness.steps;

@@ -81,7 +81,7 @@ static char *describe(const struct diagnosis *diagnosis, const struct straggler 
 				       duration_text((double)straggler->late_ns).s,
 				       straggler->steps);
 	else
-		g_string_append_printf(text, ", and loses %s a step.",
+		g_string_append_printf(text, ", and is %s late on average.",
 				       duration_text((double)straggler->late_ns).s);
 	g_string_append_printf(text, " Mending that would save %s%s of the time.",
 			       straggler->site ? "" : "up to ", percent_text(straggler->saving).s);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "capture/cpus.h"
+#include "capture/interrupt_cost.h"
 #include "capture/kernel.h"
 #include "capture/off_cpu.h"
 #include "capture/rings.h"
@@ -52,6 +53,8 @@ static struct programs *load_programs(const struct capture_options *options,
 			      .cpus_per_ring = plan->cpus_per_ring,
 			      .ring_bytes = plan->ring_bytes,
 			      .wall = options->wall,
+			      .interrupt_cost_ns =
+				      options->probes ? measure_interrupt_cost_ns() : 0,
 			      .probe_hit_ns = PROBE_HIT_NS,
 			      .probe_allowance_ns = PROBE_ALLOWANCE_NS },
 		.target = options->target,

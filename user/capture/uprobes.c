@@ -8,6 +8,7 @@
 #include "capture/kernel.h"
 
 #define MAX_CLOSERS 64
+#define MAX_CREDIT_NS (30 * NS_PER_S)
 #define SEMAPHORE_SHIFT 32 /* of its offset within a uprobe event's config */
 
 struct uprobes {
@@ -121,6 +122,14 @@ int64_t uprobes_affordable_at_ns(const struct uprobes *uprobes)
 		paid_until_ns =
 			MAX(paid_until_ns, uprobes->programs->cpus[cpu].probes_paid_until_ns);
 	return (int64_t)paid_until_ns + PROBE_ALLOWANCE_NS / 2;
+}
+
+/* The pauses grow with them, so the cost over time stays the same. */
+void uprobes_lengthen_bursts(struct uprobes *uprobes)
+{
+	__u64 *credit_ns = &uprobes->programs->controls->probe_credit_ns;
+
+	*credit_ns = MIN(2 * *credit_ns + PROBE_ALLOWANCE_NS, MAX_CREDIT_NS);
 }
 
 void uprobes_resume(struct uprobes *uprobes, bool forgive_debt)

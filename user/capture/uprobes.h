@@ -36,4 +36,5 @@ void uprobes_void_steps(struct uprobes *uprobes);
 
 /* BPF pauses all probes when a CPU is over budget. This says when each can afford a new burst. */
 int64_t uprobes_affordable_at_ns(const struct uprobes *uprobes);
+void uprobes_lengthen_bursts(struct uprobes *uprobes);
 void uprobes_resume(struct uprobes *uprobes, bool forgive_debt);

@@ -12,6 +12,9 @@
 /* If a whole burst holds fewer named steps, the barriers within them are crowding them out. */
 #define MIN_NAMED_STEPS_IN_BURST 16
 
+/* If it holds fewer arrivals for each process, it may well be shorter than a step. */
+#define MIN_ARRIVALS_IN_BURST 8
+
 struct probes {
 	struct programs *programs;
 	struct processes *processes;
@@ -25,6 +28,7 @@ struct probes {
 	bool with_runtimes;
 	bool has_named_steps;
 	int named_steps_in_burst;
+	guint arrivals_in_burst;
 	bool paused;
 	bool debt_forgiven;
 	int64_t counted_until_ns;
@@ -93,12 +97,18 @@ void probes_see_sideband(struct probes *probes, const struct record_header *reco
 
 static void pause_probes(struct probes *probes)
 {
+	guint probed = 0;
+
 	if (probes->paused)
 		return;
 	probes->paused = true;
 	probes->counted_until_ns = now_ns();
-	table_each(struct probed_process, process, probes->followed)
+	table_each(struct probed_process, process, probes->followed) {
+		probed += process->links->len > 0;
 		probed_process_detach(process);
+	}
+	if (!probes->has_named_steps && probes->arrivals_in_burst < MIN_ARRIVALS_IN_BURST * probed)
+		uprobes_lengthen_bursts(probes->uprobes);
 	probes->debt_forgiven = probes->with_runtimes && probes->has_named_steps &&
 				probes->named_steps_in_burst < MIN_NAMED_STEPS_IN_BURST;
 	if (probes->debt_forgiven) {
@@ -108,12 +118,14 @@ static void pause_probes(struct probes *probes)
 		probes->with_runtimes = false;
 	}
 	probes->named_steps_in_burst = 0;
+	probes->arrivals_in_burst = 0;
 }
 
 void probes_see_mark(struct probes *probes, const struct mark_record *mark)
 {
 	bool forks = mark->kind == MARK_FORK_GNU || mark->kind == MARK_FORK_LLVM;
 
+	probes->arrivals_in_burst += mark->kind != MARK_WAIT && mark->kind != MARK_DEPART;
 	if (mark->kind == MARK_OVER_BUDGET) {
 		pause_probes(probes);
 	} else if (mark->kind == MARK_STEP || mark->kind == MARK_NUMBERED_STEP) {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define INTERRUPT_NUMBER_MASK (INTERRUPT_DEVICE - 1)
-
 uint32_t sink_holder(struct sink *sink, const struct holder *holder)
 {
 	char name[NAME_BYTES + 1] = { 0 };
@@ -26,9 +24,9 @@ static char *name_interrupt(uint32_t interrupt)
 {
 	static const char *const soft[] = { "HI",	"TIMER",   "NET_TX", "NET_RX",	"BLOCK",
 					    "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
-	uint32_t number = interrupt & INTERRUPT_NUMBER_MASK;
+	uint32_t number = interrupt - INTERRUPT_CLASS(interrupt);
 
-	switch (interrupt - number) {
+	switch (INTERRUPT_CLASS(interrupt)) {
 	case INTERRUPT_DEVICE:
 		return name_device_interrupt(number);
 	case INTERRUPT_SOFT:
