@@ -1,5 +1,7 @@
 #include "analysis/accuse.h"
 
+#include <math.h>
+
 #include "analysis/significance.h"
 
 /* Less lateness than this, of the step at one site and of the job in all, is not worth a word. */
@@ -12,6 +14,9 @@
  * share of the others' work. `make statistics` shows the effect.
  */
 #define DRIFT_ALLOWANCE 0.05
+
+/* Among more workers than this someone drifts further, so the allowance grows with their log. */
+#define DRIFT_CROWD 32
 
 /* The chance of accusing anyone in a healthy job, spread over all who are tested. */
 #define FALSE_ALARM_CHANCE 0.01
@@ -131,10 +136,11 @@ static bool is_steadily_late(const struct suspect *sums, struct field *field, do
 	if (count < MIN_BLOCKS)
 		return false;
 	double beyond_typical_ns = (late_share(sums) - typical) * (double)sums->span_ns;
+	double allowance = DRIFT_ALLOWANCE * MAX(log(field->shares->len) / log(DRIFT_CROWD), 1);
 	double others_work_ns = (double)(sum_of_parts(sums->part_ns) - sums->all.late_ns);
 
-	return beyond_typical_ns >= (MIN_LATE_SHARE + DRIFT_ALLOWANCE * likeness_of(means, count)) *
-					    others_work_ns &&
+	return beyond_typical_ns >=
+		       (MIN_LATE_SHARE + allowance * likeness_of(means, count)) * others_work_ns &&
 	       chance_of_mean(means, count) <= FALSE_ALARM_CHANCE / field->shares->len / tests;
 }
 
