@@ -28,7 +28,7 @@ BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/gen/cprof.skel.h
 ARCHIVE := $(BUILD)/user.a
 
-.PHONY: all setup clean
+.PHONY: all setup demo clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cprof-bpf $(BUILD)/libcprof.so
@@ -62,6 +62,15 @@ $(SKELETON): $(BPF_OBJECTS)
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen object $(BUILD)/bpf/cprof.o $^
 	$(BPFTOOL) gen skeleton $(BUILD)/bpf/cprof.o name cprof_bpf > $@
+
+demo: all $(BUILD)/demo/solver $(BUILD)/demo/spinner
+	@$(AS_ROOT) scripts/demo $(BUILD)
+
+$(BUILD)/demo/solver: tests/workloads/team.c
+$(BUILD)/demo/spinner: tests/workloads/spinner.c
+$(BUILD)/demo/%:
+	@mkdir -p $(@D)
+	$(CC) -O2 -D_GNU_SOURCE -pthread -o $@ $<
 
 clean:
 	rm -rf $(BUILD)
