@@ -14,3 +14,13 @@ $(BUILD)/tests/bench/%.o: tests/bench/%.c
 	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 -include $(wildcard $(BUILD)/tests/bench/*.d)
+
+BENCH = $(AS_ROOT) env CPROF_BUILD=$(BUILD) $(PYTHON) -B
+
+.PHONY: scorecard probe-cost
+
+scorecard: all
+	$(BENCH) tests/bench/scorecard.py $(BENCH_FLAGS)
+
+probe-cost: all
+	$(BENCH) tests/bench/probe_cost.py $(BENCH_FLAGS)

@@ -65,7 +65,7 @@ struct place {
 struct thread_summary {
 	struct place place;
 	struct times times;
-	int64_t steps, last_in_steps, waiting_ns;
+	int64_t steps, steps_ns, last_ns, waiting_ns;
 };
 
 struct cpu_summary {

@@ -76,7 +76,7 @@ static const struct field place_fields[] = {
 #define OWNER struct thread_summary
 static const struct field thread_summary_fields[] = {
 	INLINE(place, place_fields), INLINE(times, times_fields), INTEGER(waiting_ns), INTEGER(steps),
-	INTEGER(last_in_steps), END };
+	INTEGER(steps_ns), INTEGER(last_ns), END };
 #undef OWNER
 #define OWNER struct cpu_summary
 static const struct field cpu_summary_fields[] = {

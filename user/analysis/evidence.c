@@ -155,7 +155,7 @@ static void add_group(const struct view *view, size_t rank)
 	add_lateness(&suspect->all, &lateness);
 	if (rank == 0 && view->slow)
 		add_lateness(&suspect->slow, &lateness);
-	suspect->lasts += rank == 0 && view->group_count > 1;
+	suspect->last_ns += rank == 0 && view->group_count > 1 ? view->step->duration_ns : 0;
 	suspect->wait_ns += share->row.wait_ns;
 	suspect->span_ns += view->step->duration_ns;
 	suspect->peers += (int64_t)view->group_count - 1;

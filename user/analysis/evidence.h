@@ -24,7 +24,7 @@ struct suspect {
 	int64_t key; /* see suspect_key() */
 	struct lateness all;
 	struct lateness slow; /* in the slow steps in which it came last */
-	int64_t lasts;
+	int64_t last_ns; /* the length of the steps in which it came last */
 	int64_t wait_ns;
 	int64_t span_ns; /* of its steps */
 	int64_t peers;	 /* summed over its steps */

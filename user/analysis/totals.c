@@ -120,7 +120,8 @@ static void add_steps(struct totals *totals)
 			struct thread_summary *thread = &totals->threads[suspect_who(suspect)];
 
 			thread->steps += suspect->all.steps;
-			thread->last_in_steps += suspect_is_solo(suspect) ? 0 : suspect->lasts;
+			thread->steps_ns += suspect->span_ns;
+			thread->last_ns += suspect_is_solo(suspect) ? 0 : suspect->last_ns;
 			thread->waiting_ns += suspect->wait_ns;
 		} else if (suspect_kind(suspect) == KIND_CPU && !suspect_is_solo(suspect)) {
 			core_summary(totals, suspect_who(suspect))->steps += suspect->all.steps;

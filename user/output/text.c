@@ -132,7 +132,7 @@ static int by_being_last(const void *first, const void *second)
 {
 	const struct thread_summary *a = first, *b = second;
 
-	return COMPARE(b->last_in_steps, a->last_in_steps);
+	return COMPARE(b->last_ns, a->last_ns);
 }
 
 static void print_threads(const struct page *page)
@@ -153,7 +153,7 @@ static void print_threads(const struct page *page)
 			thread->place.cpu, thread->times.samples, TIME(thread->times.running_ns),
 			TIME(thread->times.runnable_ns), TIME(thread->times.blocked_ns),
 			thread->steps ? TIME(thread->waiting_ns) : "",
-			thread->steps ? SHARE(thread->last_in_steps, thread->steps) : "");
+			thread->steps ? SHARE(thread->last_ns, thread->steps_ns) : "");
 	table_print(table, page->out, page->colour);
 }
 
