@@ -16,13 +16,17 @@ struct vote {
 	__u64 lead_ns;
 };
 
+struct off_cpu_samples {
+	__u64 sampled_ns; /* the time that they have stood for */
+	__u32 switches; /* the thread's count when its stack was last copied */
+};
+
 /* Only the target's threads have one. */
 struct thread {
 	struct who who; /* as of its last record */
 	__u32 state;	/* enum thread_state */
 	__u32 throttled;
 	__u32 switches;
-	__u32 switches_when_copied;
 	__u64 since_ns;		      /* when the present stretch on or off the CPU began */
 	__u64 settled_ns[PART_COUNT]; /* all before it */
 	__u64 woken_ns;
@@ -30,7 +34,7 @@ struct thread {
 	__u64 steal_at_start_ns;
 	__u64 throttle_stamp;
 	__u64 window_end_ns;
-	__u64 sampled_ns[2]; /* runnable and blocked time that off-CPU samples have stood for */
+	struct off_cpu_samples off_cpu[2]; /* runnable, and blocked */
 
 	struct holder displaced_by; /* who took the CPU when this stretch began, if anyone */
 	struct holder holder;

@@ -8,9 +8,12 @@
 /* Only the loader's capture thread runs the program, so one draft is enough. */
 static struct draft draft;
 
-/* The whole rounds of time in its present state that no sample has stood for yet. */
+/* A thread whose waits are too brief to be caught has them charged to the last one that was. */
+#define MAX_ROUNDS_OWED 5
+
+/* The whole rounds of time in that state that no sample has stood for yet. */
 static __always_inline __u64 rounds_owed(const struct thread *thread, struct task_struct *task,
-					 bool blocked, __u64 now_ns)
+					 enum thread_state state, __u64 now_ns)
 {
 	__u64 part_ns[PART_COUNT];
 
@@ -18,11 +21,43 @@ static __always_inline __u64 rounds_owed(const struct thread *thread, struct tas
 #pragma unroll
 	for (int part = 0; part < PART_COUNT; part++)
 		part_ns[part] += thread->settled_ns[part];
-	__s64 owed_ns = blocked ? part_ns[PART_BLOCKED] - thread->sampled_ns[1]
-				: part_ns[PART_PREEMPTED] + part_ns[PART_THROTTLED] +
-					  part_ns[PART_WAKING] - thread->sampled_ns[0];
+	__u64 spent_ns =
+		state == THREAD_BLOCKED
+			? part_ns[PART_BLOCKED]
+			: part_ns[PART_PREEMPTED] + part_ns[PART_THROTTLED] + part_ns[PART_WAKING];
+	__u64 sampled_ns = thread->off_cpu[state == THREAD_BLOCKED].sampled_ns;
 
-	return owed_ns > 0 ? (__u64)owed_ns / settings.round_ns : 0;
+	return spent_ns > sampled_ns ? (spent_ns - sampled_ns) / settings.round_ns : 0;
+}
+
+static __always_inline void sample_state(struct thread *thread, struct task_struct *task,
+					 enum thread_state state)
+{
+	struct off_cpu_samples *past = &thread->off_cpu[state == THREAD_BLOCKED];
+	__u32 switches = *(volatile __u32 *)&thread->switches;
+	bool caught = *(volatile __u32 *)&thread->state == state;
+	__u64 now_ns = bpf_ktime_get_ns();
+	__u64 weight = settings.wall ? rounds_owed(thread, task, state, now_ns) : caught;
+
+	if (weight < (caught ? 1 : MAX_ROUNDS_OWED) || !(caught || past->switches))
+		return;
+	begin_draft(&draft, thread, now_ns);
+	draft.record.state = state;
+	draft.record.weight = weight;
+	if (!caught || switches == past->switches) {
+		draft.record.flags |= SAMPLE_SAME_STACK;
+	} else {
+		draft.record.kernel_frames = count_frames(
+			bpf_get_task_stack(task, draft.kernel, sizeof(draft.kernel), 0));
+		draft_user_part(&draft, task, true);
+	}
+	/* What cannot be sent now stays owed, and a later sample stands for it. */
+	enum sent sent = send_sample(&draft, task, &thread->switches, switches);
+
+	if (sent == SENT_WHOLE && caught)
+		past->switches = switches;
+	if (sent != SENT_NOTHING)
+		past->sampled_ns += weight * settings.round_ns;
 }
 
 SEC("iter.s/task")
@@ -33,36 +68,10 @@ int sample_off_cpu(struct bpf_iter__task *context)
 
 	if (!thread)
 		return 0;
-	__u32 switches = *(volatile __u32 *)&thread->switches;
-	__u32 state = *(volatile __u32 *)&thread->state;
-	bool blocked = state == THREAD_BLOCKED;
-	__u64 now_ns = bpf_ktime_get_ns();
-
+	if (settings.wall)
+		sample_state(thread, task, THREAD_RUNNABLE);
 	/* Without --wall, all we want to know is what blocks a worker in the midst of its work. */
-	if (settings.wall ? state == THREAD_ON_CPU : !(blocked && thread->working))
-		return 0;
-	__u64 weight = settings.wall ? rounds_owed(thread, task, blocked, now_ns) : 1;
-
-	if (!weight)
-		return 0;
-	begin_draft(&draft, thread, now_ns);
-	draft.record.state = state;
-	draft.record.weight = weight;
-	if (switches == thread->switches_when_copied) {
-		draft.record.flags |= SAMPLE_SAME_STACK;
-	} else {
-		draft.record.kernel_frames = count_frames(
-			bpf_get_task_stack(task, draft.kernel, sizeof(draft.kernel), 0));
-		draft_user_part(&draft, task, true);
-	}
-	/* What cannot be sent now stays owed, and a later sample stands for it. */
-	enum sent sent = send_sample(&draft, task, &thread->switches, switches);
-
-	if (sent == SENT_WHOLE)
-		thread->switches_when_copied = switches;
-	if (sent != SENT_NOTHING && blocked)
-		thread->sampled_ns[1] += weight * settings.round_ns;
-	else if (sent != SENT_NOTHING)
-		thread->sampled_ns[0] += weight * settings.round_ns;
+	if (settings.wall || thread->working)
+		sample_state(thread, task, THREAD_BLOCKED);
 	return 0;
 }

@@ -146,7 +146,7 @@ enum sample_flag {
 	SAMPLE_USER = 1 << 1,	/* has user registers: no kernel thread, nor inside exec or exit */
 	SAMPLE_COMPAT = 1 << 2, /* of a 32-bit process */
 	SAMPLE_STACK_TOP = 1 << 3,  /* the stack bytes reach the top of the thread's stack */
-	SAMPLE_SAME_STACK = 1 << 4, /* the thread has not run since its last sample: no stack */
+	SAMPLE_SAME_STACK = 1 << 4, /* that of the thread's last sample in this state */
 	SAMPLE_WAITING = 1 << 5,    /* inside a barrier or another call that waits, busy or not */
 };
 

@@ -29,6 +29,7 @@ struct diagnosis *diagnosis_create(void)
 	diagnosis->slow_steps.functions = diagnosis_array(diagnosis, sizeof(char *));
 	diagnosis->slow_steps.slowest = diagnosis_array(diagnosis, sizeof(struct slow_step));
 	diagnosis->functions = diagnosis_array(diagnosis, sizeof(struct function_summary));
+	diagnosis->off_cpu = diagnosis_array(diagnosis, sizeof(struct function_summary));
 	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
 	return diagnosis;
 }

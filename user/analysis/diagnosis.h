@@ -170,6 +170,7 @@ struct diagnosis {
 	GArray *stragglers; /* worst first */
 	struct slow_steps slow_steps;
 	GArray *functions; /* hottest first */
+	GArray *off_cpu; /* likewise for time off the CPU, by the program's innermost function */
 	GArray *unnamed;
 
 	GStringChunk *texts;

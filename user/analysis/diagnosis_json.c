@@ -135,7 +135,8 @@ static const struct field diagnosis_fields[] = {
 	OBJECT(samples, samples_fields), INTEGER(selected_samples),
 	LIST(stragglers, straggler), LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
-	LIST(functions, function_summary), LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
+	LIST(functions, function_summary), LIST(off_cpu, function_summary),
+	LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
 	END };
 /* clang-format on */
 

@@ -55,6 +55,46 @@ static GArray *hottest_first(GHashTable *table)
 	return sorted;
 }
 
+static void list_functions(struct diagnosis *diagnosis, GHashTable *functions, GArray *list)
+{
+	g_autoptr(GArray) hottest = hottest_first(functions);
+
+	array_each(struct function_summary, function, hottest) {
+		function->name = diagnosis_text(diagnosis, function->name);
+		function->module = diagnosis_text(diagnosis, function->module);
+		g_array_append_vals(list, function, 1);
+	}
+}
+
+/* Every wait ends in the kernel's scheduler by way of the C library, which says nothing. */
+static uint32_t waiting_caller(const struct calltree *tree, uint32_t leaf)
+{
+	for (uint32_t node = leaf; frame_is_code(calltree_frame(tree, node));
+	     node = calltree_parent(tree, node)) {
+		const struct frame *frame = calltree_frame(tree, node);
+
+		if (frame->kind != FRAME_KERNEL && !strstr(frame->module, "/libc.so") &&
+		    !strstr(frame->module, "/ld-musl"))
+			return node;
+	}
+	return leaf;
+}
+
+void find_longest_waits(struct diagnosis *diagnosis, const struct calltree *tree,
+			const int64_t *node_counts)
+{
+	g_autoptr(GHashTable) functions = keyed_table(g_free);
+	g_autofree int64_t *caller_counts = g_new0(int64_t, tree->nodes->len);
+
+	for (uint32_t node = 0; node < tree->nodes->len; node++)
+		if (node_counts[node])
+			caller_counts[waiting_caller(tree, node)] += node_counts[node];
+	for (uint32_t node = 0; node < tree->nodes->len; node++)
+		if (caller_counts[node])
+			count_stack(functions, tree, node, caller_counts[node]);
+	list_functions(diagnosis, functions, diagnosis->off_cpu);
+}
+
 void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
 		  const int64_t *node_counts)
 {
@@ -70,14 +110,9 @@ void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
 		if (leaf->kind == FRAME_UNNAMED)
 			counted_as(unnamed, leaf->module, NULL)->summary.self += node_counts[node];
 	}
-	g_autoptr(GArray) hottest = hottest_first(functions);
 	g_autoptr(GArray) files = hottest_first(unnamed);
 
-	array_each(struct function_summary, function, hottest) {
-		function->name = diagnosis_text(diagnosis, function->name);
-		function->module = diagnosis_text(diagnosis, function->module);
-		g_array_append_vals(diagnosis->functions, function, 1);
-	}
+	list_functions(diagnosis, functions, diagnosis->functions);
 	array_each(struct function_summary, file, files) {
 		struct unnamed_file entry = { diagnosis_text(diagnosis, file->name), file->self };
 

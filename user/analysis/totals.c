@@ -19,6 +19,7 @@ struct totals {
 	GHashTable *cores;
 	GHashTable *homes;
 	int64_t *node_counts;
+	int64_t *off_cpu_counts;
 };
 
 static struct cpu_summary *core_summary(struct totals *totals, uint32_t core)
@@ -32,8 +33,11 @@ static void count_sample(void *context, const struct sample *sample)
 	struct totals *totals = context;
 	struct sample_totals *all = &totals->inquiry->diagnosis->samples;
 
-	if (sample->row.state != THREAD_ON_CPU)
+	if (sample->row.state != THREAD_ON_CPU) {
+		if (sample_is_shown(totals->inquiry->job, sample))
+			totals->off_cpu_counts[sample->node] += sample->row.weight;
 		return;
+	}
 	all->kept++;
 	all->complete += sample->row.whole;
 	all->dealt += sample->row.dealt;
@@ -209,9 +213,10 @@ void count_totals(struct inquiry *inquiry)
 	g_autofree struct thread_summary *threads =
 		g_new0(struct thread_summary, job->threads->len);
 	g_autofree int64_t *node_counts = g_new0(int64_t, tree->nodes->len);
+	g_autofree int64_t *off_cpu_counts = g_new0(int64_t, tree->nodes->len);
 	g_autoptr(GHashTable) cores = keyed_table(g_free);
 	g_autoptr(GHashTable) homes = keyed_table(g_free);
-	struct totals totals = { inquiry, threads, cores, homes, node_counts };
+	struct totals totals = { inquiry, threads, cores, homes, node_counts, off_cpu_counts };
 
 	samples_scan(job, inquiry->selection, count_sample, &totals);
 	for (uint32_t host = 0; host < job->hosts; host++)
@@ -222,4 +227,5 @@ void count_totals(struct inquiry *inquiry)
 	list_threads(&totals);
 	list_cpus(&totals);
 	find_hottest(inquiry->diagnosis, tree, node_counts);
+	find_longest_waits(inquiry->diagnosis, tree, off_cpu_counts);
 }

@@ -144,7 +144,7 @@ static void say_why_empty(GString *text, const struct diagnosis *diagnosis)
 			duration_text((double)running_ns).s);
 	else if (diagnosis->run.wall)
 		g_string_append(text,
-				"The target was idle. The stack outputs show where it waits.");
+				"The target was idle: all its time was off the CPU.");
 	else
 		g_string_append(text,
 				"No samples: the target was idle. --wall shows where it waits.");

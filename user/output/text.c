@@ -12,6 +12,7 @@
 #define SITE_ROWS 3
 #define SLOW_ROWS 3
 #define FUNCTION_ROWS 6
+#define WAIT_ROWS 4
 #define STACK_FRAMES 4
 #define NAME_COLUMNS 40
 
@@ -232,6 +233,25 @@ static void print_functions(const struct page *page)
 	table_print(table, page->out, page->colour);
 }
 
+static void print_waits(const struct page *page)
+{
+	const GArray *functions = page->diagnosis->off_cpu;
+	struct table *table = table_create("TIME\t<FUNCTION");
+
+	if (functions->len)
+		heading(page, "Longest off the CPU", 0, 0);
+	for (guint i = 0; i < MIN(functions->len, WAIT_ROWS); i++) {
+		const struct function_summary *function =
+			&g_array_index(functions, struct function_summary, i);
+
+		table_add(table, "%s\t%s",
+			  TIME((double)function->self * NS_PER_S /
+			       (double)page->diagnosis->run.frequency_hz),
+			  function->name);
+	}
+	table_print(table, page->out, page->colour);
+}
+
 static void add_caveats(GString *text, const struct diagnosis *diagnosis)
 {
 	const struct sample_totals *samples = &diagnosis->samples;
@@ -303,5 +323,6 @@ void write_text(FILE *out, const struct report *report)
 	print_threads(&page);
 	print_steps(&page);
 	print_functions(&page);
+	print_waits(&page);
 	print_trust(&page);
 }

@@ -7,6 +7,7 @@
 struct runtime_call {
 	const char *symbol;
 	enum mark_kind kind;
+	bool internal; /* its own library calls it, so no file need import it */
 };
 
 /* At most 64, so that a set of them fits a word. */

@@ -55,7 +55,7 @@ static void take_symbol(struct search *search, const GElf_Sym *symbol, const cha
 	bool defined = symbol->st_shndx != SHN_UNDEF;
 
 	/* A program that has its runtime linked in imports nothing. */
-	if (call >= 0 && (!defined || search->is_program))
+	if (call >= 0 && (!defined || search->is_program || runtime_calls[call].internal))
 		search->found->called |= UINT64_C(1) << call;
 	if (!defined || GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
 		return;

@@ -20,7 +20,7 @@ struct thread {
 	char name[NAME_BYTES + 1];
 	int64_t named_ns; /* of the latest record that has told us its name */
 	struct ledger ledger;
-	struct sample_row last_off_cpu;
+	struct sample_row last[THREAD_BLOCKED + 1]; /* in each state */
 };
 
 /* Tallies and marks wait here until they can be put in order. */
@@ -90,16 +90,17 @@ static struct thread *see_thread(struct recorder *recorder, const struct who *wh
 static void take_sample(struct recorder *recorder, const struct sample_record *sample)
 {
 	struct thread *thread = see_thread(recorder, &sample->who, (int64_t)sample->header.time_ns);
+	struct sample_row *last = &thread->last[MIN(sample->state, THREAD_BLOCKED)];
 	struct sample_row row = { .time_ns = (int64_t)sample->header.time_ns,
 				  .round = (int64_t)sample->round,
 				  .step = NO_STEP,
 				  .thread = sample->who.serial,
 				  .cpu = sample->who.cpu,
-				  .stack = thread->last_off_cpu.stack,
+				  .stack = last->stack,
 				  .weight = sample->weight,
 				  .state = sample->state,
 				  .dealt = sample->flags & SAMPLE_DEALT,
-				  .whole = thread->last_off_cpu.whole,
+				  .whole = last->whole,
 				  .waiting = sample->flags & SAMPLE_WAITING };
 
 	if (!(sample->flags & SAMPLE_SAME_STACK) || !row.stack) {
@@ -112,10 +113,9 @@ static void take_sample(struct recorder *recorder, const struct sample_record *s
 					 stack.count, row.whole);
 	}
 	writer_sample(recorder->sink.writer, &row);
-	if (sample->state != THREAD_ON_CPU) {
-		thread->last_off_cpu = row;
+	*last = row;
+	if (sample->state != THREAD_ON_CPU)
 		return;
-	}
 	recorder->progress.kept++;
 	recorder->progress.whole += row.whole;
 	if (recorder->options.probes)

@@ -1,0 +1,56 @@
+"""--wall counts the time off the CPU, in the units of samples."""
+
+import pytest
+
+from harness import CPUS
+
+
+@pytest.fixture
+def sleepers(spawn, build):
+    return lambda mode: spawn(build("sleepers.c"), mode).expect("ready")
+
+
+def rounds(profile):
+    return profile.json["run"]["duration_ns"] * profile.json["run"]["frequency_hz"] / 1e9
+
+
+def test_a_deadlock_shows_both_threads_at_their_locks_for_the_whole_run(cprof, sleepers):
+    profile = cprof.record("--wall", "-d", 1, "-p", sleepers("deadlock").pid)
+    for locker in ("left_then_right", "right_then_left"):
+        [stack] = profile.stacks.through(locker)
+        assert stack.count == pytest.approx(rounds(profile), abs=3)
+        assert any("pthread_mutex_lock" in frame for frame in stack.frames)
+        assert any("futex" in frame and frame.endswith("_[k]") for frame in stack.frames)
+        assert stack.frames[-1] == "[blocked]" and stack.frames[0] != "[truncated]"
+    assert profile.json["samples"]["taken"] == 0
+    assert "left_then_right" in profile.text
+
+
+def test_without_wall_a_deadlock_is_called_idle(cprof, sleepers):
+    profile = cprof.record("-d", 0.3, "-p", sleepers("deadlock").pid)
+    assert profile.stacks == []
+    assert "idle" in profile.json["verdict"] and "--wall" in profile.json["verdict"]
+
+
+def test_running_and_each_sleep_get_their_shares_of_the_time(cprof, sleepers):
+    profile = cprof.record("--wall", "-F", 499, "-d", 4, "-p", sleepers("mixed").pid)
+    stacks = profile.stacks
+    assert stacks.total == pytest.approx(rounds(profile), rel=0.05)
+    for phase, share in (("compute", 0.25), ("short_sleep", 0.25), ("long_sleep", 0.5)):
+        assert stacks.share(phase) == pytest.approx(share, abs=0.1)
+    assert stacks.through("compute").share("[blocked]") == 0
+    assert stacks.through("long_sleep").share("[blocked]") > 0.9
+
+
+def test_time_waiting_for_a_cpu_is_marked_runnable(cprof, spinner):
+    job, _ = spinner("--cpu", CPUS[1]), spinner("--cpu", CPUS[1])
+    stacks = cprof.record("--wall", "-F", 499, "-d", 1.5, "-p", job.pid).stacks
+    assert stacks.through("spin").share("[runnable]") == pytest.approx(0.5, abs=0.1)
+
+
+def test_stacks_are_copied_by_the_clock_and_not_for_each_context_switch(cprof, sleepers):
+    profile = cprof.record("--wall", "-d", 1.5, "-p", sleepers("pingpong").pid)
+    [(rows,)] = profile.sql("SELECT count(*) FROM samples")
+    assert rows < 2 * 2 * rounds(profile)
+    assert profile.stacks.total == pytest.approx(2 * rounds(profile), rel=0.2)
+    assert profile.stacks.through("echo").total == pytest.approx(rounds(profile), rel=0.3)
