@@ -76,7 +76,7 @@ CPROF_SEMAPHORE_(arrive); /* NOLINT(misc-definitions-in-headers): weak */
 #ifdef __x86_64__
 #define CPROF_FIRST_ "%%rdi"
 #define CPROF_FIRE_(note, a, b, c, d) \
-	__asm__ __volatile__(note : : "D"(a), "S"(b), "d"(c), "c"(d) : "memory")
+	__asm__ __volatile__("" note : : "D"(a), "S"(b), "d"(c), "c"(d) : "memory")
 #else
 /* Arm has no constraint for one register, and GCC ignores register variables in templates. */
 #define CPROF_FIRST_ "x0"

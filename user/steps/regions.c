@@ -143,7 +143,15 @@ void regions_end(struct worker *worker, const struct mark_record *mark)
 	worker->legs[LEVEL_OPENMP].era = 0;
 }
 
-int64_t regions_team(const struct worker *worker)
+/*
+ * We know who is in a region only if the probes have been whole since its fork. Otherwise, as when
+ * a job is one long region, the process stands for the team.
+ */
+int64_t regions_team(const struct worker *worker, const struct mark_record *mark)
 {
-	return worker->region ? worker->region->master : 0;
+	const struct region *region = worker->region;
+
+	if (region && region->members->len && region->era == mark->era)
+		return region->master;
+	return -(int64_t)worker->pid;
 }

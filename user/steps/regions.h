@@ -20,4 +20,4 @@ void regions_end(struct worker *worker, const struct mark_record *mark);
 void regions_join(struct regions *regions, struct worker *worker, bool exits);
 
 /* Tells apart the teams that are at an explicit barrier. */
-int64_t regions_team(const struct worker *worker);
+int64_t regions_team(const struct worker *worker, const struct mark_record *mark);

@@ -40,8 +40,8 @@ static void arrive(struct steps *steps, struct worker *worker, const struct mark
 
 	worker_advance(worker, mark, INT64_MAX);
 	if (mark->kind == MARK_OPENMP_BARRIER)
-		which = regions_team(worker);
-	if (mark->kind == MARK_WAIT || (mark->kind == MARK_OPENMP_BARRIER && !which)) {
+		which = regions_team(worker, mark);
+	if (mark->kind == MARK_WAIT) {
 		barriers_forget(steps->barriers, worker);
 		worker->waiting = LEVEL_MPI;
 	} else {
