@@ -107,8 +107,11 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 
 	if (stint_ns(prev) >= HOG_STINT_NS)
 		note_hog(prev);
-	if (!leaving && !coming)
-		return 0;
+	if (!leaving) {
+		barrier_var(coming); /* else clang ORs two pointers, which 6.12 refuses */
+		if (!coming)
+			return 0;
+	}
 	struct cpu_state *cpu = this_cpu();
 	__u64 now_ns = bpf_ktime_get_ns();
 	bool runnable = preempt || prev_state == TASK_RUNNING;

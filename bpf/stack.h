@@ -36,8 +36,10 @@ static __always_inline __u64 stack_span(struct task_struct *task, __u64 sp, __u6
 	__u64 main_span = start_stack - sp + sizeof(__u64);
 	__u64 pointer = thread_pointer(task);
 	__u64 first_word = 0;
+	/* A main thread's block is on no stack, unless it was forked from another thread. */
+	bool may_top_stack = task->pid != task->tgid || task->flags & PF_FORKNOEXEC;
 
-	if (pointer - sp < LESSER(main_span, MAX_STACK_SPAN_BYTES)) {
+	if (may_top_stack && pointer - sp < LESSER(main_span, MAX_STACK_SPAN_BYTES)) {
 		read_user(&first_word, sizeof(first_word), pointer, task, remote);
 		if (thread_pointer_tops_stack(pointer, first_word))
 			return pointer - sp;
@@ -106,26 +108,54 @@ static __always_inline void draft_user_part(struct draft *draft, struct task_str
 	bpf_loop(MAX_CHAIN_LINKS, remote ? follow_remote_link : follow_own_link, &walk, 0);
 }
 
-/* The verifier wants room for a whole piece at every offset, so the record has that much spare. */
-static __always_inline void copy_stack(struct bpf_dynptr *out, __u32 offset,
+struct stack_copy {
+	struct bpf_dynptr *out;
+	struct task_struct *task;
+	const volatile struct sample_record *record;
+};
+
+/*
+ * The verifier wants room for a whole piece at every offset, so the record has that much spare.
+ * Nothing is carried from one piece to the next, so it need not walk the loop for each.
+ */
+static __always_inline long copy_piece(__u32 index, const struct stack_copy *copy, bool remote)
+{
+	const volatile struct sample_record *record = copy->record;
+	__u64 sp = record->registers[REGISTER_SP], end = sp + record->stack_bytes;
+	__u64 page = (sp & ~(STACK_PIECE_BYTES - 1ULL)) + (__u64)index * STACK_PIECE_BYTES;
+	__u64 from = index ? page : sp;
+
+	if (from >= end)
+		return 1;
+	__u32 stack_offset = record->header.size_bytes - ((record->stack_bytes + 7) & ~7);
+	void *to = bpf_dynptr_data(copy->out, stack_offset + (from - sp), STACK_PIECE_BYTES);
+	__u64 bytes = LESSER(end, page + STACK_PIECE_BYTES) - from;
+
+	barrier_var(bytes);
+	if (!to || bytes > STACK_PIECE_BYTES)
+		return 1;
+	read_user(to, bytes, from, copy->task, remote);
+	return 0;
+}
+
+static long copy_own_piece(__u32 index, struct stack_copy *copy)
+{
+	return copy_piece(index, copy, false);
+}
+
+static long copy_remote_piece(__u32 index, struct stack_copy *copy)
+{
+	return copy_piece(index, copy, true);
+}
+
+static __always_inline void copy_stack(struct bpf_dynptr *out,
 				       const volatile struct sample_record *record,
 				       struct task_struct *task, bool remote)
 {
-	__u64 from = record->registers[REGISTER_SP];
-	__u64 end = from + record->stack_bytes;
-	__u32 pieces = settings.stack_limit_bytes / STACK_PIECE_BYTES + 1;
+	struct stack_copy copy = { out, task, record };
 
-	for (__u32 i = 0; i < pieces && from < end; i++) {
-		__u64 bytes = LESSER(end, (from | (STACK_PIECE_BYTES - 1)) + 1) - from;
-		void *to = bpf_dynptr_data(out, offset, STACK_PIECE_BYTES);
-
-		offset += bytes;
-		barrier_var(bytes);
-		if (!to || bytes > STACK_PIECE_BYTES)
-			break;
-		read_user(to, bytes, from, task, remote);
-		from = (from | (STACK_PIECE_BYTES - 1)) + 1;
-	}
+	bpf_loop(settings.stack_limit_bytes / STACK_PIECE_BYTES + 2,
+		 remote ? copy_remote_piece : copy_own_piece, &copy, 0);
 }
 
 enum sent {
@@ -169,8 +199,7 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	}
 	bpf_dynptr_write(&out, 0, draft, head_bytes, 0);
 	bpf_dynptr_write(&out, head_bytes, draft->chain, chain_bytes, 0);
-	copy_stack(&out, record->header.size_bytes - ((record->stack_bytes + 7) & ~7), record, task,
-		   switches != NULL);
+	copy_stack(&out, record, task, switches != NULL);
 	if (switches && *switches != switches_before) {
 		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
 		return SENT_NOTHING;
