@@ -10,6 +10,7 @@
 #define WORD_BYTES 8
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
 #define PLT_ENTRY_BYTES 16
+#define CALL_ALIGNMENT_BYTES 16
 
 #if defined(__aarch64__)
 
@@ -23,6 +24,12 @@
 
 /* mov x8, #139; svc #0 */
 #define SIGRETURN_CODE "\x68\x11\x80\xd2\x01\x00\x00\xd4"
+#define SYSCALL_BYTES 4
+
+static inline bool may_be_in_sigreturn(const uint64_t *registers)
+{
+	return registers[8] == 139;
+}
 
 /* Where the kernel saved a register, from the stack pointer at the return from a handler. */
 static inline int signal_frame_offset(int number)
@@ -63,6 +70,13 @@ static inline uint64_t plt_slot(const uint8_t *code, size_t code_bytes, uint64_t
 
 /* mov $15, %rax; syscall */
 #define SIGRETURN_CODE "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+#define SYSCALL_BYTES 2
+
+/* Any `syscall` leaves the address that it returns to in rcx. */
+static inline bool may_be_in_sigreturn(const uint64_t *registers)
+{
+	return registers[2] == registers[REGISTER_PC];
+}
 
 static inline int signal_frame_offset(int number)
 {

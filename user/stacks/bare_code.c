@@ -19,7 +19,6 @@
 #define WINDOW_BYTES 1024
 
 #define MAX_FRAME_BYTES ((int64_t)(64 * MIB))
-#define CALL_ALIGNMENT_BYTES 16
 
 /* Stack positions count from the stack pointer at the sampled instruction. */
 struct path {
@@ -91,7 +90,7 @@ static bool track_stack(struct path *path, const struct instruction *instruction
 	return ABS(path->sp) < MAX_FRAME_BYTES;
 }
 
-/* Follows a path to a return or to the end of a thread, and gives which; or EFFECT_UNKNOWN. */
+/* Follows a path as far as it can, and gives the effect that ends it. */
 static enum effect follow(struct search *search, struct path *path)
 {
 	for (const uint8_t *code;
@@ -100,7 +99,7 @@ static enum effect follow(struct search *search, struct path *path)
 		enum effect effect = instruction.effect;
 
 		if (effect == EFFECT_UNKNOWN || effect == EFFECT_RETURN ||
-		    effect == EFFECT_END_THREAD)
+		    effect == EFFECT_END_THREAD || effect == EFFECT_JUMP_BY_REGISTER)
 			return effect;
 		if (!track_stack(path, &instruction))
 			break;
@@ -160,6 +159,7 @@ void bare_code_rule(int fd, uint64_t file_offset, bool is_return, struct rule *r
 	struct search search = { .fd = fd, .seen = seen, .budget = MAX_INSTRUCTIONS };
 	const uint8_t *code = code_at(&search, file_offset);
 	bool is_clone = code && !is_return && follows_clone(code);
+	struct path jump = { .sp = -1 };
 
 	search.open[search.open_count++] =
 		(struct path){ .file_offset = file_offset, .has_call = is_return };
@@ -171,6 +171,8 @@ void bare_code_rule(int fd, uint64_t file_offset, bool is_return, struct rule *r
 			rule->kind = is_clone ? RULE_CLONE : RULE_CALL;
 			return;
 		}
+		if (end == EFFECT_JUMP_BY_REGISTER && path.sp > jump.sp)
+			jump = path;
 		/* Only the code that starts a thread goes straight from a call to ending it. */
 		if (end == EFFECT_END_THREAD && is_return && g_hash_table_size(seen) == 0 &&
 		    path.sp == 0 && path.file_offset - file_offset < MAX_INSTRUCTION_BYTES / 2) {
@@ -178,14 +180,23 @@ void bare_code_rule(int fd, uint64_t file_offset, bool is_return, struct rule *r
 			return;
 		}
 	}
+	if (make_rule(&jump, rule))
+		rule->kind = RULE_TAIL_CALL;
+	rule->may_lack_frame = true;
 }
 
 bool sigreturn_rule(int fd, uint64_t file_offset, struct rule *rule)
 {
-	char code[sizeof(SIGRETURN_CODE) - 1];
+	enum {
+		CODE_BYTES = sizeof(SIGRETURN_CODE) - 1,
+		FIRST_BYTES = CODE_BYTES - SYSCALL_BYTES
+	};
+	char code[FIRST_BYTES + CODE_BYTES] = { 0 };
 
-	if (pread(fd, code, sizeof(code), (off_t)file_offset) != sizeof(code) ||
-	    memcmp(code, SIGRETURN_CODE, sizeof(code)) != 0)
+	/* The offset may be that of either of the two instructions. */
+	if (pread(fd, code, sizeof(code), (off_t)(file_offset - FIRST_BYTES)) < CODE_BYTES ||
+	    (memcmp(code, SIGRETURN_CODE, CODE_BYTES) != 0 &&
+	     memcmp(code + FIRST_BYTES, SIGRETURN_CODE, CODE_BYTES) != 0))
 		return false;
 	rule_set_frame(rule, RULE_SIGNAL, 0);
 	for (int number = 0; number < REGISTER_COUNT; number++)

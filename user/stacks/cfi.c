@@ -177,6 +177,17 @@ bool cfi_rule(struct cfi *cfi, uint64_t address, struct rule *rule)
 	return true;
 }
 
+bool cfi_planted_rule(struct cfi *cfi, uint64_t return_address, struct rule *rule)
+{
+	Dwarf_Frame *frame = find_frame(cfi, return_address);
+
+	if (!frame)
+		return false;
+	free(frame);
+	rule->kind = RULE_PLANTED;
+	return true;
+}
+
 uint64_t cfi_function_start(struct cfi *cfi, uint64_t address)
 {
 	if (!cfi->extents)

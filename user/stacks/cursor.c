@@ -65,12 +65,22 @@ static bool find_cfa(const struct cursor *cursor, const struct rule *rule, uint6
 		       : cursor_evaluate(cursor, &rule->cfa, 0, cfa, &is_value);
 }
 
+/* A function that still has its frame at the jump, as in a switch, implies a misaligned call. */
+bool cursor_can_follow(const struct cursor *cursor, const struct rule *rule)
+{
+	uint64_t cfa;
+
+	if (rule->kind == RULE_TAIL_CALL)
+		return find_cfa(cursor, rule, &cfa) && cfa % CALL_ALIGNMENT_BYTES == 0;
+	return rule->kind != RULE_UNKNOWN;
+}
+
 bool cursor_step(struct cursor *cursor, const struct rule *rule)
 {
 	uint64_t registers[REGISTER_COUNT], cfa;
 	uint64_t known = (cursor->known & CALLEE_SAVED_REGISTERS) | REGISTER_BIT(REGISTER_SP);
 
-	if (!find_cfa(cursor, rule, &cfa))
+	if (rule->kind == RULE_PLANTED || !find_cfa(cursor, rule, &cfa))
 		return false;
 	memcpy(registers, cursor->registers, sizeof(registers));
 	registers[REGISTER_SP] = cfa;

@@ -26,6 +26,9 @@ static inline bool cursor_register(const struct cursor *cursor, uint64_t number,
 	return true;
 }
 
+/* False if there is no rule, or it is a guess that these registers refute. */
+bool cursor_can_follow(const struct cursor *cursor, const struct rule *rule);
+
 /* Each moves to the caller, or returns false and leaves the cursor as it was. */
 bool cursor_step(struct cursor *cursor, const struct rule *rule);
 bool cursor_step_by_frame_pointer(struct cursor *cursor);

@@ -11,8 +11,9 @@ enum effect {
 	EFFECT_BRANCH, /* by `distance` from the next instruction, or not at all */
 	EFFECT_JUMP,
 	EFFECT_CALL,
-	EFFECT_RETURN, /* or a tail call */
-	EFFECT_SAVE,   /* stores the registers at `slot` */
+	EFFECT_RETURN,		 /* or a tail call */
+	EFFECT_JUMP_BY_REGISTER, /* a tail call or a switch */
+	EFFECT_SAVE,		 /* stores the registers at `slot` */
 	EFFECT_RESTORE,
 	EFFECT_SET_FRAME, /* copies the stack pointer to the frame pointer */
 	EFFECT_LEAVE,	  /* sets the stack pointer to `slot` from the frame pointer */

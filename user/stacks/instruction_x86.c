@@ -172,6 +172,8 @@ static struct instruction classify(const struct fields *f, const uint8_t *next)
 		return plain(*next == 0xf4 ? EFFECT_END_THREAD : EFFECT_NONE, 0);
 	case 0xff:
 		/* A jump through the GOT is a tail call; any other may be a switch. */
+		if (f->reg == 4 && f->mod == 3)
+			return plain(EFFECT_JUMP_BY_REGISTER, 0);
 		if (f->reg == 4)
 			return plain(f->mod == 0 && f->rm == RBP ? EFFECT_RETURN : EFFECT_UNKNOWN,
 				     0);

@@ -154,10 +154,11 @@ static struct site *study(struct module *module, int64_t key, uint64_t file_offs
 		return site_create(key, &rule, &frame, 1);
 	}
 	if (module->is_native && !sigreturn_rule(module->fd, file_offset, &rule) &&
-	    !cfi_rule(module->cfi, address, &rule))
+	    !cfi_rule(module->cfi, address, &rule) &&
+	    !(is_return && cfi_planted_rule(module->cfi, address + 1, &rule)))
 		bare_code_rule(module->fd, file_offset, is_return, &rule);
 	/* A handler returns to the first instruction of the trampoline, which no call precedes. */
-	frame = frame_at(module, address + (is_return && rule.kind == RULE_SIGNAL));
+	frame = frame_at(module, address + (is_return && rule_has_no_call(&rule)));
 	return site_create(key, &rule, &frame, 1);
 }
 

@@ -10,6 +10,8 @@ enum rule_kind {
 	RULE_CALL,
 	RULE_SIGNAL, /* the caller was interrupted, perhaps on another stack */
 	RULE_CLONE, /* a call in the parent; but the new thread, whose result is 0, has no caller */
+	RULE_TAIL_CALL, /* a call, if the jump through a register that lies ahead is no switch */
+	RULE_PLANTED,	/* a return address that no call left, as at the base of a fiber */
 	RULE_OUTERMOST,
 };
 
@@ -30,10 +32,22 @@ struct location {
 /* The CFA is the caller's stack pointer. Callee-saved registers not listed keep their values. */
 struct rule {
 	enum rule_kind kind;
-	uint32_t count;
+	uint16_t count;
+	bool may_lack_frame; /* unknown, and from a compiler that need not keep frame pointers */
 	struct location cfa;
 	struct location *locations;
 };
+
+/* Whether a return address with this rule is the start of its code, and not the end of a call. */
+static inline bool rule_has_no_call(const struct rule *rule)
+{
+	return rule->kind == RULE_SIGNAL || rule->kind == RULE_PLANTED;
+}
+
+static inline bool rule_uses_frame_pointer(const struct rule *rule)
+{
+	return rule->cfa.kind == LOCATION_REGISTER && rule->cfa.base == REGISTER_FP;
+}
 
 /* `rule->locations` has room for REGISTER_COUNT while a rule is being made. */
 static inline void rule_add_saved(struct rule *rule, int target, int offset)

@@ -16,6 +16,9 @@
 /* The frame of musl's outermost functions, which never return and so never undo it. */
 #define MAX_ENDLESS_FRAME_WORDS 8
 
+/* Most frames are far smaller, and each word costs a look-up. */
+#define MAX_SEARCHED_FRAME_BYTES 1024
+
 struct stacks {
 	struct processes *processes;
 	struct kernel_names *kernel;
@@ -160,12 +163,48 @@ static bool step_to_root(struct walk *walk)
 	return false;
 }
 
+/*
+ * A function that keeps no frame pointer leaves a caller's in the register, and a step by it would
+ * skip that caller. The sign is a return address, below the frame record, into a function that is
+ * known to keep one. A stale address can only cut the stack short.
+ */
+static bool is_frame_pointer_a_callers(const struct walk *walk)
+{
+	const struct cursor *cursor = &walk->cursor;
+	uint64_t sp = cursor->registers[REGISTER_SP], word;
+	uint64_t end = MIN(cursor->registers[REGISTER_FP], sp + MAX_SEARCHED_FRAME_BYTES);
+
+	for (; sp < end && cursor_read(cursor, sp, &word); sp += WORD_BYTES) {
+		const struct site *site =
+			find_site(walk->image, find_mapping(walk, word, true), word, true);
+
+		if (site && rule_uses_frame_pointer(&site->rule))
+			return true;
+	}
+	return false;
+}
+
+/* The call that ends a signal handler never returns, so what follows it is another function. */
+static void back_into_sigreturn(struct walk *walk)
+{
+	uint64_t *registers = walk->cursor.registers;
+	uint64_t call = registers[REGISTER_PC] - SYSCALL_BYTES;
+
+	if (!may_be_in_sigreturn(registers))
+		return;
+	const struct site *site =
+		find_site(walk->image, find_mapping(walk, call, false), call, false);
+
+	if (site && site->rule.kind == RULE_SIGNAL)
+		registers[REGISTER_PC] = call;
+}
+
 /* Moves to the caller, and gives its mapping. An address that is in none is no caller. */
 static struct mapping *step(struct walk *walk, const struct rule *rule)
 {
 	struct cursor *cursor = &walk->cursor;
 
-	if (rule->kind != RULE_UNKNOWN) {
+	if (cursor_can_follow(cursor, rule)) {
 		/* After a step by frame pointer, the rule may need a register that is not known. */
 		if (!cursor_step(cursor, rule) && ((cursor->known & REGISTER_BIT(REGISTER_SP)) ||
 						   !cursor_step_by_frame_pointer(cursor)))
@@ -173,7 +212,8 @@ static struct mapping *step(struct walk *walk, const struct rule *rule)
 	} else {
 		struct cursor before = *cursor;
 
-		if (!cursor_step_by_frame_pointer(cursor) ||
+		if ((rule->may_lack_frame && is_frame_pointer_a_callers(walk)) ||
+		    !cursor_step_by_frame_pointer(cursor) ||
 		    !find_mapping(walk, cursor->registers[REGISTER_PC], true)) {
 			*cursor = before;
 			if (!cursor->is_return || !step_to_root(walk))
@@ -191,6 +231,7 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 
 	walk.image = processes_image(stacks->processes, sample->who.pid, walk.time_ns);
 	cursor_begin(cursor, sample);
+	back_into_sigreturn(&walk);
 	struct mapping *mapping = find_mapping(&walk, cursor->registers[REGISTER_PC], false);
 
 	do {
