@@ -110,6 +110,14 @@ static char *key_of(const struct origin *origin)
 			       origin->path);
 }
 
+bool is_after(struct timespec wall, int64_t time_ns)
+{
+	int64_t wall_ns = g_get_real_time() * NS_PER_US - (now_ns() - time_ns);
+
+	return wall.tv_sec != wall_ns / NS_PER_S ? wall.tv_sec > wall_ns / NS_PER_S
+						 : wall.tv_nsec > wall_ns % NS_PER_S;
+}
+
 static bool was_rewritten(const struct mapped_file *file)
 {
 	struct stat now;

@@ -32,6 +32,9 @@ struct lineage {
 int origin_open(const struct origin *origin, const struct mapping *mapping,
 		const struct lineage *lineage);
 
+/* Compares a file's time stamp with a time on the clock of now_ns(). */
+bool is_after(struct timespec wall, int64_t time_ns);
+
 struct files;
 
 struct files *files_create(void);

@@ -67,6 +67,8 @@ void image_destroy(struct image *image)
 {
 	for (struct image *older; image; image = older) {
 		older = image->older;
+		if (image->attachment)
+			image->destroy_attachment(image->attachment);
 		g_array_unref(image->current);
 		g_array_unref(image->retired);
 		g_free(image);
@@ -208,4 +210,15 @@ struct mapped_file *image_file(struct image *image, struct mapping *mapping)
 		files_find(image->files, region->origin, mapping, &image->lineage);
 	}
 	return region->origin->file;
+}
+
+void *image_attachment(const struct image *image)
+{
+	return image->attachment;
+}
+
+void image_attach(struct image *image, void *attachment, GDestroyNotify destroy)
+{
+	image->attachment = attachment;
+	image->destroy_attachment = destroy;
 }

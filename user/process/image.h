@@ -21,6 +21,8 @@ struct image {
 	bool forked;	 /* and so began with its parent's mappings */
 	GArray *current; /* regions by address, none overlapping */
 	GArray *retired; /* regions that others replaced, oldest first */
+	void *attachment;
+	GDestroyNotify destroy_attachment;
 };
 
 struct image *image_create(struct files *files, const struct lineage *lineage, int64_t begin_ns);

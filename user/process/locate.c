@@ -2,13 +2,11 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <linux/fs.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "process/elf_file.h"
@@ -28,14 +26,6 @@ static bool has_build_id(int fd, const struct origin *origin)
 
 	return elf && dwelf_elf_gnu_build_id(elf, &id) == (ssize_t)origin->build_id_bytes &&
 	       memcmp(id, origin->build_id, origin->build_id_bytes) == 0;
-}
-
-static bool is_after(struct timespec wall, int64_t time_ns)
-{
-	int64_t wall_ns = g_get_real_time() * NS_PER_US - (now_ns() - time_ns);
-
-	return wall.tv_sec != wall_ns / NS_PER_S ? wall.tv_sec > wall_ns / NS_PER_S
-						 : wall.tv_nsec > wall_ns % NS_PER_S;
 }
 
 static bool has_inode(int fd, const struct stat *status, const struct origin *origin,
@@ -67,8 +57,7 @@ static int open_if_same(int path_fd, const struct origin *origin, enum place pla
 	if (path_fd < 0 || fstat(path_fd, &status) != 0 || !S_ISREG(status.st_mode) ||
 	    status.st_size == 0)
 		return -1;
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", path_fd);
-	int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = procfs_reopen(path_fd);
 
 	if (fd < 0 || (origin->build_id_bytes ? has_build_id(fd, origin)
 					      : has_inode(fd, &status, origin, place)))
@@ -88,15 +77,7 @@ static int open_mapping(uint32_t tid, const struct mapping *mapping, const struc
 
 static int open_under_root(uint32_t tid, const struct origin *origin, enum place place)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	g_autofree char *root = tid ? g_strdup_printf("/proc/%u/root", tid) : g_strdup("/");
-	auto_close int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (root_fd < 0)
-		return -1;
-	auto_close int path_fd =
-		(int)syscall(SYS_openat2, root_fd, origin->path, &how, sizeof(how));
+	auto_close int path_fd = procfs_open_under_root(tid, origin->path);
 
 	return open_if_same(path_fd, origin, place);
 }

@@ -43,6 +43,10 @@ struct mapping *image_mapping(struct image *image, size_t index);
 /* Finds and opens the mapping's file on first use. NULL if it has none, or it cannot be had. */
 struct mapped_file *image_file(struct image *image, struct mapping *mapping);
 
+/* The names of an image's generated code live as long as the image does. NULL until attached. */
+void *image_attachment(const struct image *image);
+void image_attach(struct image *image, void *attachment, GDestroyNotify destroy);
+
 /* A read-only descriptor that the file owns. Read with pread(): the file may shrink under us. */
 int mapped_file_fd(struct mapped_file *file);
 

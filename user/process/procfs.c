@@ -1,10 +1,16 @@
 #include "process/procfs.h"
 
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
+
+/* In /proc/PID/stat, counted from the state, which follows the name. */
+#define START_TIME_FIELD 19
 
 static bool has_memory(uint32_t tid)
 {
@@ -69,12 +75,66 @@ void procfs_read_regions(uint32_t pid, GArray *regions)
 	fclose(maps);
 }
 
+static char *read_text(uint32_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
+	g_autofree char *text = NULL;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_strdup(text) : NULL;
+}
+
+/* The last number on a line of /proc/PID/status, or 0. */
+static uint32_t status_number(const char *status, const char *label)
+{
+	const char *line = status ? strstr(status, label) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtoul(tab, NULL, 10) : 0;
+}
+
 uint32_t procfs_parent(uint32_t pid)
 {
-	static const char label[] = "\nPPid:";
-	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-	g_autofree char *text = NULL;
-	const char *at = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+	g_autofree char *status = read_text(pid, "status");
 
-	return at ? strtoul(at + strlen(label), NULL, 10) : 0;
+	return status_number(status, "\nPPid:");
+}
+
+bool procfs_identity(uint32_t pid, struct identity *identity)
+{
+	g_autofree char *status = read_text(pid, "status");
+	g_autofree char *stat = read_text(pid, "stat");
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", 0);
+	struct timespec uptime;
+
+	if (!status || g_strv_length(fields) <= START_TIME_FIELD)
+		return false;
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	int64_t age_ns =
+		uptime.tv_sec * NS_PER_S + uptime.tv_nsec -
+		strtoll(fields[START_TIME_FIELD], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+
+	*identity = (struct identity){
+		.inner_pid = status_number(status, "\nNStgid:") ?: pid,
+		.uid = status_number(status, "\nUid:"),
+		.started_ns = now_ns() - age_ns,
+	};
+	return true;
+}
+
+int procfs_open_under_root(uint32_t tid, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	g_autofree char *root = tid ? g_strdup_printf("/proc/%u/root", tid) : g_strdup("/");
+	auto_close int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return root_fd < 0 ? -1 : (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+}
+
+int procfs_reopen(int path_fd)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", path_fd);
+
+	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }

@@ -11,3 +11,17 @@ void procfs_read_regions(uint32_t pid, GArray *regions);
 
 /* Or 0. */
 uint32_t procfs_parent(uint32_t pid);
+
+struct identity {
+	uint32_t inner_pid; /* as the process itself sees it */
+	uint32_t uid;	    /* that owns the files it makes */
+	int64_t started_ns; /* early by up to a tick */
+};
+
+bool procfs_identity(uint32_t pid, struct identity *identity);
+
+/* An O_PATH descriptor or -1. Links stay within the thread's root; thread 0 means our own. */
+int procfs_open_under_root(uint32_t tid, const char *path);
+
+/* Opens for reading what an O_PATH descriptor refers to. */
+int procfs_reopen(int path_fd);

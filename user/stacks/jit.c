@@ -1,0 +1,100 @@
+#include "stacks/jit.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "process/map_place.h"
+#include "stacks/jit_map.h"
+
+/* Most of a million functions, which take a few times as much of our memory. */
+#define MAX_MAP_BYTES (64 * MIB)
+
+/* A line that is longer ends the reading. */
+#define CHUNK_BYTES MIB
+
+/* A few lines with their addresses: enough to tell a file that grew from one written anew. */
+#define TAIL_BYTES 256
+
+struct jit {
+	struct map_place *place; /* or NULL */
+	struct jit_map *map;
+	int64_t read_ns;
+	size_t read_bytes;
+	char tail[TAIL_BYTES]; /* the end of what has been read */
+};
+
+static void jit_destroy(void *data)
+{
+	struct jit *jit = data;
+
+	g_clear_pointer(&jit->place, map_place_destroy);
+	jit_map_destroy(jit->map);
+	g_free(jit);
+}
+
+static void read_tail(int fd, size_t end, char tail[TAIL_BYTES])
+{
+	size_t tail_bytes = MIN(end, TAIL_BYTES);
+
+	memset(tail, 0, TAIL_BYTES);
+	if (pread(fd, tail, tail_bytes, (off_t)(end - tail_bytes)) < 0)
+		tail[0] = '\0';
+}
+
+static void read_new_lines(struct jit *jit, int fd)
+{
+	g_autofree char *chunk = g_malloc(CHUNK_BYTES);
+
+	while (jit->read_bytes < MAX_MAP_BYTES) {
+		ssize_t got_bytes = pread(fd, chunk, CHUNK_BYTES, (off_t)jit->read_bytes);
+		size_t used_bytes = got_bytes > 0 ? jit_map_add(jit->map, chunk, got_bytes) : 0;
+
+		if (!used_bytes)
+			return;
+		jit->read_bytes += used_bytes;
+	}
+	/* The lines that we leave unread may have overruled any of the others. */
+	warn_once("a perf map is larger than %zu MiB, so its names are not used; "
+		  "restart the program that writes it",
+		  MAX_MAP_BYTES / MIB);
+	g_clear_pointer(&jit->place, map_place_destroy);
+	jit_map_destroy(jit->map);
+	jit->map = jit_map_create();
+}
+
+static void catch_up(struct jit *jit)
+{
+	auto_close int fd = map_place_open(jit->place);
+	char tail[TAIL_BYTES];
+
+	if (fd < 0)
+		return;
+	/* A JVM writes the whole file each time that it is asked. */
+	read_tail(fd, jit->read_bytes, tail);
+	if (memcmp(tail, jit->tail, TAIL_BYTES) != 0) {
+		jit_map_destroy(jit->map);
+		jit->map = jit_map_create();
+		jit->read_bytes = 0;
+	}
+	read_new_lines(jit, fd);
+	read_tail(fd, jit->read_bytes, jit->tail);
+}
+
+struct frame *jit_frame(struct image *image, uint64_t address, int64_t time_ns)
+{
+	struct jit *jit = image_attachment(image);
+
+	if (!jit) {
+		jit = g_new0(struct jit, 1);
+		jit->place = map_place_create(image, time_ns);
+		jit->map = jit_map_create();
+		jit->read_ns = INT64_MIN;
+		image_attach(image, jit, jit_destroy);
+	}
+	/* Samples come in batches, so this is once for each batch. */
+	if (jit->place && time_ns > jit->read_ns) {
+		jit->read_ns = MAX(now_ns(), time_ns);
+		catch_up(jit);
+	}
+	return jit_map_find(jit->map, address);
+}
