@@ -7,6 +7,7 @@
 #pragma once
 
 #include "arch.h"
+#include "python.h"
 
 /* With no known top, as on a fiber or goroutine, this much serves the innermost frames. */
 #define BLIND_COPY_BYTES 16384
@@ -19,14 +20,8 @@ struct draft {
 	struct sample_record record;
 	__u64 kernel[MAX_KERNEL_FRAMES];
 	struct chain_link chain[MAX_CHAIN_LINKS];
+	struct python_walk python;
 };
-
-static __always_inline long read_user(void *to, __u32 bytes, __u64 from, struct task_struct *task,
-				      bool remote)
-{
-	return remote ? bpf_copy_from_user_task(to, bytes, (void *)from, task, 0)
-		      : bpf_probe_read_user(to, bytes, (void *)from);
-}
 
 /* How far the stack in use reaches above `sp`, or 0 if that is unknown. */
 static __always_inline __u64 stack_span(struct task_struct *task, __u64 sp, __u64 start_stack,
@@ -95,6 +90,7 @@ static __always_inline void draft_user_part(struct draft *draft, struct task_str
 	record->flags |= SAMPLE_USER;
 	if (read_user_registers(task, record->registers))
 		record->flags |= SAMPLE_COMPAT;
+	walk_python(&draft->python, record, task, remote);
 	__u64 span = stack_span(task, record->registers[REGISTER_SP], record->start_stack, remote);
 
 	if (span && span <= settings.stack_limit_bytes) {
@@ -127,7 +123,8 @@ static __always_inline long copy_piece(__u32 index, const struct stack_copy *cop
 
 	if (from >= end)
 		return 1;
-	__u32 stack_offset = record->header.size_bytes - ((record->stack_bytes + 7) & ~7);
+	__u32 stack_offset = record->header.size_bytes - ((record->stack_bytes + 7) & ~7) -
+			     record->python_frames * sizeof(struct python_frame);
 	void *to = bpf_dynptr_data(copy->out, stack_offset + (from - sp), STACK_PIECE_BYTES);
 	__u64 bytes = LESSER(end, page + STACK_PIECE_BYTES) - from;
 
@@ -190,7 +187,13 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	barrier_var(chain_bytes);
 	if (head_bytes > offsetof(struct draft, chain) || chain_bytes > sizeof(draft->chain))
 		return SENT_NOTHING;
-	record->header.size_bytes = (head_bytes + chain_bytes + record->stack_bytes + 7) & ~7;
+	__u64 python_bytes = record->python_frames * sizeof(struct python_frame);
+
+	barrier_var(python_bytes);
+	if (python_bytes > sizeof(draft->python.frames))
+		return SENT_NOTHING;
+	record->header.size_bytes =
+		(head_bytes + chain_bytes + record->stack_bytes + python_bytes + 7) & ~7;
 	__u32 spare_bytes = record->stack_bytes ? STACK_PIECE_BYTES : 0;
 
 	if (bpf_ringbuf_reserve_dynptr(ring, record->header.size_bytes + spare_bytes, 0, &out)) {
@@ -199,6 +202,8 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	}
 	bpf_dynptr_write(&out, 0, draft, head_bytes, 0);
 	bpf_dynptr_write(&out, head_bytes, draft->chain, chain_bytes, 0);
+	bpf_dynptr_write(&out, record->header.size_bytes - python_bytes, draft->python.frames,
+			 python_bytes, 0);
 	copy_stack(&out, record, task, switches != NULL);
 	if (switches && *switches != switches_before) {
 		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);

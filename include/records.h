@@ -100,6 +100,7 @@ struct controls {
 	__u32 attachment; /* changes whenever probes have been away */
 	__u32 probes_paused;
 	__u32 last_serial;
+	__u32 python_era; /* changes whenever the loader forgets the names of Python code */
 };
 
 /* In and out of the program that names kernel addresses. */
@@ -112,6 +113,7 @@ enum record_kind {
 	RECORD_SAMPLE = 1,
 	RECORD_TALLY,
 	RECORD_MARK,
+	RECORD_PYTHON_CODE, /* see python_records.h */
 	/* These come from perf's side band; see user/capture/sideband.h. */
 	RECORD_MAP,
 	RECORD_FORK,
@@ -161,7 +163,8 @@ struct chain_link {
  * Followed by, in this order:
  *   kernel_frames  addresses, leaf first;
  *   chain_links    links from the frame pointer upwards, unless SAMPLE_STACK_TOP is set;
- *   stack_bytes    bytes from the stack pointer upwards, with zeros for absent pages.
+ *   stack_bytes    bytes from the stack pointer upwards, with zeros for absent pages;
+ *   python_frames  frames, leaf first, which end where the record does.
  */
 struct sample_record {
 	struct record_header header;
@@ -175,6 +178,8 @@ struct sample_record {
 	__u32 chain_links;
 	__u32 stack_bytes;
 	__u32 weight; /* the rounds that it stands for: 1, unless it was taken off the CPU */
+	__u32 python_frames;
+	__u32 python_cut; /* they stop short of their root */
 };
 
 enum tally_reason {

@@ -3,6 +3,7 @@
 # Debian's own interpreter is the one that sees the python3-* packages.
 PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
+export CPROF_PYTHONS ?= $(HOME)/.cache/cprof-bpf/pythons
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
@@ -11,6 +12,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 # Sub-makes, because the Makefile asks pkg-config for flags before anything has been installed.
 test:
 	scripts/install-deps test
+	scripts/install-pythons
 	$(MAKE) $(JOBS) all
 	$(MAKE) lint
 	$(MAKE) test-unit
@@ -102,7 +104,7 @@ $(BUILD)/tests/unit/%.o: tests/unit/%.c
 # End-to-end tests, on the running kernel. Some alone: make test-e2e PYTEST_FLAGS='-k cgroup'
 
 test-e2e: all
-	$(AS_ROOT) env CPROF_BUILD=$(BUILD) $(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e \
-		$(PYTEST_FLAGS)
+	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) $(PYTHON) -B -m pytest \
+		-p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
 
 include tests/bench/bench.mk

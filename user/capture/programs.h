@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/target.h"
+#include "python_records.h"
 
 struct programs_options {
 	struct settings settings; /* the fields about the target and our namespace are filled in */
@@ -42,6 +43,13 @@ void programs_sample_off_cpu(struct programs *programs);
 /* Tells the probes' program whether calls that return to `address` can be followed. */
 void programs_set_probed(struct programs *programs, uint32_t pid, uint64_t address, bool probed);
 void programs_forget_probed(struct programs *programs, uint32_t pid, uint64_t address);
+
+/* Has BPF walk the frames of an interpreter. False if it already did. */
+bool programs_add_python(struct programs *programs, const struct python_key *key,
+			 const struct python_interpreter *interpreter);
+
+/* Has the stack of each sleeping thread copied anew for its next sample. */
+void programs_outdate_copied_stacks(struct programs *programs);
 
 /* Fits struct stacks_options. For one thread only. */
 bool programs_name_kernel_address(void *programs, uint64_t address, char *name, size_t name_bytes);

@@ -14,6 +14,8 @@ struct session {
 	struct capture *capture;
 	struct processes *processes;
 	struct probes *probes;
+	struct python_codes *python_codes;
+	struct python_finder *python;
 	struct writer *writer;
 	struct recorder *recorder;
 	struct batch *first_batch;
@@ -71,6 +73,12 @@ static bool load(struct session *session, GError **error)
 	if (lack)
 		warn_once("%s", lack->message);
 	session->processes = processes_create();
+	session->python_codes = python_codes_create();
+	session->python =
+		python_finder_create(capture_programs(session->capture), session->processes,
+				     session->python_codes, options->lines);
+	array_each(uint32_t, pid, options->pids)
+		python_finder_search(session->python, *pid);
 	if (capture.probes)
 		session->probes = probes_create(capture_programs(session->capture),
 						session->processes, options->wanted);
@@ -144,6 +152,7 @@ static bool begin_recording(struct session *session, const char *path, GError **
 		.stacks = { options->lines, programs_name_kernel_address,
 			    capture_programs(session->capture) },
 		.processes = session->processes,
+		.python = session->python,
 		.probes = session->probes,
 		.probe_idle_processes = session->target->kind == TARGET_PIDS,
 		.named_source = marked					   ? SOURCE_MARKERS
@@ -152,6 +161,7 @@ static bool begin_recording(struct session *session, const char *path, GError **
 		.step_name = marked ? "cprof_step" : options->step,
 	};
 
+	recorder.stacks.python = session->python_codes;
 	describe_run(session);
 	session->writer = writer_create(path, &session->run, error);
 	if (session->writer)
@@ -181,6 +191,8 @@ void session_destroy(struct session *session)
 	g_clear_pointer(&session->recorder, recorder_destroy);
 	g_clear_pointer(&session->writer, writer_destroy);
 	g_clear_pointer(&session->probes, probes_destroy);
+	g_clear_pointer(&session->python, python_finder_destroy);
+	g_clear_pointer(&session->python_codes, python_codes_destroy);
 	g_clear_pointer(&session->processes, processes_destroy);
 	g_clear_pointer(&session->capture, capture_destroy);
 	g_clear_pointer(&session->target, target_destroy);

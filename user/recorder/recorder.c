@@ -211,8 +211,9 @@ bool recorder_take(struct recorder *recorder, const struct batch *batch, GError 
 
 	/* Probes first: the target is waiting for them, while samples can wait for us. */
 	take_sideband(recorder, batch);
+	python_finder_take(recorder->options.python, batch);
 	while ((record = record_after(batch->records, record)))
-		if (record->kind != RECORD_SAMPLE)
+		if (record->kind == RECORD_TALLY || record->kind == RECORD_MARK)
 			hold_event(recorder, record);
 	if (recorder->options.probes && !batch->last)
 		probes_update(recorder->options.probes);

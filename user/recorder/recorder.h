@@ -3,12 +3,14 @@
 
 #include "capture/batch.h"
 #include "probes/probes.h"
+#include "python/finder.h"
 #include "recording/writer.h"
 #include "stacks/stacks.h"
 
 struct recorder_options {
 	struct stacks_options stacks;
 	struct processes *processes;
+	struct python_finder *python;
 	struct probes *probes;	   /* or NULL */
 	bool probe_idle_processes; /* else only those that have been sampled are searched */
 	enum step_source named_source;

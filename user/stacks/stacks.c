@@ -1,6 +1,7 @@
 /* The walk from a sample's registers to the root of its stack. */
 #include "stacks/stacks.h"
 
+#include "python/merge.h"
 #include "stacks/cursor.h"
 #include "stacks/kernel.h"
 #include "stacks/module.h"
@@ -24,6 +25,8 @@ struct stacks {
 	struct kernel_names *kernel;
 	GHashTable *loose_frames; /* by name: of code in no file that we can read */
 	GPtrArray *frames;	  /* leaf first, until the stack is complete */
+	GArray *sps;		  /* the stack pointer in each frame; zero in the kernel's */
+	struct python_codes *python;
 };
 
 /* One sample on its way up. */
@@ -51,6 +54,8 @@ struct stacks *stacks_create(struct processes *processes, const struct stacks_op
 	stacks->loose_frames =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, loose_frame_destroy);
 	stacks->frames = g_ptr_array_new();
+	stacks->sps = array_of(uint64_t);
+	stacks->python = options->python;
 	return stacks;
 }
 
@@ -61,6 +66,7 @@ void stacks_destroy(struct stacks *stacks)
 	kernel_names_destroy(stacks->kernel);
 	g_hash_table_destroy(stacks->loose_frames);
 	g_ptr_array_unref(stacks->frames);
+	g_array_unref(stacks->sps);
 	g_free(stacks);
 }
 
@@ -230,6 +236,8 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 	struct cursor *cursor = &walk.cursor;
 
 	walk.image = processes_image(stacks->processes, sample->who.pid, walk.time_ns);
+	g_array_set_size(stacks->sps, 0);
+	g_array_set_size(stacks->sps, stacks->frames->len);
 	cursor_begin(cursor, sample);
 	back_into_sigreturn(&walk);
 	struct mapping *mapping = find_mapping(&walk, cursor->registers[REGISTER_PC], false);
@@ -239,6 +247,8 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 			add_frames(stacks, walk.image, mapping, cursor->registers[REGISTER_PC],
 				   cursor->is_return);
 
+		while (sample->python_frames && stacks->sps->len < stacks->frames->len)
+			g_array_append_val(stacks->sps, cursor->registers[REGISTER_SP]);
 		if (is_root(cursor, rule))
 			return true;
 		mapping = sample->flags & SAMPLE_COMPAT ? NULL : step(&walk, rule);
@@ -260,6 +270,9 @@ struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *s
 		return (struct stack){ 0 };
 	kernel_names_append(stacks->kernel, sample, stacks->frames);
 	bool whole = !(sample->flags & SAMPLE_USER) || add_user_frames(stacks, sample);
+
+	if (stacks->python && sample->python_frames)
+		whole &= python_merge(stacks->python, sample, stacks->frames, stacks->sps);
 	struct frame **frames = (struct frame **)stacks->frames->pdata;
 	size_t count = stacks->frames->len;
 

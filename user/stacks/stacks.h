@@ -3,6 +3,7 @@
 
 #include "base/frame.h"
 #include "process/processes.h"
+#include "python/codes.h"
 
 struct stacks_options {
 	bool lines; /* keep the lines of one function apart */
@@ -10,6 +11,8 @@ struct stacks_options {
 	/* Names a kernel address into `name`, or returns false if the kernel hides its symbols. */
 	bool (*name_kernel_address)(void *context, uint64_t address, char *name, size_t name_bytes);
 	void *context;
+
+	struct python_codes *python; /* or NULL */
 };
 
 struct stack {

@@ -1,0 +1,80 @@
+/* What the BPF programs and user space share about CPython. */
+#pragma once
+
+#include "records.h"
+
+#define MAX_PYTHON_FRAMES 1024 /* just above the default recursion limit */
+
+/* Where an interpreter keeps what we read, in bytes from the start of each structure. */
+struct python_layout {
+	__u16 runtime_interpreters;
+	__u16 interpreter_next;
+	__u16 interpreter_threads;
+	__u16 thread_next;
+	__u16 thread_id;
+	__u16 thread_frame;  /* or 0, if the innermost C frame has it */
+	__u16 thread_cframe; /* before 3.13 */
+	__u16 cframe_frame;
+	__u16 cframe_previous;
+	__u16 frame_previous;
+	__u16 frame_code;
+	__u16 frame_instruction;
+	__u16 frame_entry; /* 3.11: is_entry. Later: owner */
+	__u16 code_name;
+	__u16 code_file;
+	__u16 code_first_line;
+	__u16 code_line_table;
+	__u16 code_instructions;
+	__u16 ascii_text;
+	__u16 wide_text;
+};
+
+/*
+ * A program with the interpreter built in is known by its sizes, so each process that runs it is
+ * walked from its first instruction. One that loads libpython is known by its PID.
+ */
+struct python_key {
+	__u64 code_bytes; /* these two count from the start of the program's code */
+	__u64 data_end;
+	__u64 pid;
+};
+
+struct python_interpreter {
+	__u64 runtime; /* with no PID in the key, these two count from the start of the code */
+	__u64 code_type;
+	__u32 minor_version;
+	__u32 lines;
+	struct python_layout layout;
+};
+
+struct python_frame {
+	__u64 code_id;
+	/*
+	 * Zero, unless native code called this frame. Then a place in the native frame that runs
+	 * it, in bytes above the sample's stack pointer.
+	 */
+	__u32 entry_height;
+	__u32 instruction; /* index of the 16-bit unit */
+};
+
+#define PYTHON_TEXT_BYTES 512
+#define PYTHON_LINE_TABLE_BYTES 4096
+
+/* The end of a string. */
+struct python_text {
+	__u32 bytes;
+	__u32 character_bytes;
+	__u8 data[PYTHON_TEXT_BYTES];
+};
+
+/* RECORD_PYTHON_CODE: sent once to each ring, before the first sample that has its id. */
+struct python_code_record {
+	struct record_header header;
+	__u64 id;
+	__u32 minor_version;
+	__u32 first_line;
+	struct python_text name;
+	struct python_text file;
+	__u64 line_table_bytes;
+	__u8 line_table[PYTHON_LINE_TABLE_BYTES]; /* only the part in use is sent */
+};
