@@ -107,4 +107,5 @@ test-e2e: all
 	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) $(PYTHON) -B -m pytest \
 		-p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
 
+include tests/vm/vm.mk
 include tests/bench/bench.mk

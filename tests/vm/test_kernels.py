@@ -1,0 +1,152 @@
+"""Judges what `scenarios` did in the guest. Under emulation, only counts and shares mean much."""
+
+import json
+import re
+
+import pytest
+
+# A fifth of the verifier's limit, which leaves room for other compilers and kernels.
+MAX_VERIFIED_INSTRUCTIONS = 200_000
+# Far fewer than any scenario's busy thread gets, and more than a stray few.
+SOME_SAMPLES = 10
+
+
+def sampled_names(run):
+    return {name for name in run.stacks.names
+            if run.stacks.where(lambda stack: stack.name == name).total >= SOME_SAMPLES}
+
+
+def kernel_part(stack):
+    return [frame for frame in stack.frames if frame.endswith("_[k]") or "[kernel]" in frame]
+
+
+def from_main(stack):
+    """The user frames from main on. The guest has no symbols for some of libc's before it."""
+    assert stack.frames[0] == "_start"
+    user = stack.frames[:len(stack.frames) - len(kernel_part(stack))]
+    return user[user.index("main"):]
+
+
+@pytest.mark.parametrize("options", ["default", "wall", "largest"])
+def test_the_verifier_takes_every_program_with_room_to_spare(guest, series, options, capsys):
+    run = guest.run(f"load_{options}")
+    names = {program["id"]: program.get("name")
+             for program in json.loads(run.path("programs").read_text())}
+    pairs = re.findall(r"prog_id:\t(\d+)\nverified_insns:\t(\d+)", run.path("fdinfo").read_text())
+    counts = sorted(((int(count), names[int(number)]) for number, count in pairs), reverse=True)
+    with capsys.disabled():
+        print(f"\nverified instructions on {series}, {options}:",
+              ", ".join(f"{name} {count}" for count, name in counts))
+    assert {"on_timer", "on_switch", "on_probe", "sample_off_cpu"} <= {name for _, name in counts}
+    assert counts[0][0] <= MAX_VERIFIED_INSTRUCTIONS
+
+
+def test_a_stack_of_many_pages_has_its_exact_frames(guest):
+    stacks = guest.run("stacks").stacks.where(lambda stack: stack.name == "recursion")
+    assert stacks.total >= SOME_SAMPLES
+    for stack in stacks:
+        assert from_main(stack)[:102] == ["main", *["descend"] * 100, "bottom"]
+
+
+def test_a_system_call_has_named_kernel_frames_on_a_whole_user_stack(guest):
+    stacks = guest.run("stacks").stacks.through("read_zero_[k]")
+    assert stacks.total >= SOME_SAMPLES
+    for stack in stacks:
+        main, fill, call = from_main(stack)
+        assert (main, fill) == ("main", "fill") and "read" in call
+        assert kernel_part(stack)[0].startswith("entry_SYSCALL_64")
+        assert "vfs_read_[k]" in stack.frames
+
+
+def test_a_pid_target_is_that_process_alone(guest):
+    run = guest.run("pid")
+    assert sampled_names(run) == run.stacks.names == {"outside"}
+
+
+def test_the_whole_machine_includes_every_busy_process(guest):
+    assert sampled_names(guest.run("all")) >= {"inside", "outside"}
+
+
+def test_a_cgroup_target_is_the_processes_below_it_alone(guest):
+    run = guest.run("cgroup")
+    assert sampled_names(run) == run.stacks.names == {"inside"}
+
+
+@pytest.mark.parametrize("source", ["pthread", "openmp", "markers"])
+def test_steps_are_found_with_both_workers(guest, source):
+    steps = guest.run(source).json["steps"]
+    assert (steps["source"], steps["workers"]) == (source, 2)
+    assert steps["count"] >= 5
+
+
+@pytest.mark.parametrize("source", ["pthread", "openmp", "markers"])
+def test_probes_share_a_link_where_the_kernel_can(guest, series, source):
+    links = json.loads(guest.run(source).path("links").read_text())
+    # A bpftool older than the kernel gives the type's number.
+    shared = any(link["type"] in ("uprobe_multi", 12) for link in links)
+    assert shared == (series != "6.1")
+
+
+def waiting_ns(run):
+    [thread] = run.json["threads"]
+    return thread["throttled_ns"], thread["runnable_ns"] - thread["throttled_ns"]
+
+
+def test_a_cpu_quota_is_throttling_and_not_preemption(guest):
+    throttled_ns, preempted_ns = waiting_ns(guest.run("quota"))
+    assert throttled_ns > 5 * preempted_ns
+
+
+def test_a_shared_cpu_is_preemption_and_not_throttling(guest):
+    throttled_ns, preempted_ns = waiting_ns(guest.run("shared_cpu"))
+    assert throttled_ns == 0 < preempted_ns
+
+
+@pytest.mark.parametrize("locker", ["left_then_right", "right_then_left"])
+def test_wall_shows_a_deadlocked_thread_at_its_lock(guest, locker):
+    [stack] = guest.run("wall").stacks.through(locker)
+    assert stack.count >= SOME_SAMPLES
+    assert stack.frames[0] != "[truncated]" and stack.frames[-1] == "[blocked]"
+    assert any("pthread_mutex_lock" in frame for frame in stack.frames)
+    assert any("futex" in frame for frame in kernel_part(stack))
+
+
+def test_hidden_kernel_addresses_give_one_frame_and_one_warning(guest):
+    run = guest.run("hidden_symbols")
+    stacks = run.stacks.where(kernel_part)
+    assert stacks.total >= SOME_SAMPLES
+    for stack in stacks:
+        assert kernel_part(stack) == ["[kernel]"] and from_main(stack)[:2] == ["main", "fill"]
+    assert run.stderr.count("kptr_restrict") == 1
+
+
+@pytest.mark.parametrize("name", ["cpu_gap", "one_cpu"], ids=["unpinned", "pinned"])
+def test_online_cpus_with_a_gap_are_all_sampled_wherever_we_run(guest, name):
+    assert (guest.folder / "cpu_gap.online").read_text() == "0,2-3\n"
+    samples = guest.run(name).samples_by_cpu
+    assert set(samples) == {0, 2, 3} and min(samples.values()) >= SOME_SAMPLES
+
+
+@pytest.mark.parametrize("name", ["returned", "newcomer"])
+def test_a_cpu_that_comes_online_during_the_run_is_sampled(guest, name):
+    run = guest.run("hotplug")
+    assert name in sampled_names(run)
+    assert run.stacks.where(lambda stack: stack.name == name).share("spin") > 0.5
+
+
+def test_every_cpu_is_sampled_under_the_usual_file_limit(guest):
+    assert set(guest.run("every_cpu").samples_by_cpu) == set(range(guest.cpus))
+
+
+def test_a_rate_above_the_kernels_limit_is_refused_with_the_remedy(guest):
+    [line] = guest.run("rate_limit", status=1).stderr.splitlines()
+    assert "500 Hz" in line and "kernel.perf_event_max_sample_rate" in line
+
+
+def test_lockdown_is_named_as_the_cause_with_the_remedy(guest):
+    [line] = guest.run("lockdown", status=1).stderr.splitlines()
+    assert "lockdown forbids" in line and "lockdown=integrity" in line
+
+
+def test_the_kernel_reports_no_bug(guest):
+    assert not re.findall(r".*(?:BUG:|WARNING:|Oops).*", (guest.folder / "kernel.log").read_text())
