@@ -47,16 +47,6 @@ static void addresses_get_their_most_public_name(G_GNUC_UNUSED void **state)
 		assert_string_equal(stacks_function_at(stacks, getpid(), now_ns(),
 						       (uintptr_t)cases[i].address + 1),
 				    cases[i].name);
-
-	/* The variant of memchr that was picked for this processor is not exported. */
-	uintptr_t hidden = (uintptr_t)dlsym(libc, "memchr");
-	Dl_info library;
-
-	dladdr(dlsym(libc, "memchr"), &library);
-	g_autofree char *expected =
-		g_strdup_printf("libc.so.6+0x%" PRIxPTR, hidden - (uintptr_t)library.dli_fbase);
-
-	assert_string_equal(stacks_function_at(stacks, getpid(), now_ns(), hidden + 20), expected);
 	dlclose(libc);
 	stacks_destroy(stacks);
 	processes_destroy(processes);

@@ -3,6 +3,8 @@
 #include "process/elf_file.h"
 #include "stacks/bare_code.h"
 #include "stacks/cfi.h"
+#include "stacks/debug_info.h"
+#include "stacks/go.h"
 #include "stacks/plt.h"
 
 /* Some 25 MB. A long run meets ever more cold addresses, and the hot ones soon come back. */
@@ -19,11 +21,13 @@ struct module {
 	bool is_native; /* built for this processor, in 64 bits */
 	GHashTable *sites;
 	GHashTable *functions;
+	struct go_table go;
 
 	/* All NULL if the file is no ELF that we can read. */
 	Elf *elf;
 	struct cfi *cfi;
 	struct symbols *symbols;
+	struct debug_info *debug_info;
 };
 
 static void function_destroy(void *function)
@@ -39,12 +43,13 @@ static void module_destroy(void *data)
 	g_hash_table_destroy(module->sites);
 	g_hash_table_destroy(module->functions);
 	g_clear_pointer(&module->symbols, symbols_destroy);
+	g_clear_pointer(&module->debug_info, debug_info_destroy);
 	g_clear_pointer(&module->cfi, cfi_destroy);
 	elf_end(module->elf);
 	g_free(module);
 }
 
-struct module *module_of(struct mapped_file *file)
+struct module *module_of(struct mapped_file *file, const struct image *image, bool with_lines)
 {
 	struct module *module = mapped_file_attachment(file);
 	GElf_Ehdr header;
@@ -61,8 +66,11 @@ struct module *module_of(struct mapped_file *file)
 		module->is_native = gelf_getehdr(module->elf, &header) &&
 				    header.e_machine == ARCH_MACHINE &&
 				    header.e_ident[EI_CLASS] == ELFCLASS64;
+		go_read_table(module->elf, &module->go);
 		module->cfi = cfi_create(module->elf);
 		module->symbols = symbols_create(module->elf);
+		module->debug_info = debug_info_create(file, module->elf, image, with_lines);
+		symbols_add(module->symbols, debug_info_symbol_file(module->debug_info));
 	}
 	mapped_file_attach(file, module, module_destroy);
 	return module;
@@ -111,8 +119,11 @@ static struct frame *get_frame(struct module *module, uint64_t start, const char
 static struct frame *frame_at(struct module *module, uint64_t address)
 {
 	const struct symbol *symbol = symbols_find(module->symbols, address);
+	struct go_function go;
 	uint64_t start;
 
+	if (go_table_find(&module->go, address, &go))
+		return get_frame(module, go.start, go.name, "");
 	if (plt_find(module->elf, address, &start))
 		return get_frame(module, start,
 				 module->is_native ? plt_target(module->elf, module->symbols, start)
@@ -154,12 +165,15 @@ static struct site *study(struct module *module, int64_t key, uint64_t file_offs
 		return site_create(key, &rule, &frame, 1);
 	}
 	if (module->is_native && !sigreturn_rule(module->fd, file_offset, &rule) &&
-	    !cfi_rule(module->cfi, address, &rule) &&
+	    !go_rule(&module->go, address, &rule) && !cfi_rule(module->cfi, address, &rule) &&
 	    !(is_return && cfi_planted_rule(module->cfi, address + 1, &rule)))
 		bare_code_rule(module->fd, file_offset, is_return, &rule);
 	/* A handler returns to the first instruction of the trampoline, which no call precedes. */
-	frame = frame_at(module, address + (is_return && rule_has_no_call(&rule)));
-	return site_create(key, &rule, &frame, 1);
+	address += is_return && rule_has_no_call(&rule);
+	const GPtrArray *frames =
+		debug_info_frames(module->debug_info, address, frame_at(module, address));
+
+	return site_create(key, &rule, (struct frame **)frames->pdata, frames->len);
 }
 
 const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return)

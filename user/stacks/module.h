@@ -15,8 +15,8 @@ struct site {
 
 struct module;
 
-/* Made on first use, and owned by the file. */
-struct module *module_of(struct mapped_file *file);
+/* Made on first use, and owned by the file, which `image` maps. */
+struct module *module_of(struct mapped_file *file, const struct image *image, bool with_lines);
 
 /*
  * `is_return` says that the offset is a return address, which belongs to the call before it. The

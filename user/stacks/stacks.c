@@ -3,6 +3,7 @@
 
 #include "python/merge.h"
 #include "stacks/cursor.h"
+#include "stacks/jit.h"
 #include "stacks/kernel.h"
 #include "stacks/module.h"
 
@@ -23,7 +24,9 @@
 struct stacks {
 	struct processes *processes;
 	struct kernel_names *kernel;
+	bool with_lines;
 	GHashTable *loose_frames; /* by name: of code in no file that we can read */
+	int64_t time_ns;	  /* of the sample in hand */
 	GPtrArray *frames;	  /* leaf first, until the stack is complete */
 	GArray *sps;		  /* the stack pointer in each frame; zero in the kernel's */
 	struct python_codes *python;
@@ -31,6 +34,7 @@ struct stacks {
 
 /* One sample on its way up. */
 struct walk {
+	const struct stacks *stacks;
 	struct image *image;
 	int64_t time_ns;
 	struct cursor cursor;
@@ -50,6 +54,7 @@ struct stacks *stacks_create(struct processes *processes, const struct stacks_op
 	struct stacks *stacks = g_new0(struct stacks, 1);
 
 	stacks->processes = processes;
+	stacks->with_lines = options->lines;
 	stacks->kernel = kernel_names_create(options);
 	stacks->loose_frames =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, loose_frame_destroy);
@@ -98,8 +103,9 @@ static struct frame *loose_frame(struct stacks *stacks, const struct mapping *ma
 	return frame;
 }
 
-static void begin_result(struct stacks *stacks)
+static void begin_result(struct stacks *stacks, int64_t time_ns)
 {
+	stacks->time_ns = time_ns;
 	g_ptr_array_set_size(stacks->frames, 0);
 	if (g_hash_table_size(stacks->loose_frames) >= MAX_LOOSE_FRAMES)
 		g_hash_table_remove_all(stacks->loose_frames);
@@ -111,12 +117,13 @@ static struct mapping *find_mapping(const struct walk *walk, uint64_t address, b
 }
 
 /* NULL if there is no mapping, or it has no file. */
-static const struct site *find_site(struct image *image, struct mapping *mapping, uint64_t address,
-				    bool is_return)
+static const struct site *find_site(const struct stacks *stacks, struct image *image,
+				    struct mapping *mapping, uint64_t address, bool is_return)
 {
 	struct mapped_file *file = mapping ? image_file(image, mapping) : NULL;
 
-	return file ? module_site(module_of(file), file_offset_of(mapping, address), is_return)
+	return file ? module_site(module_of(file, image, stacks->with_lines),
+				  file_offset_of(mapping, address), is_return)
 		    : NULL;
 }
 
@@ -125,10 +132,12 @@ static const struct rule *add_frames(struct stacks *stacks, struct image *image,
 				     struct mapping *mapping, uint64_t address, bool is_return)
 {
 	static const struct rule unknown = { .kind = RULE_UNKNOWN };
-	const struct site *site = find_site(image, mapping, address, is_return);
+	const struct site *site = find_site(stacks, image, mapping, address, is_return);
 
 	if (!site) {
-		g_ptr_array_add(stacks->frames, loose_frame(stacks, mapping, address - is_return));
+		g_ptr_array_add(stacks->frames,
+				jit_frame(image, address - is_return, stacks->time_ns)
+					?: loose_frame(stacks, mapping, address - is_return));
 		return &unknown;
 	}
 	for (size_t i = 0; i < site->frame_count; i++)
@@ -155,8 +164,8 @@ static bool step_to_root(struct walk *walk)
 	uint64_t sp = cursor->registers[REGISTER_SP], word;
 
 	for (int i = 0; i < MAX_ENDLESS_FRAME_WORDS && cursor_read(cursor, sp, &word); i++) {
-		const struct site *site =
-			find_site(walk->image, find_mapping(walk, word, true), word, true);
+		const struct site *site = find_site(walk->stacks, walk->image,
+						    find_mapping(walk, word, true), word, true);
 
 		sp += WORD_BYTES;
 		if (site && (site->rule.kind == RULE_OUTERMOST || is_stack_start(cursor, sp))) {
@@ -181,8 +190,8 @@ static bool is_frame_pointer_a_callers(const struct walk *walk)
 	uint64_t end = MIN(cursor->registers[REGISTER_FP], sp + MAX_SEARCHED_FRAME_BYTES);
 
 	for (; sp < end && cursor_read(cursor, sp, &word); sp += WORD_BYTES) {
-		const struct site *site =
-			find_site(walk->image, find_mapping(walk, word, true), word, true);
+		const struct site *site = find_site(walk->stacks, walk->image,
+						    find_mapping(walk, word, true), word, true);
 
 		if (site && rule_uses_frame_pointer(&site->rule))
 			return true;
@@ -196,10 +205,10 @@ static void back_into_sigreturn(struct walk *walk)
 	uint64_t *registers = walk->cursor.registers;
 	uint64_t call = registers[REGISTER_PC] - SYSCALL_BYTES;
 
-	if (!may_be_in_sigreturn(registers))
+	if (!walk->cursor.sample->kernel_frames)
 		return;
 	const struct site *site =
-		find_site(walk->image, find_mapping(walk, call, false), call, false);
+		find_site(walk->stacks, walk->image, find_mapping(walk, call, false), call, false);
 
 	if (site && site->rule.kind == RULE_SIGNAL)
 		registers[REGISTER_PC] = call;
@@ -232,7 +241,7 @@ static struct mapping *step(struct walk *walk, const struct rule *rule)
 /* Says whether it reached the root. */
 static bool add_user_frames(struct stacks *stacks, const struct sample_record *sample)
 {
-	struct walk walk = { .time_ns = (int64_t)sample->header.time_ns };
+	struct walk walk = { .stacks = stacks, .time_ns = (int64_t)sample->header.time_ns };
 	struct cursor *cursor = &walk.cursor;
 
 	walk.image = processes_image(stacks->processes, sample->who.pid, walk.time_ns);
@@ -265,7 +274,7 @@ static bool is_complete(const struct sample_record *sample)
 
 struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *sample)
 {
-	begin_result(stacks);
+	begin_result(stacks, (int64_t)sample->header.time_ns);
 	if (!is_complete(sample))
 		return (struct stack){ 0 };
 	kernel_names_append(stacks->kernel, sample, stacks->frames);
@@ -290,7 +299,7 @@ const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time
 {
 	struct image *image = processes_image(stacks->processes, pid, time_ns);
 
-	begin_result(stacks);
+	begin_result(stacks, time_ns);
 	add_frames(stacks, image, image_find(image, address, time_ns), address, false);
 	return ((struct frame *)stacks->frames->pdata[stacks->frames->len - 1])->name;
 }

@@ -17,7 +17,8 @@
 
 struct symbols {
 	GArray *by_start;
-	Elf_Data *strings;
+	Elf_Data *strings[2]; /* by `is_added` */
+	bool is_complete;
 };
 
 Elf_Data *symbol_strings(Elf *elf, Elf_Scn *table)
@@ -42,22 +43,23 @@ static Elf_Scn *find_table(Elf *elf, uint32_t type)
 
 const char *symbols_name(const struct symbols *symbols, const struct symbol *symbol)
 {
-	return (const char *)symbols->strings->d_buf + symbol->name_at;
+	return (const char *)symbols->strings[symbol->is_added]->d_buf + symbol->name_at;
 }
 
-static void add_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *entry, bool is_complete)
+static void add_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *entry, bool is_added)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
 	GElf_Shdr section;
 
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-	    entry->st_name >= symbols->strings->d_size ||
+	    entry->st_name >= symbols->strings[is_added]->d_size ||
 	    !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) ||
 	    !(section.sh_flags & SHF_EXECINSTR))
 		return;
 	struct symbol symbol = { .start = entry->st_value,
 				 .size_bytes = MIN(entry->st_size, UINT32_MAX),
 				 .name_at = entry->st_name,
+				 .is_added = is_added,
 				 .unsized = entry->st_size == 0 };
 	char initial = symbols_name(symbols, &symbol)[0];
 	uint64_t section_end = section.sh_addr + section.sh_size;
@@ -67,7 +69,8 @@ static void add_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *entry,
 		return;
 	/* Among exported symbols alone, the next may lie beyond any number of static functions. */
 	if (symbol.unsized)
-		symbol.size_bytes = is_complete ? MIN(section_end - symbol.start, UINT32_MAX) : 1;
+		symbol.size_bytes =
+			symbols->is_complete ? MIN(section_end - symbol.start, UINT32_MAX) : 1;
 	g_array_append_val(symbols->by_start, symbol);
 }
 
@@ -76,21 +79,39 @@ static int compare_starts(const void *a, const void *b)
 	return COMPARE(((const struct symbol *)a)->start, ((const struct symbol *)b)->start);
 }
 
-struct symbols *symbols_create(Elf *elf)
+bool symbols_are_complete(Elf *elf)
 {
-	struct symbols *symbols = g_new0(struct symbols, 1);
-	Elf_Scn *complete = find_table(elf, SHT_SYMTAB);
-	Elf_Scn *table = complete ?: find_table(elf, SHT_DYNSYM);
+	return find_table(elf, SHT_SYMTAB) != NULL;
+}
+
+static void add_table(struct symbols *symbols, Elf *elf, bool is_added)
+{
+	Elf_Scn *table = find_table(elf, SHT_SYMTAB) ?: find_table(elf, SHT_DYNSYM);
 	Elf_Data *data = elf_file_data(table);
 	GElf_Sym entry;
 
-	symbols->by_start = array_of(struct symbol);
-	symbols->strings = data ? symbol_strings(elf, table) : NULL;
-	for (int i = 0; symbols->strings && gelf_getsym(data, i, &entry); i++)
-		add_symbol(symbols, elf, &entry, complete != NULL);
+	symbols->is_complete = symbols_are_complete(elf);
+	symbols->strings[is_added] = data ? symbol_strings(elf, table) : NULL;
+	for (int i = 0; symbols->strings[is_added] && gelf_getsym(data, i, &entry); i++)
+		add_symbol(symbols, elf, &entry, is_added);
 	/* The sort is stable, so among aliases the local ones still come first. */
 	g_array_sort(symbols->by_start, compare_starts);
+}
+
+struct symbols *symbols_create(Elf *elf)
+{
+	struct symbols *symbols = g_new0(struct symbols, 1);
+
+	symbols->by_start = array_of(struct symbol);
+	add_table(symbols, elf, false);
 	return symbols;
+}
+
+/* The exported ones stay, since `.gnu_debugdata` leaves them out. */
+void symbols_add(struct symbols *symbols, Elf *elf)
+{
+	if (elf && !symbols->is_complete)
+		add_table(symbols, elf, true);
 }
 
 void symbols_destroy(struct symbols *symbols)
