@@ -26,11 +26,6 @@
 #define SIGRETURN_CODE "\x68\x11\x80\xd2\x01\x00\x00\xd4"
 #define SYSCALL_BYTES 4
 
-static inline bool may_be_in_sigreturn(const uint64_t *registers)
-{
-	return registers[8] == 139;
-}
-
 /* Where the kernel saved a register, from the stack pointer at the return from a handler. */
 static inline int signal_frame_offset(int number)
 {
@@ -71,12 +66,6 @@ static inline uint64_t plt_slot(const uint8_t *code, size_t code_bytes, uint64_t
 /* mov $15, %rax; syscall */
 #define SIGRETURN_CODE "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 #define SYSCALL_BYTES 2
-
-/* Any `syscall` leaves the address that it returns to in rcx. */
-static inline bool may_be_in_sigreturn(const uint64_t *registers)
-{
-	return registers[2] == registers[REGISTER_PC];
-}
 
 static inline int signal_frame_offset(int number)
 {
