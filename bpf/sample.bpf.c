@@ -75,12 +75,16 @@ int on_timer(void *context)
 
 	if (!thread || has_left_target(task))
 		return 0;
-	/* A thread that never leaves its CPU still has to report each window. */
-	if (now_ns >= thread->window_end_ns) {
+	/*
+	 * A thread that never leaves its CPU still has to report each window. And the kernel may
+	 * skip a tracing program, so a sample also mends a switch that we have missed.
+	 */
+	if (now_ns >= thread->window_end_ns || thread->state != THREAD_ON_CPU) {
 		__u64 stretch_ns[PART_COUNT];
 
 		measure_stretch(thread, task, now_ns, stretch_ns);
 		settle(thread, task, cpu, now_ns, stretch_ns);
+		thread->state = THREAD_ON_CPU;
 	}
 	take_sample(context, thread, task, cpu, dealt ? slot : NULL, now_ns);
 	return 0;

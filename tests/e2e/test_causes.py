@@ -6,6 +6,8 @@ import pytest
 
 from faults import FAULTS, RUNTIMES, names_the_fault, planted
 
+RULES = {"slow core": "slow-core", "spinner": "stranger-on-core", "quota": "cpu-quota",
+         "interrupts": "interrupt-on-core"}
 JOB = ("--steps", 300, "--work-us", 4000)
 
 
@@ -17,6 +19,7 @@ def test_a_planted_fault_is_named_with_parts_that_add_up(cprof, build, fault, ru
     assert profile.json["steps"]["source"] == RUNTIMES[runtime].source
     found = profile.json["stragglers"][0]
     assert sum(found["parts"].values()) == found["late_ns"]
+    assert profile.json["suggestions"][0]["rule"] == RULES.get(fault, "barrier-wait")
     assert (found["pattern"] == "rare") == (fault == "rare extra work")
     if fault in ("quota", "spinner", "interrupts"):
         assert found["functions"] == []
@@ -31,6 +34,7 @@ def test_two_workers_on_one_cpu_are_preempted_by_each_other(cprof, build):
     [found] = profile.json["stragglers"]
     assert (found["kind"], found["cpu"], found["cause"]) == ("cpu", 1, "preempted")
     assert (found["culprit"], found["culprit_role"]) == ("team", "target")
+    assert profile.json["suggestions"][0]["rule"] == "shared-cpu"
 
 
 def test_slow_steps_of_changing_workers_accuse_nobody_but_name_the_code(cprof, build):

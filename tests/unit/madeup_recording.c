@@ -148,6 +148,7 @@ static struct writer *create_writer(const struct scribe *scribe, const char *pat
 			   .cpus = scribe->per_host,
 			   .started_unix_ns = 1700000000 * NS_PER_S + options->clock_offset_ns,
 			   .start_ns = scribe->start_ns,
+			   .origin_ns = scribe->start_ns,
 			   .window_ns = 100 * NS_PER_MS };
 
 	return writer_create(path, &run, error);

@@ -19,6 +19,22 @@ struct place inquiry_place(const struct inquiry *inquiry, uint32_t thread_index,
 	};
 }
 
+void inquiry_scan_samples(struct inquiry *inquiry, visit_sample *visit, void *context)
+{
+	double share =
+		samples_scan(inquiry->job, inquiry->selection, inquiry->stop_ns, visit, context);
+
+	inquiry->diagnosis->coverage.samples = MIN(inquiry->diagnosis->coverage.samples, share);
+}
+
+/* Gives the next stage a share of the time that is left. */
+static void allow(struct inquiry *inquiry, int64_t deadline_ns, double share)
+{
+	inquiry->stop_ns = deadline_ns
+				   ? now_ns() + (int64_t)(share * (double)(deadline_ns - now_ns()))
+				   : INT64_MAX;
+}
+
 static void summarise_run(const struct job *job, struct diagnosis *diagnosis)
 {
 	const struct run *first = job_run(job, 0);
@@ -49,12 +65,14 @@ static bool steps_say_little(const struct inquiry *inquiry)
 
 	return inquiry->timeline->source == SOURCE_WINDOW ||
 	       (!diagnosis->stragglers->len && !inquiry->selection->steps &&
+		diagnosis->coverage.steps == 1 &&
 		(double)diagnosis->steps.total_ns < MIN_COVERED_SHARE * diagnosis->steps.seen *
 							    (double)diagnosis->run.duration_ns);
 }
 
 struct diagnosis *diagnose(struct job *job, const struct diagnose_options *options, GError **error)
 {
+	int64_t deadline_ns = options->deadline_ns ? now_ns() + options->deadline_ns : 0;
 	const struct timeline *timeline = job_timeline(job);
 	g_autoptr(diagnosis_t) diagnosis = diagnosis_create();
 	g_autofree struct outcome *outcomes = g_new0(struct outcome, timeline->steps->len);
@@ -70,14 +88,21 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 
 	evidence_init(&inquiry.evidence);
 	summarise_run(job, diagnosis);
+	diagnosis->coverage.samples = 1;
+	allow(&inquiry, deadline_ns, 0.6);
 	gather_evidence(&inquiry, options->threads);
+	allow(&inquiry, deadline_ns, 0.5);
 	count_totals(&inquiry);
+	allow(&inquiry, deadline_ns, 1);
 	summarise_steps(&inquiry);
 	if (timeline->source != SOURCE_WINDOW)
 		find_stragglers(&inquiry);
 	if (steps_say_little(&inquiry))
 		find_contention(&inquiry);
+	diagnosis->coverage.complete =
+		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
 	write_verdict(diagnosis);
+	make_suggestions(diagnosis);
 	evidence_clear(&inquiry.evidence);
 	return job_check(job, error) ? g_steal_pointer(&diagnosis) : NULL;
 }

@@ -30,6 +30,7 @@ struct diagnosis *diagnosis_create(void)
 	diagnosis->slow_steps.slowest = diagnosis_array(diagnosis, sizeof(struct slow_step));
 	diagnosis->functions = diagnosis_array(diagnosis, sizeof(struct function_summary));
 	diagnosis->off_cpu = diagnosis_array(diagnosis, sizeof(struct function_summary));
+	diagnosis->suggestions = diagnosis_array(diagnosis, sizeof(struct suggestion));
 	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
 	return diagnosis;
 }

@@ -157,8 +157,22 @@ struct unnamed_file {
 	int64_t samples;
 };
 
+struct suggestion {
+	const char *rule;
+	const char *text; /* the next two together */
+	const char *evidence;
+	const char *action;
+};
+
+/* The shares of the steps and of the run's samples that were looked at before the deadline. */
+struct coverage {
+	bool complete;
+	double steps, samples;
+};
+
 struct diagnosis {
 	bool cached;
+	struct coverage coverage;
 	const char *verdict;
 	const char *caveat; /* that the verdict needs, or NULL */
 	struct run_summary run;
@@ -168,9 +182,10 @@ struct diagnosis {
 	struct step_summary steps;
 	GArray *sites;	    /* most time lost first */
 	GArray *stragglers; /* worst first */
+	GArray *suggestions;
 	struct slow_steps slow_steps;
 	GArray *functions; /* hottest first */
-	GArray *off_cpu; /* likewise for time off the CPU, by the program's innermost function */
+	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
 	GArray *unnamed;
 
 	GStringChunk *texts;

@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "base/text.h"
+
 enum type {
 	TYPE_INTEGER,
 	TYPE_REAL,
@@ -19,6 +21,7 @@ struct field {
 	const struct field *fields; /* of an object, or of a list's one item; ends at END */
 	size_t size;		    /* of a list's item, or the number of choices */
 	const char *const *choices;
+	bool optional; /* a text that may be NULL */
 };
 
 /* Each of these is about a member of the struct that OWNER names at the time. */
@@ -30,6 +33,7 @@ struct field {
 #define REAL(member) AT(member, TYPE_REAL)
 #define BOOLEAN(member) AT(member, TYPE_BOOLEAN)
 #define TEXT(member) AT(member, TYPE_TEXT)
+#define OPTIONAL(member) AT(member, TYPE_TEXT, .optional = true)
 #define CHOICE(member, names)                                                                      \
 	AT(member, TYPE_CHOICE, .size = G_N_ELEMENTS(names), .choices = (names))
 #define OBJECT(member, table) AT(member, TYPE_OBJECT, .fields = (table))
@@ -107,8 +111,8 @@ static const struct field parts_fields[] = {
 #define OWNER struct straggler
 static const struct field straggler_fields[] = {
 	CHOICE(kind, kind_names), INLINE(place, place_fields), CHOICE(cause, cause_names),
-	TEXT(culprit), INTEGER(culprit_pid), CHOICE(culprit_role, culprit_role_names),
-	CHOICE(pattern, pattern_names), TEXT(site), INTEGER(steps), INTEGER(late_ns),
+	OPTIONAL(culprit), INTEGER(culprit_pid), CHOICE(culprit_role, culprit_role_names),
+	CHOICE(pattern, pattern_names), OPTIONAL(site), INTEGER(steps), INTEGER(late_ns),
 	OBJECT(parts, parts_fields), REAL(saving), TEXTS(functions), INTEGER(samples), TEXTS(stack),
 	TEXT(text), END };
 #undef OWNER
@@ -129,11 +133,20 @@ static const struct field function_summary_fields[] = {
 #define OWNER struct unnamed_file
 static const struct field unnamed_file_fields[] = { TEXT(module), INTEGER(samples), END };
 #undef OWNER
+#define OWNER struct suggestion
+static const struct field suggestion_fields[] = {
+	TEXT(rule), TEXT(text), TEXT(evidence), TEXT(action), END };
+#undef OWNER
+#define OWNER struct coverage
+static const struct field coverage_fields[] = { BOOLEAN(complete), REAL(steps), REAL(samples), END };
+#undef OWNER
 #define OWNER struct diagnosis
 static const struct field diagnosis_fields[] = {
-	BOOLEAN(cached), TEXT(verdict), TEXT(caveat), OBJECT(run, run_fields),
+	BOOLEAN(cached), OBJECT(coverage, coverage_fields), TEXT(verdict), OPTIONAL(caveat),
+	OBJECT(run, run_fields),
 	OBJECT(samples, samples_fields), INTEGER(selected_samples),
-	LIST(stragglers, straggler), LIST(threads, thread_summary), LIST(cpus, cpu_summary),
+	LIST(stragglers, straggler), LIST(suggestions, suggestion),
+	LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(off_cpu, function_summary),
 	LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
@@ -187,7 +200,78 @@ static json_t *write_value(const struct field *field, const void *value)
 	}
 }
 
+static void read_value(struct diagnosis *diagnosis, const struct field *field, const json_t *json,
+		       void *value);
+
+static void read_fields(struct diagnosis *diagnosis, const struct field *fields,
+			const json_t *object, void *owner)
+{
+	for (const struct field *field = fields; field->name; field++)
+		read_value(diagnosis, field,
+			   *field->name ? json_object_get(object, field->name) : object,
+			   (char *)owner + field->offset);
+}
+
+static GArray *read_list(struct diagnosis *diagnosis, const struct field *field, const json_t *list)
+{
+	GArray *items =
+		g_array_set_size(diagnosis_array(diagnosis, field->size), json_array_size(list));
+
+	for (size_t i = 0; i < items->len; i++)
+		read_value(diagnosis, field->fields, json_array_get(list, i),
+			   items->data + i * field->size);
+	return items;
+}
+
+static const char *read_text(struct diagnosis *diagnosis, const struct field *field,
+			     const json_t *json)
+{
+	if (!json_is_string(json))
+		return field->optional ? NULL : "";
+	g_autofree char *clean = text_clean(json_string_value(json), -1);
+
+	return diagnosis_text(diagnosis, clean);
+}
+
+/* Whatever the JSON holds, the value is one that outputs can show. */
+static void read_value(struct diagnosis *diagnosis, const struct field *field, const json_t *json,
+		       void *value)
+{
+	switch (field->type) {
+	case TYPE_INTEGER:
+		*(int64_t *)value = json_integer_value(json);
+		break;
+	case TYPE_REAL:
+		*(double *)value = json_number_value(json);
+		break;
+	case TYPE_BOOLEAN:
+		*(bool *)value = json_is_true(json);
+		break;
+	case TYPE_TEXT:
+		*(const char **)value = read_text(diagnosis, field, json);
+		break;
+	case TYPE_CHOICE:
+		for (size_t i = 0; i < field->size; i++)
+			if (g_strcmp0(json_string_value(json), field->choices[i]) == 0)
+				*(int *)value = (int)i;
+		break;
+	case TYPE_OBJECT:
+		read_fields(diagnosis, field->fields, json, value);
+		break;
+	default:
+		*(GArray **)value = read_list(diagnosis, field, json);
+	}
+}
+
 /* NOLINTEND(misc-no-recursion) */
+
+struct diagnosis *diagnosis_from_json(const json_t *json)
+{
+	struct diagnosis *diagnosis = diagnosis_create();
+
+	read_fields(diagnosis, diagnosis_fields, json, diagnosis);
+	return diagnosis;
+}
 
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis)
 {

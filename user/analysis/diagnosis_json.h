@@ -10,3 +10,4 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis);
+struct diagnosis *diagnosis_from_json(const json_t *json);

@@ -233,7 +233,7 @@ void evidence_add_step(struct evidence *evidence, const struct timeline *timelin
 	const struct step *step = timeline_step(timeline, index);
 	bool many_hosts = false;
 
-	*outcome = (struct outcome){ .workers = count };
+	*outcome = (struct outcome){ .seen = true, .workers = count };
 	for (size_t i = 0; i < count; i++) {
 		many_hosts |= shares[i].thread->host != shares->thread->host;
 		outcome->wait_ns += shares[i].row.wait_ns;

@@ -24,7 +24,7 @@ struct suspect {
 	int64_t key; /* see suspect_key() */
 	struct lateness all;
 	struct lateness slow; /* in the slow steps in which it came last */
-	int64_t last_ns; /* the length of the steps in which it came last */
+	int64_t last_ns;      /* the length of the steps in which it came last */
 	int64_t wait_ns;
 	int64_t span_ns; /* of its steps */
 	int64_t peers;	 /* summed over its steps */
@@ -50,6 +50,7 @@ struct theft {
 
 /* What became of one step. */
 struct outcome {
+	bool seen; /* it was selected, and looked at in time */
 	uint32_t workers;
 	uint32_t last_thread; /* index of the one who came last */
 	uint32_t last_core;

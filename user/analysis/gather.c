@@ -1,15 +1,17 @@
 /* Gathers the evidence: a map over ranges of steps on worker threads, and then a sum. */
 #include "analysis/inquiry.h"
 
-#define STEPS_PER_RANGE 256
+#define STEPS_PER_RANGE 64
+#define MIN_RANGES_PER_THREAD 16
 
 /* If fewer of a site's steps are solo, they are its slow steps rather than a serial section. */
 #define SERIAL_SHARE 0.25
 
 struct gatherer {
 	struct inquiry *inquiry;
-	size_t first, end;  /* the steps that the blocks divide */
-	size_t *next_index; /* shared */
+	size_t first, end; /* the steps that the blocks divide */
+	size_t *next_turn; /* shared */
+	size_t steps_seen;
 	struct reader **readers;
 	struct evidence evidence;
 	GThread *thread;
@@ -26,15 +28,26 @@ static void add_step(void *context, size_t index, struct share *shares, size_t c
 				  count, &inquiry->outcomes[index]);
 }
 
+/* Ranges take their turns in bit-reversed order, so that however few are done span the run. */
 static void *gather_ranges(void *context)
 {
 	struct gatherer *gatherer = context;
-	size_t first;
+	guint bits = g_bit_storage((gatherer->end - gatherer->first) / STEPS_PER_RANGE);
+	size_t turn;
 
-	while ((first = __atomic_fetch_add(gatherer->next_index, STEPS_PER_RANGE,
-					   __ATOMIC_RELAXED)) < gatherer->end)
-		timeline_scan(gatherer->inquiry->job, gatherer->readers, first,
-			      MIN(first + STEPS_PER_RANGE, gatherer->end), add_step, gatherer);
+	while ((turn = __atomic_fetch_add(gatherer->next_turn, 1, __ATOMIC_RELAXED)) >> bits == 0 &&
+	       (turn == 0 || now_ns() < gatherer->inquiry->stop_ns)) {
+		size_t range = 0;
+
+		for (guint bit = 0; bit < bits; bit++)
+			range = range << 1 | (turn >> bit & 1);
+		size_t first = MIN(gatherer->first + range * STEPS_PER_RANGE, gatherer->end);
+		size_t end = MIN(first + STEPS_PER_RANGE, gatherer->end);
+
+		timeline_scan(gatherer->inquiry->job, gatherer->readers, first, end, add_step,
+			      gatherer);
+		gatherer->steps_seen += end - first;
+	}
 	return NULL;
 }
 
@@ -107,12 +120,13 @@ void gather_evidence(struct inquiry *inquiry, int threads)
 			end = i + 1;
 		}
 	}
-	size_t next_index = first, ranges = end > first ? (end - first) / STEPS_PER_RANGE : 0;
-	int count = (int)CLAMP(ranges / 4, 1, (size_t)MAX(threads, 1));
+	first = MIN(first, end);
+	size_t next_turn = 0, steps_seen = 0, ranges = (end - first) / STEPS_PER_RANGE;
+	int count = (int)CLAMP(ranges / MIN_RANGES_PER_THREAD, 1, (size_t)MAX(threads, 1));
 	g_autofree struct gatherer *gatherers = g_new(struct gatherer, count);
 
 	for (int i = 0; i < count; i++) {
-		gatherers[i] = (struct gatherer){ inquiry, first, end, &next_index,
+		gatherers[i] = (struct gatherer){ inquiry, first, end, &next_turn,
 						  .readers = inquiry->job->readers };
 		evidence_init(&gatherers[i].evidence);
 		if (i > 0)
@@ -122,8 +136,11 @@ void gather_evidence(struct inquiry *inquiry, int threads)
 	for (int i = 0; i < count; i++) {
 		if (i > 0)
 			finish_helper(&gatherers[i]);
+		steps_seen += gatherers[i].steps_seen;
 		evidence_merge(&inquiry->evidence, &gatherers[i].evidence);
 		evidence_clear(&gatherers[i].evidence);
 	}
+	inquiry->diagnosis->coverage.steps =
+		end > first ? (double)steps_seen / (double)(end - first) : 1;
 	set_serial_aside(inquiry);
 }

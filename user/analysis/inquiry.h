@@ -9,6 +9,7 @@ struct inquiry {
 	const struct selection *selection;
 	const struct timeline *timeline;
 	struct diagnosis *diagnosis;
+	int64_t stop_ns; /* when the present stage has to settle for what it has */
 	struct evidence evidence;
 	struct outcome *outcomes; /* for each step; one with no workers was not looked at */
 	int64_t *step_samples;	  /* likewise */
@@ -29,6 +30,9 @@ static inline bool step_is_serial(const struct inquiry *inquiry, size_t index)
 
 struct place inquiry_place(const struct inquiry *inquiry, uint32_t thread_index, uint32_t core);
 
+/* Notes it in the diagnosis if time runs out first. */
+void inquiry_scan_samples(struct inquiry *inquiry, visit_sample *visit, void *context);
+
 /* The stages, in order. */
 void gather_evidence(struct inquiry *inquiry, int threads);
 void count_totals(struct inquiry *inquiry);
@@ -36,3 +40,4 @@ void summarise_steps(struct inquiry *inquiry);
 void find_stragglers(struct inquiry *inquiry);
 void find_contention(struct inquiry *inquiry);
 void write_verdict(struct diagnosis *diagnosis);
+void make_suggestions(struct diagnosis *diagnosis);

@@ -63,7 +63,8 @@ struct profile *profile_create(struct job *job, const struct selection *selectio
 	g_autoptr(GHashTable) rows = g_hash_table_new_full(hash_row, rows_are_equal, g_free, NULL);
 
 	*profile = (struct profile){ job, job_calltree(job), .rows = array_of(struct profile_row) };
-	samples_scan(job, selection, add_sample, &(struct builder){ profile, splits, rows });
+	samples_scan(job, selection, INT64_MAX, add_sample,
+		     &(struct builder){ profile, splits, rows });
 	table_each(struct profile_row, row, rows)
 		g_array_append_vals(profile->rows, row, 1);
 	g_array_sort(profile->rows, compare_rows);

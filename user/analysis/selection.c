@@ -5,6 +5,8 @@
 #include "analysis/calltree.h"
 #include "analysis/timeline.h"
 
+#define SAMPLES_PER_CLOCK_READING 4096
+
 static bool parse_number(char *text, int64_t *number)
 {
 	return g_ascii_string_to_signed(g_strstrip(text), 10, 0, INT64_MAX, number, NULL);
@@ -63,21 +65,40 @@ static bool is_selected(const struct selection *selection, const struct timeline
 	       ranges_hold(selection->steps, sample->row.step);
 }
 
-void samples_scan(struct job *job, const struct selection *selection, visit_sample *visit,
-		  void *context)
+static bool look_up(struct job *job, uint32_t host, struct sample *sample)
 {
-	const struct calltree *tree = job_calltree(job);
-	const struct timeline *timeline = job_timeline(job);
+	sample->thread = job_thread(job, host, sample->row.thread);
+	sample->core = core_of(host, sample->row.cpu);
+	sample->node = calltree_node(job->calltree, host, sample->row.stack);
+	sample->step_index = timeline_index(job->timeline, host, sample->row.step);
+	if (job->hosts > 1) /* the first host's numbers stand for all */
+		sample->row.step =
+			sample->step_index == NO_STEP
+				? NO_STEP
+				: timeline_step(job->timeline, sample->step_index)->number;
+	return sample->thread && sample->node != ROOT_NODE;
+}
 
+double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		    visit_sample *visit, void *context)
+{
+	const struct timeline *timeline = job_timeline(job);
+	size_t count = 0;
+
+	job_calltree(job);
 	for (uint32_t host = 0; host < job->hosts; host++) {
+		const struct run *run = job_run(job, host);
+
 		rows_each(row, job->readers[host], SAMPLES_QUERY, 0, INT64_MAX) {
 			struct sample sample = { .row = row_sample(&row) };
 
-			sample.thread = job_thread(job, host, sample.row.thread);
-			sample.core = core_of(host, sample.row.cpu);
-			sample.node = calltree_node(tree, host, sample.row.stack);
-			sample.step_index = timeline_index(timeline, sample.row.step);
-			if (!sample.thread || sample.node == ROOT_NODE) {
+			if (++count % SAMPLES_PER_CLOCK_READING == 0 && now_ns() >= stop_ns) {
+				double share = ratio((double)(sample.row.time_ns - run->start_ns),
+						     (double)(run->end_ns - run->start_ns));
+
+				return (host + CLAMP(share, 0, 0.999)) / job->hosts;
+			}
+			if (!look_up(job, host, &sample)) {
 				reader_reject(row.reader, "a sample's thread or stack is missing");
 				break;
 			}
@@ -85,4 +106,5 @@ void samples_scan(struct job *job, const struct selection *selection, visit_samp
 			visit(context, &sample);
 		}
 	}
+	return 1;
 }

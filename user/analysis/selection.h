@@ -34,9 +34,12 @@ struct sample {
 
 typedef void visit_sample(void *context, const struct sample *sample);
 
-/* Visits every sample, on the CPU or off it, selected or not. */
-void samples_scan(struct job *job, const struct selection *selection, visit_sample *visit,
-		  void *context);
+/*
+ * Visits every sample, on the CPU or off it, selected or not, until the clock reaches `stop_ns`.
+ * Returns the share of the job's time that it got through.
+ */
+double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		    visit_sample *visit, void *context);
 
 /* Without --wall, samples off the CPU serve only to explain a blocked straggler. */
 static inline bool sample_is_shown(const struct job *job, const struct sample *sample)

@@ -30,7 +30,7 @@ static void measure_steps(struct inquiry *inquiry)
 	for (size_t i = 0; i < inquiry->timeline->steps->len; i++) {
 		const struct step *step = timeline_step(inquiry->timeline, i);
 
-		if (!step_is_main(inquiry->timeline, step) || !inquiry_covers(inquiry, step))
+		if (!step_is_main(inquiry->timeline, step) || !inquiry->outcomes[i].seen)
 			continue;
 		g_array_append_val(indexes, i);
 		g_array_append_val(durations_ns, step->duration_ns);
@@ -85,8 +85,7 @@ static void rank_sites(struct inquiry *inquiry)
 			add_to_site(&sites[timeline_step(timeline, i)->site], inquiry, i);
 	for (size_t i = 0; i < timeline->sites->len; i++) {
 		const struct site *site = timeline_site(timeline, i);
-		const struct job_thread *leader =
-			job_thread(inquiry->job, site->host, site->row.team);
+		const struct job_thread *leader = job_thread(inquiry->job, 0, site->row.team);
 		double total_ns = (double)diagnosis->steps.total_ns;
 
 		if (!sites[i].steps)

@@ -66,9 +66,10 @@ static void hear_sample(void *context, const struct sample *sample)
 	if (sample->step_index == NO_STEP || sample->row.waiting ||
 	    sample->row.state == THREAD_RUNNABLE || !hearing->is_worker[sample->thread->index])
 		return;
-	const struct step *step = timeline_step(inquiry->timeline, sample->step_index);
+	const struct step *step = timeline_step(
+		timeline_of_host(inquiry->timeline, sample->thread->host), sample->step_index);
 
-	if (sample->thread->host == 0 && sample->row.time_ns < step->start_ns + step->serial_ns)
+	if (sample->row.time_ns < step->start_ns + step->serial_ns)
 		return;
 	slow_pool_add(&hearing->pool, inquiry, sample);
 	array_each(struct finding, finding, hearing->findings) {
@@ -103,7 +104,7 @@ static int by_fitness(const void *first, const void *second)
 		bool for_all = finding->part == PART_THROTTLED &&
 			       finding->accusation->ground == GROUND_DISTURBED;
 
-		fitness[i] = 8 * for_all +
+		fitness[i] = 16 * for_all + 8 * (finding->accusation->kind == KIND_HOST) +
 			     4 * (finding->accusation->kind == finding->straggler.kind) +
 			     2 * (finding->accusation->ground != GROUND_DISTURBED) +
 			     finding->of_main_source;
@@ -138,13 +139,33 @@ static bool is_just_crowded(const struct inquiry *inquiry, const struct finding 
 	       !(accusation->kind == KIND_CPU && accusation->ground == GROUND_STEADY);
 }
 
+/* A host is the straggler only if most of its workers are late. Else the finding is about one. */
+static bool is_just_one_of_host(const struct inquiry *inquiry, const struct finding *finding)
+{
+	const struct lateness *of_host = &finding->accusation->sums.all;
+	int64_t late_steps = 0, steps = 0;
+
+	if (finding->accusation->kind != KIND_HOST)
+		return false;
+	table_each(struct pairing, pairing, inquiry->evidence.pairings) {
+		if (core_host(pairing->key) != finding->accusation->who)
+			continue;
+		steps += pairing->all.steps;
+		if (pairing->all.late_ns / pairing->all.steps >
+		    of_host->late_ns / of_host->steps / 4)
+			late_steps += pairing->all.steps;
+	}
+	return 2 * late_steps <= steps;
+}
+
 static void keep_distinct(struct inquiry *inquiry, GArray *findings)
 {
 	g_autoptr(GPtrArray) kept = g_ptr_array_new();
 
 	g_array_sort(findings, by_fitness);
 	array_each(struct finding, finding, findings) {
-		bool dropped = is_just_crowded(inquiry, finding);
+		bool dropped =
+			is_just_crowded(inquiry, finding) || is_just_one_of_host(inquiry, finding);
 
 		for (guint i = 0; i < kept->len; i++)
 			dropped |= repeats(finding, kept->pdata[i]);
@@ -195,7 +216,7 @@ void find_stragglers(struct inquiry *inquiry)
 			is_worker[suspect_who(suspect)] = true;
 	slow_pool_open(&hearing.pool, inquiry);
 	if (findings->len || inquiry->diagnosis->slow_steps.count)
-		samples_scan(inquiry->job, inquiry->selection, hear_sample, &hearing);
+		inquiry_scan_samples(inquiry, hear_sample, &hearing);
 	slow_pool_close(&hearing.pool, inquiry);
 	array_each(struct finding, finding, findings)
 		finding_close(finding, inquiry);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/join.h"
 #include "recording/schema.h"
 
 /* A slow step takes half as long again as its site's median, and lies well outside the spread. */
@@ -35,21 +36,22 @@ static void add_windows(struct timeline *timeline, struct reader *reader)
 		reader_reject(reader, "it has too many windows of time");
 		return;
 	}
-	for (int64_t number = 0; run->start_ns + number * run->window_ns <= run->end_ns; number++) {
-		struct step step = { number, number,
-				     .start_ns = run->start_ns + number * run->window_ns };
+	for (int64_t number = window_at(run, run->start_ns); number <= window_at(run, run->end_ns);
+	     number++) {
+		int64_t start_ns = run->origin_ns + number * run->window_ns;
+		struct step step = { number, number, .start_ns = MAX(start_ns, run->start_ns) };
 
-		step.duration_ns = MIN(run->window_ns, run->end_ns - step.start_ns);
+		step.duration_ns = MIN(start_ns + run->window_ns, run->end_ns) - step.start_ns;
 		g_array_append_val(timeline->steps, step);
 	}
 }
 
-static void read_steps(struct timeline *timeline, struct job *job)
+static void read_steps(struct timeline *timeline, struct job *job, uint32_t host)
 {
 	g_autoptr(GHashTable) site_indexes = g_hash_table_new(NULL, NULL);
 
-	rows_each(row, job->readers[0], "SELECT id, source, name, place, team, named FROM sites", 0,
-		  0) {
+	rows_each(row, job->readers[host], "SELECT id, source, name, place, team, named FROM sites",
+		  0, 0) {
 		int source = row_choice(&row, 1, step_source_names, SOURCE_COUNT);
 		struct site site = { .row = { MAX(source, SOURCE_OPENMP),
 					      row_text(&row, 2, job->texts), row_number(&row, 3),
@@ -60,7 +62,7 @@ static void read_steps(struct timeline *timeline, struct job *job)
 				    GUINT_TO_POINTER(timeline->sites->len));
 		timeline->named |= site.row.named;
 	}
-	rows_each(row, job->readers[0],
+	rows_each(row, job->readers[host],
 		  "SELECT id, number, start_ns, end_ns - start_ns, serial_ns, site FROM steps "
 		  "ORDER BY id",
 		  0, 0) {
@@ -102,6 +104,7 @@ static void measure_sites(struct timeline *timeline)
 	for (guint i = 0; i < timeline->sites->len; i++) {
 		struct site *site = &g_array_index(timeline->sites, struct site, i);
 
+		site->total_ns = 0;
 		measure_site(site, durations->pdata[i]);
 		if (site->row.named != timeline->named)
 			continue;
@@ -111,20 +114,24 @@ static void measure_sites(struct timeline *timeline)
 	}
 }
 
-const struct timeline *job_timeline(struct job *job)
+static struct timeline *read_timeline(struct job *job, uint32_t host)
 {
-	if (job->timeline)
-		return job->timeline;
-	struct timeline *timeline = job->timeline = g_new0(struct timeline, 1);
+	struct timeline *timeline = g_new0(struct timeline, 1);
 
 	timeline->sites = array_of(struct site);
 	timeline->steps = array_of(struct step);
 	timeline->by_number = g_hash_table_new(NULL, NULL);
-	if (job->readers[0]->windowed)
-		add_windows(timeline, job->readers[0]);
+	timeline->others = g_ptr_array_new_with_free_func((GDestroyNotify)timeline_destroy);
+	if (job->readers[host]->windowed)
+		add_windows(timeline, job->readers[host]);
 	else
-		read_steps(timeline, job);
+		read_steps(timeline, job, host);
 	measure_sites(timeline);
+	return timeline;
+}
+
+static void index_numbers(struct timeline *timeline)
+{
 	for (guint i = 0; i < timeline->steps->len; i++) {
 		const struct step *step = timeline_step(timeline, i);
 
@@ -132,6 +139,22 @@ const struct timeline *job_timeline(struct job *job)
 			g_hash_table_insert(timeline->by_number, GSIZE_TO_POINTER(step->number),
 					    GUINT_TO_POINTER(i + 1));
 	}
+}
+
+const struct timeline *job_timeline(struct job *job)
+{
+	if (job->timeline)
+		return job->timeline;
+	struct timeline *timeline = job->timeline = read_timeline(job, 0);
+
+	for (uint32_t host = 1; host < job->hosts; host++)
+		g_ptr_array_add(timeline->others, read_timeline(job, host));
+	if (job->hosts > 1) {
+		join_hosts(job, timeline);
+		measure_sites(timeline);
+	}
+	for (uint32_t host = 0; host < job->hosts; host++)
+		index_numbers(timeline_of_host(timeline, host));
 	return timeline;
 }
 
@@ -140,13 +163,15 @@ void timeline_destroy(struct timeline *timeline)
 	g_array_unref(timeline->sites);
 	g_array_unref(timeline->steps);
 	g_hash_table_unref(timeline->by_number);
+	g_ptr_array_unref(timeline->others);
 	g_free(timeline);
 }
 
-int64_t timeline_index(const struct timeline *timeline, int64_t number)
+int64_t timeline_index(const struct timeline *timeline, uint32_t host, int64_t number)
 {
-	return (int64_t)GPOINTER_TO_UINT(
-		       g_hash_table_lookup(timeline->by_number, GSIZE_TO_POINTER(number))) -
+	GHashTable *by_number = timeline_of_host(timeline, host)->by_number;
+
+	return (int64_t)GPOINTER_TO_UINT(g_hash_table_lookup(by_number, GSIZE_TO_POINTER(number))) -
 	       1;
 }
 
@@ -173,23 +198,34 @@ void timeline_scan(const struct job *job, struct reader **readers, size_t first,
 	static const char of_windows[] =
 		"SELECT number, thread, cpu, 0, 0, holder, 0, " PART_COLUMNS
 		" FROM windows WHERE number >= ?1 ORDER BY number, thread";
-	const struct timeline *timeline = job->timeline;
 	g_autoptr(GArray) shares = array_of(struct share);
+	g_autofree struct cursor {
+		struct rows rows;
+		bool more;
+	} *cursors = g_new(struct cursor, job->hosts);
 
 	if (first >= end)
 		return;
-	struct rows rows = rows_query(readers[0], readers[0]->windowed ? of_windows : of_steps,
-				      timeline_step(timeline, first)->id, 0);
-	bool more = rows_next(&rows);
-
+	for (uint32_t host = 0; host < job->hosts; host++) {
+		cursors[host].rows = rows_query(
+			readers[host], readers[host]->windowed ? of_windows : of_steps,
+			timeline_step(timeline_of_host(job->timeline, host), first)->id, 0);
+		cursors[host].more = rows_next(&cursors[host].rows);
+	}
 	for (size_t index = first; index < end; index++) {
-		int64_t id = timeline_step(timeline, index)->id;
-
 		g_array_set_size(shares, 0);
-		for (; more && row_number(&rows, 0) <= id; more = rows_next(&rows))
-			if (row_number(&rows, 0) == id)
-				add_share(job, 0, &rows, shares);
+		for (uint32_t host = 0; host < job->hosts; host++) {
+			int64_t id =
+				timeline_step(timeline_of_host(job->timeline, host), index)->id;
+			struct cursor *at = &cursors[host];
+
+			for (; at->more && row_number(&at->rows, 0) <= id;
+			     at->more = rows_next(&at->rows))
+				if (row_number(&at->rows, 0) == id)
+					add_share(job, host, &at->rows, shares);
+		}
 		visit(context, index, (struct share *)(void *)shares->data, shares->len);
 	}
-	rows_end(&rows);
+	for (uint32_t host = 0; host < job->hosts; host++)
+		rows_end(&cursors[host].rows);
 }

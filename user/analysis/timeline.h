@@ -5,7 +5,6 @@
 
 struct site {
 	struct site_row row;
-	uint32_t host; /* whose thread ids its team refers to */
 	int64_t steps;
 	int64_t total_ns;
 	int64_t median_ns;
@@ -13,7 +12,7 @@ struct site {
 };
 
 struct step {
-	int64_t id; /* in the first host's recording */
+	int64_t id; /* in its host's recording */
 	int64_t number;
 	int64_t start_ns;
 	int64_t duration_ns;
@@ -27,11 +26,22 @@ struct timeline {
 	GArray *sites;
 	GArray *steps;
 	GHashTable *by_number; /* of the steps whose numbers samples carry -> index + 1 */
+
+	/*
+	 * With many hosts, the steps above are those of the first that all have seen. Each other
+	 * host has a timeline here with its own view of them, in the same order.
+	 */
+	GPtrArray *others;
 };
 
 /* The job owns it. */
 const struct timeline *job_timeline(struct job *job);
 void timeline_destroy(struct timeline *timeline);
+
+static inline struct timeline *timeline_of_host(const struct timeline *timeline, uint32_t host)
+{
+	return host ? timeline->others->pdata[host - 1] : (struct timeline *)timeline;
+}
 
 static inline const struct step *timeline_step(const struct timeline *timeline, size_t index)
 {
@@ -59,7 +69,7 @@ static inline bool step_is_slow(const struct timeline *timeline, const struct st
 }
 
 /* The index of the step that a sample with this number is in, or NO_STEP. */
-int64_t timeline_index(const struct timeline *timeline, int64_t number);
+int64_t timeline_index(const struct timeline *timeline, uint32_t host, int64_t number);
 
 /* One worker's part in a step. */
 struct share {

@@ -100,6 +100,8 @@ static void read_counters(struct inquiry *inquiry)
 				sums[counter] += row_span_ns(&row, 1);
 		}
 	}
+	if (diagnosis->coverage.samples < 1) /* what we had no time to count was not lost */
+		sums[COUNTER_TAKEN] = 0;
 	/* BPF's count is read a moment before the rings are, so it may trail what was kept. */
 	samples->taken = MAX(sums[COUNTER_TAKEN], samples->kept + sums[COUNTER_RING_FULL]);
 	samples->lost = samples->taken - samples->kept;
@@ -218,7 +220,7 @@ void count_totals(struct inquiry *inquiry)
 	g_autoptr(GHashTable) homes = keyed_table(g_free);
 	struct totals totals = { inquiry, threads, cores, homes, node_counts, off_cpu_counts };
 
-	samples_scan(job, inquiry->selection, count_sample, &totals);
+	inquiry_scan_samples(inquiry, count_sample, &totals);
 	for (uint32_t host = 0; host < job->hosts; host++)
 		read_times(&totals, host);
 	read_counters(inquiry);

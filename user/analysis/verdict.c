@@ -143,8 +143,7 @@ static void say_why_empty(GString *text, const struct diagnosis *diagnosis)
 			"No samples: the target ran for only %s. Run for longer, or raise -F.",
 			duration_text((double)running_ns).s);
 	else if (diagnosis->run.wall)
-		g_string_append(text,
-				"The target was idle: all its time was off the CPU.");
+		g_string_append(text, "The target was idle: all its time was off the CPU.");
 	else
 		g_string_append(text,
 				"No samples: the target was idle. --wall shows where it waits.");
@@ -179,4 +178,12 @@ void write_verdict(struct diagnosis *diagnosis)
 		diagnosis->caveat = "No barrier was seen, so steps are windows of time. --step or "
 				    "--wait can name the job's own.";
 	diagnosis->verdict = diagnosis_text(diagnosis, text->str);
+	if (diagnosis->coverage.complete)
+		return;
+	g_string_printf(text,
+			"The deadline cut this short: it covers %s of the steps, spread over the "
+			"run, and the first %s of the samples.",
+			percent_text(diagnosis->coverage.steps).s,
+			percent_text(diagnosis->coverage.samples).s);
+	diagnosis->caveat = diagnosis_text(diagnosis, text->str);
 }

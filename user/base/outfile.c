@@ -24,19 +24,29 @@ static bool is_stream(const char *path)
 	return stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode));
 }
 
-bool outfile_open(struct outfile *file, const char *path, GError **error)
+bool outfile_replace(struct outfile *file, const char *path, GError **error)
 {
 	if (g_file_test(path, G_FILE_TEST_IS_DIR))
 		return fail_to_write(path, EISDIR, error);
-	g_autofree char *temporary = is_stream(path) ? NULL : g_strconcat(path, ".XXXXXX", NULL);
-	int fd = temporary ? g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666)
-			   : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+	int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
 
 	if (fd < 0)
 		return fail_to_write(path, errno, error);
-	if (temporary)
-		invoker_give(fd);
+	invoker_give(fd);
 	*file = (struct outfile){ fdopen(fd, "w"), g_strdup(path), g_steal_pointer(&temporary) };
+	return true;
+}
+
+bool outfile_open(struct outfile *file, const char *path, GError **error)
+{
+	if (!is_stream(path))
+		return outfile_replace(file, path, error);
+	int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0)
+		return fail_to_write(path, errno, error);
+	*file = (struct outfile){ fdopen(fd, "w"), .path = g_strdup(path) };
 	return true;
 }
 

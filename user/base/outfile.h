@@ -17,6 +17,9 @@ bool outfile_check(const char *path, GError **error);
 /* The file will be owned by the user who called sudo. */
 bool outfile_open(struct outfile *file, const char *path, GError **error);
 
+/* The same, but it never writes through what is at `path`. */
+bool outfile_replace(struct outfile *file, const char *path, GError **error);
+
 /* One of these must follow a successful open. */
 bool outfile_commit(struct outfile *file, GError **error);
 void outfile_abandon(struct outfile *file);

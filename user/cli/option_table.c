@@ -7,6 +7,7 @@
 
 #define MAX_FREQUENCY_HZ 1000000
 #define MIN_WINDOW_NS NS_PER_MS
+#define MIN_PERIOD_NS (500 * NS_PER_MS)
 #define MIN_STACK_KIB 4
 #define MAX_STACK_KIB 8192
 #define MAX_JOBS 256
@@ -18,6 +19,13 @@ static bool take_number(const char *option, const char *value, int64_t least, in
 	       fail_usage(error,
 			  "%s %s will not do; give a whole number from %" PRId64 " to %" PRId64,
 			  option, value, least, most);
+}
+
+static bool take_time(const char *option, const char *value, int64_t *ns, GError **error)
+{
+	return parse_duration(value, ns) ||
+	       fail_usage(error, "%s %s is no length of time; write it like 10, 2.5s, 500ms or 5m",
+			  option, value);
 }
 
 static bool take_list(const char *option, const char *value, GArray **ranges, GError **error)
@@ -63,9 +71,7 @@ static bool take_frequency(struct options *options, const char *value, GError **
 
 static bool take_duration(struct options *options, const char *value, GError **error)
 {
-	return parse_duration(value, &options->duration_ns) ||
-	       fail_usage(error, "-d %s is no length of time; write it like 10, 2.5s, 500ms or 5m",
-			  value);
+	return take_time("-d", value, &options->duration_ns, error);
 }
 
 static bool take_order(struct options *options, const char *value, GError **error)
@@ -196,6 +202,23 @@ static bool take_jobs(struct options *options, const char *value, GError **error
 	return ok;
 }
 
+static bool take_deadline(struct options *options, const char *value, GError **error)
+{
+	return take_time("--deadline", value, &options->analysis.deadline_ns, error);
+}
+
+static bool take_every(struct options *options, const char *value, GError **error)
+{
+	return take_time("--every", value, &options->every_ns, error) &&
+	       (options->every_ns >= MIN_PERIOD_NS ||
+		fail_usage(error, "--every %s is too often; give 500ms or more", value));
+}
+
+static bool take_keep(struct options *options, const char *value, GError **error)
+{
+	return take_number("--keep", value, 1, INT32_MAX, &options->keep, error);
+}
+
 #define SAMPLING FOR_RECORD
 #define SHOWING (FOR_RECORD | FOR_REPORT)
 #define ANY (~0U)
@@ -238,9 +261,19 @@ const struct option_row option_rows[] = {
 	{ "tid", 0, "LIST", SHOWING, TAKES(take_tids), .help = "keep only these threads' samples" },
 	{ "cpu", 0, "LIST", SHOWING, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
 	{ "steps", 0, "10-20|slow", SHOWING, TAKES(take_steps), .help = "keep only these steps" },
-	{ "jobs", 'j', "N", SHOWING, TAKES(take_jobs), .help = "threads for the diagnosis (one for each CPU, up to 8)" },
+	{ "every", 0, "TIME", FOR_RECORD, TAKES(take_every),
+	  .help = "write the outputs anew for each period; names may hold %t, %h and %p" },
+	{ "keep", 0, "N", FOR_RECORD, TAKES(take_keep), .help = "delete all but the last N periods' files" },
 
-	{ "verbose", 'v', NULL, SAMPLING | FOR_CHECK, SETS(verbose), .help = "show libbpf's messages" },
+	{ "eager", 0, NULL, FOR_RECORD, SETS(eager), .section = "How to diagnose",
+	  .help = "compute and cache the diagnosis before it is asked for" },
+	{ "no-cache", 0, NULL, SHOWING, SETS(no_cache), .help = "neither read nor write the cache" },
+	{ "deadline", 0, "TIME", SHOWING, TAKES(take_deadline),
+	  .help = "settle for a part of the run after this long" },
+	{ "jobs", 'j', "N", SHOWING, TAKES(take_jobs), .help = "threads to use (one for each CPU, up to 8)" },
+
+	{ "verbose", 'v', NULL, SAMPLING | FOR_CHECK, SETS(verbose), .section = "Other",
+	  .help = "show libbpf's messages" },
 	{ "help", 'h', NULL, ANY, SETS(help), .help = "show this help" },
 	{ "version", 'V', NULL, ANY, SETS(version), .help = "show the version" },
 	{ 0 },

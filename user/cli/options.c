@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <string.h>
 
 #include "cli/option_table.h"
 #include "probes/wanted.h"
@@ -83,6 +84,15 @@ static bool check_together(const struct options *options, GError **error)
 		return fail_usage(error,
 				  "there is more than one target; give one of -p, -a, --cgroup "
 				  "and -- COMMAND");
+	if (options->keep && !options->every_ns)
+		return fail_usage(error,
+				  "--keep counts periods, and there are none; add --every TIME");
+	if (options->every_ns && options->recording && !strstr(options->recording, "%t"))
+		return fail_usage(error, "each period would replace %s; put %%t in its name",
+				  options->recording);
+	if (options->eager && options->no_cache)
+		return fail_usage(error,
+				  "--eager fills the cache that --no-cache bypasses; drop either");
 	if (options->wanted->len && !options->probes)
 		return fail_usage(error, "--step %s uses no probes, but --wait is one; drop either",
 				  options->step);

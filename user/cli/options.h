@@ -11,6 +11,7 @@ enum command_bit {
 	FOR_RECORD = 1 << 0,
 	FOR_REPORT = 1 << 1,
 	FOR_CHECK = 1 << 2,
+	FOR_SERVE = 1 << 3,
 };
 
 struct options {
@@ -43,6 +44,11 @@ struct options {
 	const struct format *format;
 	unsigned roots;
 	struct diagnose_options analysis;
+
+	bool eager;
+	bool no_cache;
+	int64_t every_ns;
+	int64_t keep;
 
 	bool help;
 	bool version;

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/outfile.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/periods.h"
 #include "cli/results.h"
 #include "cli/session.h"
 #include "cli/signals.h"
@@ -44,13 +44,31 @@ static void warn_of_gaps(const struct options *options, struct progress progress
 			  "raise -F");
 }
 
-static bool sample(const struct options *options, struct session *session, GError **error)
+static bool next_period(struct session *session, struct periods *periods, struct period *period,
+			GError **error)
+{
+	struct period next = { 0 };
+	bool ok = periods_name_next(periods, &next, error) &&
+		  session_switch(session, next.recording, error);
+
+	if (ok)
+		periods_add(periods, period);
+	g_free(period->recording);
+	*period = next;
+	return ok;
+}
+
+static bool sample(const struct options *options, struct session *session, struct periods *periods,
+		   struct period *period, GError **error)
 {
 	bool on_terminal = isatty(STDERR_FILENO);
 	int64_t shown_ns = now_ns();
 
 	announce(options, session_run(session));
 	while (session_advance(session, error)) {
+		if (session_period_is_over(session) &&
+		    !next_period(session, periods, period, error))
+			break;
 		if (on_terminal && now_ns() >= shown_ns + STATUS_GAP_NS) {
 			show_progress(session);
 			shown_ns = now_ns();
@@ -58,34 +76,32 @@ static bool sample(const struct options *options, struct session *session, GErro
 	}
 	show_status(NULL);
 	warn_of_gaps(options, session_progress(session));
+	if (!*error)
+		periods_add(periods, period);
 	return !*error;
-}
-
-static char *choose_recording(const struct options *options, GError **error)
-{
-	if (options->recording)
-		return outfile_check(options->recording, error) ? g_strdup(options->recording)
-								: NULL;
-	const char *folder = scratch_folder(error);
-
-	return folder ? g_build_filename(folder, "run.cprof", NULL) : NULL;
 }
 
 static bool record(const struct options *options, struct child *child, GError **error)
 {
-	g_autofree char *path =
-		results_check(options, error) ? choose_recording(options, error) : NULL;
-	struct session *session = path ? session_start(options, child, path, error) : NULL;
+	struct periods *periods = periods_create(options);
+	struct period period = { 0 };
+	struct session *session = NULL;
 
-	if (!session)
-		return false;
-	/* Results before teardown: closing probes and timers takes a while. */
-	bool ok = sample(options, session, error) &&
-		  results_write(options, (const char *[]){ path, NULL }, error) &&
-		  session_check_wanted(session, error);
+	if (results_check(options, error) && periods_name_next(periods, &period, error))
+		session = session_start(options, child, period.recording, error);
+	bool ok = session && sample(options, session, periods, &period, error);
 
-	session_destroy(session);
-	return ok;
+	/* Closing probes and timers takes a while, in which the results are being written. */
+	g_autoptr(GError) unfound = NULL;
+
+	if (ok)
+		session_check_wanted(session, &unfound);
+	g_clear_pointer(&session, session_destroy);
+	g_free(period.recording);
+	ok &= periods_finish(periods, ok ? error : NULL);
+	if (ok && unfound)
+		g_propagate_error(error, g_steal_pointer(&unfound));
+	return !*error;
 }
 
 static int record_command(const struct options *options, GError **error)

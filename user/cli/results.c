@@ -1,14 +1,43 @@
 #include "cli/results.h"
 
+#include <string.h>
 #include <unistd.h>
 
+#include "analysis/cache.h"
+#include "analysis/timeline.h"
 #include "base/outfile.h"
+
+char *results_path(const char *pattern, int64_t unix_ns)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(unix_ns / NS_PER_S);
+	g_autofree char *seconds = g_date_time_format(time, "%Y%m%dT%H%M%S");
+	g_autofree char *host = g_strdelimit(g_strdup(g_get_host_name()), "/", '_');
+	GString *path = g_string_new(NULL);
+
+	for (const char *at = pattern; *at; at++) {
+		int code = *at == '%' && at[1] && strchr("hpt%", at[1]) ? *++at : 0;
+
+		if (code == 'h')
+			g_string_append(path, host);
+		else if (code == 'p')
+			g_string_append_printf(path, "%d", getpid());
+		else if (code == 't')
+			g_string_append_printf(path, "%s.%03dZ", seconds,
+					       (int)(unix_ns % NS_PER_S / NS_PER_MS));
+		else
+			g_string_append_c(path, *at);
+	}
+	return g_string_free(path, false);
+}
 
 bool results_check(const struct options *options, GError **error)
 {
-	for (guint i = 0; i < options->outputs->len; i++)
-		if (!outfile_check(options->outputs->pdata[i], error))
+	for (guint i = 0; i < options->outputs->len; i++) {
+		g_autofree char *path = results_path(options->outputs->pdata[i], 0);
+
+		if (!outfile_check(path, error))
 			return false;
+	}
 	return true;
 }
 
@@ -34,7 +63,16 @@ static bool write_file(const char *path, const struct report *report, GError **e
 	return false;
 }
 
-bool results_write(const struct options *options, const char *const *paths, GError **error)
+/* What a later `report` asks for first has no filters. */
+static void fill_cache(struct job *job, const struct options *options)
+{
+	struct diagnose_options plain = { .threads = options->analysis.threads,
+					  .deadline_ns = options->analysis.deadline_ns };
+	G_GNUC_UNUSED g_autoptr(diagnosis_t) diagnosis = diagnose_cached(job, &plain, NULL);
+}
+
+bool results_write(const struct options *options, const char *const *paths, int64_t unix_ns,
+		   bool use_cache, GError **error)
 {
 	g_autoptr(job_t) job = job_open(paths, error);
 	g_autoptr(diagnosis_t) diagnosis = NULL;
@@ -43,17 +81,26 @@ bool results_write(const struct options *options, const char *const *paths, GErr
 	if (!job)
 		return false;
 	if (needs_diagnosis(options)) {
-		diagnosis = diagnose(job, &options->analysis, error);
+		diagnosis =
+			(use_cache ? diagnose_cached : diagnose)(job, &options->analysis, error);
 		if (!diagnosis)
 			return false;
+	} else if (job_timeline(job) && !job_check(job, error)) {
+		return false;
 	}
 	struct report report = { job, &options->analysis.selection, options->roots,
 				 .diagnosis = diagnosis };
 
-	for (guint i = 0; i < options->outputs->len; i++)
-		ok &= write_file(options->outputs->pdata[i], &report, ok ? error : NULL);
+	for (guint i = 0; i < options->outputs->len; i++) {
+		g_autofree char *path = results_path(options->outputs->pdata[i], unix_ns);
+
+		ok &= write_file(path, &report, ok ? error : NULL);
+	}
 	report.colour = isatty(STDOUT_FILENO) && !g_getenv("NO_COLOR");
+	show_status(NULL);
 	options->format->write(stdout, &report);
-	return stream_finish(stdout, "to standard output", ok ? error : NULL) && ok &&
-	       job_check(job, error);
+	ok &= stream_finish(stdout, "to standard output", ok ? error : NULL);
+	if (use_cache && options->eager)
+		fill_cache(job, options);
+	return ok && job_check(job, error);
 }

@@ -3,8 +3,15 @@
 
 #include "cli/options.h"
 
+/* Fills in %h (the host), %p (our PID), %t (the time, in UTC) and %%. The caller frees it. */
+char *results_path(const char *pattern, int64_t unix_ns);
+
 /* Fails if an output could not be written, before any work is done for it. */
 bool results_check(const struct options *options, GError **error);
 
-/* `paths` ends with NULL. One output's failure does not keep the others from being written. */
-bool results_write(const struct options *options, const char *const *paths, GError **error);
+/*
+ * `paths` ends with NULL. `unix_ns` is for %t. One output's failure does not keep the others from
+ * being written.
+ */
+bool results_write(const struct options *options, const char *const *paths, int64_t unix_ns,
+		   bool use_cache, GError **error);

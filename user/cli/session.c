@@ -23,6 +23,7 @@ struct session {
 	struct utsname machine;
 	char *id;
 	char *description;
+	int64_t period_end_ns;
 };
 
 static bool aim(struct session *session, const struct child *child, GError **error)
@@ -118,6 +119,15 @@ static bool search_target(struct session *session, GError **error)
 	return check_wanted(session, true, error);
 }
 
+/* What mpirun or srun tells each rank, and so each host's recorder, about their job. */
+static const char *launcher_job(void)
+{
+	const char *id = g_getenv("PMIX_NAMESPACE");
+
+	id = id ? id : g_getenv("SLURM_JOB_ID");
+	return id ? id : "";
+}
+
 static void describe_run(struct session *session)
 {
 	const struct options *options = session->options;
@@ -133,6 +143,7 @@ static void describe_run(struct session *session)
 		.target = session->description,
 		.cpu_order = options->fixed_order ? "fixed" : "shuffle",
 		.step_option = options->step,
+		.job = launcher_job(),
 		.frequency_hz = options->frequency_hz,
 		.seed = options->seed,
 		.wall = options->wall,
@@ -140,8 +151,10 @@ static void describe_run(struct session *session)
 		.cpus = cpus->len,
 		.started_unix_ns = g_get_real_time() * NS_PER_US - (now_ns() - start_ns),
 		.start_ns = start_ns,
+		.origin_ns = start_ns,
 		.window_ns = options->window_ns,
 	};
+	session->period_end_ns = options->every_ns ? start_ns + options->every_ns : INT64_MAX;
 }
 
 static bool begin_recording(struct session *session, const char *path, GError **error)
@@ -205,10 +218,54 @@ bool session_advance(struct session *session, GError **error)
 {
 	struct batch *batch = session->first_batch ? g_steal_pointer(&session->first_batch)
 						   : capture_next(session->capture);
-	bool more = recorder_take(session->recorder, batch, error) && !batch->last;
+	bool more = recorder_take(session->recorder, batch,
+				  batch->drained_ns >= session->period_end_ns, error) &&
+		    !batch->last;
 
 	batch_destroy(batch);
 	return more;
+}
+
+bool session_period_is_over(const struct session *session)
+{
+	return recorder_committed_ns(session->recorder) >= session->period_end_ns;
+}
+
+static void move_start(struct run *run, int64_t start_ns)
+{
+	run->started_unix_ns += start_ns - run->start_ns;
+	run->start_ns = start_ns;
+}
+
+bool session_switch(struct session *session, const char *path, GError **error)
+{
+	move_start(&session->run, recorder_committed_ns(session->recorder));
+	while (session->period_end_ns <= session->run.start_ns)
+		session->period_end_ns += session->options->every_ns;
+	g_free(session->id);
+	session->run.id = session->id = g_uuid_string_random();
+	struct writer *next = writer_create(path, &session->run, error);
+
+	if (!next)
+		return false;
+	bool ok = recorder_switch(session->recorder, next, error);
+
+	writer_destroy(session->writer);
+	session->writer = next;
+	return ok;
+}
+
+void session_prune(struct session *session, int64_t span_ns)
+{
+	struct run *run = &session->run;
+	int64_t first = window_at(run, recorder_committed_ns(session->recorder) - span_ns);
+	int64_t start_ns = run->origin_ns + first * run->window_ns;
+
+	/* Finding what is no longer used takes a look at everything, so not too often. */
+	if (start_ns - run->start_ns < span_ns / 4)
+		return;
+	move_start(run, start_ns);
+	recorder_prune(session->recorder);
 }
 
 const struct run *session_run(const struct session *session)

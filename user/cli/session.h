@@ -18,6 +18,15 @@ void session_destroy(struct session *session);
 /* Waits for the next batch and records it. False after the last, or with *error set. */
 bool session_advance(struct session *session, GError **error);
 
+/* True once for each --every period, when it is time for session_switch(). */
+bool session_period_is_over(const struct session *session);
+
+/* Finishes the recording, and goes on without a gap in a new one. */
+bool session_switch(struct session *session, const char *path, GError **error);
+
+/* Keeps the recording to about its last `span_ns`. Cheap to call after each batch. */
+void session_prune(struct session *session, int64_t span_ns);
+
 const struct run *session_run(const struct session *session);
 struct progress session_progress(const struct session *session);
 

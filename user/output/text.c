@@ -7,6 +7,7 @@
 #include "output/table.h"
 
 #define MORE_STRAGGLERS 2
+#define SUGGESTION_ROWS 3
 #define CPU_ROWS 6
 #define THREAD_ROWS 6
 #define SITE_ROWS 3
@@ -99,6 +100,17 @@ static void print_verdict(const struct page *page)
 	if (stragglers->len > 1 + MORE_STRAGGLERS)
 		fprintf(page->out, "And %u more; --format json lists them.\n",
 			stragglers->len - 1 - MORE_STRAGGLERS);
+}
+
+static void print_suggestions(const struct page *page)
+{
+	const GArray *suggestions = page->diagnosis->suggestions;
+
+	if (suggestions->len)
+		heading(page, "What to try", SUGGESTION_ROWS, suggestions->len);
+	for (guint i = 0; i < MIN(suggestions->len, SUGGESTION_ROWS); i++)
+		print_paragraph(page->out, "  - ",
+				g_array_index(suggestions, struct suggestion, i).text);
 }
 
 static int by_lateness(const void *first, const void *second)
@@ -319,6 +331,7 @@ void write_text(FILE *out, const struct report *report)
 	struct page page = { out, report->diagnosis, report->colour };
 
 	print_verdict(&page);
+	print_suggestions(&page);
 	print_cpus(&page);
 	print_threads(&page);
 	print_steps(&page);

@@ -205,7 +205,8 @@ static bool commit(struct recorder *recorder, const struct batch *batch, GError 
 	return (batch->last ? writer_finish : writer_commit)(writer, time_ns, error);
 }
 
-bool recorder_take(struct recorder *recorder, const struct batch *batch, GError **error)
+bool recorder_take(struct recorder *recorder, const struct batch *batch, bool commit_now,
+		   GError **error)
 {
 	const struct record_header *record = NULL;
 
@@ -224,9 +225,39 @@ bool recorder_take(struct recorder *recorder, const struct batch *batch, GError 
 	take_events(recorder, batch->last ? INT64_MAX : batch->drained_ns - ORDERING_SLACK_NS);
 	if (batch->last)
 		steps_finish(recorder->steps);
-	if (batch->last || batch->drained_ns >= recorder->committed_ns + COMMIT_GAP_NS)
+	if (batch->last || commit_now ||
+	    batch->drained_ns >= recorder->committed_ns + COMMIT_GAP_NS)
 		return commit(recorder, batch, error);
 	return true;
+}
+
+bool recorder_switch(struct recorder *recorder, struct writer *next, GError **error)
+{
+	struct writer *old = recorder->sink.writer;
+
+	table_each(struct thread, thread, recorder->threads) {
+		writer_thread(next, &thread->row);
+		for (int state = THREAD_RUNNABLE; state <= THREAD_BLOCKED; state++)
+			if (thread->last[state].stack)
+				thread->last[state].stack =
+					writer_copy_stack(next, old, thread->last[state].stack);
+	}
+	recorder->sink.writer = next;
+	return writer_finish(old, recorder->committed_ns, error);
+}
+
+void recorder_prune(struct recorder *recorder)
+{
+	table_each(struct thread, thread, recorder->threads)
+		for (int state = THREAD_RUNNABLE; state <= THREAD_BLOCKED; state++)
+			if (thread->last[state].time_ns < recorder->run->start_ns)
+				thread->last[state].stack = 0;
+	writer_prune(recorder->sink.writer, recorder->run);
+}
+
+int64_t recorder_committed_ns(const struct recorder *recorder)
+{
+	return recorder->committed_ns;
 }
 
 struct progress recorder_progress(const struct recorder *recorder)
@@ -234,6 +265,7 @@ struct progress recorder_progress(const struct recorder *recorder)
 	struct progress progress = recorder->progress;
 
 	progress.lost = recorder->counters.lost;
+	progress.own_cpu_ns = recorder->counters.own_cpu_ns;
 	progress.threads = g_hash_table_size(recorder->threads);
 	return progress;
 }

@@ -22,6 +22,7 @@ struct progress {
 	int64_t lost;
 	int64_t whole;
 	int64_t threads;
+	int64_t own_cpu_ns;
 };
 
 struct recorder;
@@ -31,7 +32,17 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
 				 const struct run *run);
 void recorder_destroy(struct recorder *recorder);
 
-/* Commits every so often, and after the last batch finishes the recording. */
-bool recorder_take(struct recorder *recorder, const struct batch *batch, GError **error);
+/* Commits every so often or when asked to, and after the last batch finishes the recording. */
+bool recorder_take(struct recorder *recorder, const struct batch *batch, bool commit_now,
+		   GError **error);
+
+/* Finishes the recording at the last batch, and goes on in `next`, whose run has replaced ours. */
+bool recorder_switch(struct recorder *recorder, struct writer *next, GError **error);
+
+/* Drops what lies before the run's start, which the caller has moved on. */
+void recorder_prune(struct recorder *recorder);
+
+/* The time up to which all has been committed. */
+int64_t recorder_committed_ns(const struct recorder *recorder);
 
 struct progress recorder_progress(const struct recorder *recorder);

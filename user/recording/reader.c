@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -120,8 +119,7 @@ struct sample_row row_sample(const struct rows *row)
 		.dealt = row_number(row, 7),
 		.whole = row_number(row, 8),
 		.waiting = row_number(row, 9),
-		.step = reader->windowed ? (time_ns - reader->run.start_ns) / reader->run.window_ns
-					 : row_number(row, 10),
+		.step = reader->windowed ? window_at(&reader->run, time_ns) : row_number(row, 10),
 	};
 }
 
@@ -135,12 +133,12 @@ static int64_t single_number(struct reader *reader, const char *sql)
 static void read_run(struct reader *reader)
 {
 	struct run *run = &reader->run;
-	const char **texts[] = { &run->id,     &run->host,	&run->kernel,
-				 &run->target, &run->cpu_order, &run->step_option };
+	const char **texts[] = { &run->id,	  &run->host,	     &run->kernel, &run->target,
+				 &run->cpu_order, &run->step_option, &run->job };
 	int64_t *numbers[] = { &run->frequency_hz, &run->seed,	    &run->wall,
 			       &run->own_pid,	   &run->cpus,	    &run->started_unix_ns,
-			       &run->start_ns,	   &run->window_ns, &run->end_ns,
-			       &run->finished };
+			       &run->start_ns,	   &run->origin_ns, &run->window_ns,
+			       &run->end_ns,	   &run->finished };
 
 	rows_each(row, reader, "SELECT " RUN_COLUMNS " FROM run LIMIT 1", 0, 0) {
 		int column = 0;
@@ -151,7 +149,7 @@ static void read_run(struct reader *reader)
 			*numbers[i] = row_number(&row, column++);
 	}
 	if (run->frequency_hz <= 0 || run->frequency_hz > NS_PER_S || run->window_ns <= 0 ||
-	    run->end_ns < run->start_ns) {
+	    run->end_ns < run->start_ns || run->start_ns < run->origin_ns) {
 		reader_reject(reader, "it does not say how it was made");
 		return;
 	}
@@ -182,12 +180,11 @@ static bool check_format(struct reader *reader, GError **error)
 static bool connect_to(struct reader *reader, GError **error)
 {
 	g_autofree char *absolute = g_canonicalize_filename(reader->path, NULL);
-	struct stat status;
 
-	if (stat(absolute, &status) || access(absolute, R_OK))
+	if (stat(absolute, &reader->file) || access(absolute, R_OK))
 		return fail(error, "cannot open %s: %s; check the name, and who may read it",
 			    reader->path, g_strerror(errno));
-	if (!S_ISREG(status.st_mode))
+	if (!S_ISREG(reader->file.st_mode))
 		return fail(error, "%s is not a recording; name a file made with -o FILE.cprof",
 			    reader->path);
 	/* With no log beside it, nobody is writing it, and we need not create files to read it. */

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include "recording/rows.h"
 
 /* One connection, for one thread. It sees the recording as it was when it was opened. */
 struct reader {
 	char *path;
+	struct stat file; /* just before it was opened */
 	sqlite3 *db;
 	struct run run;
 	bool windowed; /* its steps are windows of time */

@@ -19,17 +19,24 @@ struct run {
 	const char *target;
 	const char *cpu_order;
 	const char *step_option;
+	const char *job; /* the launcher's id for the job that we are a part of, or "" */
 	int64_t frequency_hz;
 	int64_t seed;
 	int64_t wall;
 	int64_t own_pid;
 	int64_t cpus; /* online at the start */
 	int64_t started_unix_ns;
-	int64_t start_ns;
+	int64_t start_ns;  /* of what this recording holds */
+	int64_t origin_ns; /* of window 0; earlier, if the run began in another recording */
 	int64_t window_ns;
 	int64_t end_ns;
 	int64_t finished;
 };
+
+static inline int64_t window_at(const struct run *run, int64_t time_ns)
+{
+	return MAX(time_ns - run->origin_ns, 0) / run->window_ns;
+}
 
 struct thread_row {
 	uint32_t id;

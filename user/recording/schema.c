@@ -29,8 +29,8 @@ const char recording_schema[] =
 "PRAGMA user_version = " G_STRINGIFY(RECORDING_FORMAT_VERSION) ";"
 
 "CREATE TABLE run(id TEXT, host TEXT, kernel TEXT, target TEXT, cpu_order TEXT, step_option TEXT,"
-" frequency_hz INT, seed INT, wall INT, own_pid INT, cpus INT, started_unix_ns INT, start_ns INT,"
-" window_ns INT, end_ns INT, finished INT);"
+" job TEXT, frequency_hz INT, seed INT, wall INT, own_pid INT, cpus INT, started_unix_ns INT,"
+" start_ns INT, origin_ns INT, window_ns INT, end_ns INT, finished INT);"
 "CREATE TABLE counts(time_ns INT, name TEXT, value INT);"
 "CREATE TABLE cpu_times(time_ns INT, cpu INT, " PARTS ");"
 "CREATE TABLE threads(id INTEGER PRIMARY KEY, pid INT, tid INT, name TEXT, start_ns INT,"
@@ -57,7 +57,7 @@ const char recording_schema[] =
 G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed FROM run;"
 
 "CREATE VIEW v_samples AS SELECT s.time_ns, s.round, s.cpu, t.pid, t.tid,"
-" iif((SELECT windowed FROM v_run), (SELECT (s.time_ns - start_ns) / window_ns FROM run), s.step)"
+" iif((SELECT windowed FROM v_run), (SELECT (s.time_ns - origin_ns) / window_ns FROM run), s.step)"
 " AS step, t.name, s.stack, s.dealt, s.whole, s.waiting"
 " FROM samples s JOIN threads t ON t.id = s.thread WHERE s.state = 0;"
 
@@ -77,4 +77,20 @@ G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed FROM run;"
 "CREATE VIEW v_windows AS SELECT w.number AS step, t.pid, t.tid, t.name, w.cpu, " PART_COLUMNS ","
 " c.name AS preempted_by FROM windows w JOIN threads t ON t.id = w.thread"
 " LEFT JOIN culprits c ON c.id = w.holder;";
+
+#define START "(SELECT start_ns FROM run)"
+
+const char recording_pruning[] =
+"DELETE FROM samples WHERE time_ns < " START ";"
+"DELETE FROM counts WHERE time_ns <= " START ";"
+"DELETE FROM cpu_times WHERE time_ns <= " START ";"
+"DELETE FROM windows WHERE number < (SELECT (start_ns - origin_ns) / window_ns FROM run);"
+"DELETE FROM shares WHERE step IN (SELECT id FROM steps WHERE end_ns < " START ");"
+"DELETE FROM steps WHERE end_ns < " START ";"
+"DELETE FROM threads WHERE end_ns < " START ";"
+"DELETE FROM culprits WHERE id NOT IN (SELECT holder FROM shares UNION SELECT interrupt FROM shares"
+" UNION SELECT holder FROM windows);"
+"WITH RECURSIVE used(id) AS (SELECT stack FROM samples UNION SELECT parent FROM stacks"
+" JOIN used USING (id) WHERE parent NOT NULL) DELETE FROM stacks WHERE id NOT IN used;"
+"DELETE FROM frames WHERE id NOT IN (SELECT frame FROM stacks);";
 /* clang-format on */

@@ -38,12 +38,13 @@ enum statement {
 	PUT_SHARE,
 	PUT_LABELS,
 	PUT_WINDOW,
+	GET_STACK,
 	STATEMENT_COUNT,
 };
 
 /* clang-format off */
 static const char *const statements[STATEMENT_COUNT] = {
-	[PUT_RUN] = "INSERT INTO run(" RUN_COLUMNS ") VALUES (" SEVEN ", " SEVEN ", ?, ?)",
+	[PUT_RUN] = "INSERT INTO run(" RUN_COLUMNS ") VALUES (" SEVEN ", " SEVEN ", ?, ?, ?, ?)",
 	[PUT_END] = "UPDATE run SET end_ns = ?, finished = ?",
 	[PUT_COUNT] = "INSERT INTO counts(name, time_ns, value) VALUES (?, ?, ?)",
 	[PUT_CPU_TIME] = "INSERT INTO cpu_times VALUES (?, ?, " SEVEN ")",
@@ -65,6 +66,9 @@ static const char *const statements[STATEMENT_COUNT] = {
 		       ADD("running_ns") ADD("preempted_ns") ADD("throttled_ns") ADD("blocked_ns")
 		       ADD("interrupts_ns") ADD("steal_ns") ADD("waking_ns")
 		       "holder = iif(excluded.preempted_ns > preempted_ns, excluded.holder, holder)",
+	[GET_STACK] = "WITH RECURSIVE path(id) AS (SELECT ?1 UNION SELECT parent FROM stacks"
+		      " JOIN path USING (id)) SELECT kind, line, name, module, source FROM path"
+		      " JOIN stacks USING (id) JOIN frames ON frames.id = frame ORDER BY path.id",
 };
 /* clang-format on */
 
@@ -158,9 +162,10 @@ static void begin(struct writer *writer, const struct run *run)
 						 &writer->statements[i], NULL));
 	put_row(writer, PUT_RUN,
 		TEXTS(run->id, run->host, run->kernel, run->target, run->cpu_order,
-		      run->step_option),
+		      run->step_option, run->job),
 		NUMBERS(run->frequency_hz, run->seed, run->wall, run->own_pid, run->cpus,
-			run->started_unix_ns, run->start_ns, run->window_ns, run->start_ns, false));
+			run->started_unix_ns, run->start_ns, run->origin_ns, run->window_ns,
+			run->start_ns, false));
 }
 
 static void forget_names(struct writer *writer)
@@ -353,4 +358,34 @@ void writer_cpu_time(struct writer *writer, int64_t time_ns, int cpu, const int6
 {
 	if (sum_of_parts(part_ns))
 		put_row(writer, PUT_CPU_TIME, NO_TEXTS, NUMBERS(time_ns, cpu, PARTS(part_ns)));
+}
+
+uint32_t writer_copy_stack(struct writer *writer, struct writer *from, uint32_t stack)
+{
+	sqlite3_stmt *path = from->statements[GET_STACK];
+	uint32_t id = 0;
+
+	sqlite3_bind_int64(path, 1, stack);
+	while (sqlite3_step(path) == SQLITE_ROW) {
+		struct frame frame = { sqlite3_column_int(path, 0), sqlite3_column_int(path, 1),
+				       (const char *)sqlite3_column_text(path, 2),
+				       (const char *)sqlite3_column_text(path, 3),
+				       .source = (const char *)sqlite3_column_text(path, 4) };
+
+		id = callee_stack(writer, id, &frame);
+	}
+	sqlite3_reset(path);
+	return id;
+}
+
+void writer_prune(struct writer *writer, const struct run *run)
+{
+	char *sql = sqlite3_mprintf("UPDATE run SET start_ns = %lld, started_unix_ns = %lld; %s",
+				    (long long)run->start_ns, (long long)run->started_unix_ns,
+				    recording_pruning);
+
+	execute(writer, sql);
+	sqlite3_free(sql);
+	forget_names(writer);
+	g_hash_table_remove_all(writer->stacks);
 }

@@ -19,6 +19,15 @@ bool writer_commit(struct writer *writer, int64_t end_ns, GError **error);
 /* The last commit. It leaves one file, with nothing beside it. */
 bool writer_finish(struct writer *writer, int64_t end_ns, GError **error);
 
+/*
+ * Deletes all that lies before run->start_ns, which the caller has moved on. The ids of stacks
+ * that no later sample has are void afterwards.
+ */
+void writer_prune(struct writer *writer, const struct run *run);
+
+/* Gives a stack of another recording an id in this one. */
+uint32_t writer_copy_stack(struct writer *writer, struct writer *from, uint32_t stack);
+
 /* Adds the thread, or brings it up to date. */
 void writer_thread(struct writer *writer, const struct thread_row *thread);
 

@@ -14,8 +14,13 @@ static void flush(struct spreader *spreader)
 
 	if (share->part_ns[PART_PREEMPTED])
 		share->holder = sink_holder(spreader->sink, &spreader->tally->holder);
+	/* What belongs to an earlier recording, which is closed by now, goes into our first window.
+	 */
 	if (sum_of_parts(share->part_ns))
-		writer_window(spreader->sink->writer, spreader->number, share);
+		writer_window(
+			spreader->sink->writer,
+			MAX(spreader->number, window_at(spreader->run, spreader->run->start_ns)),
+			share);
 	*share = (struct share_row){ .thread = spreader->tally->who.serial,
 				     .cpu = spreader->tally->who.cpu };
 }
@@ -24,12 +29,12 @@ static void flush(struct spreader *spreader)
 static int64_t move_to(struct spreader *spreader, int64_t time_ns)
 {
 	const struct run *run = spreader->run;
-	int64_t number = MAX(time_ns - run->start_ns, 0) / run->window_ns;
+	int64_t number = window_at(run, time_ns);
 
 	if (number != spreader->number)
 		flush(spreader);
 	spreader->number = number;
-	return run->start_ns + (number + 1) * run->window_ns;
+	return run->origin_ns + (number + 1) * run->window_ns;
 }
 
 /* The parts pass evenly from `from_ns` to `to_ns`. Only what comes after `cut_ns` is written. */
@@ -67,7 +72,7 @@ void windows_add(struct sink *sink, const struct run *run, struct ledger *ledger
 	}
 	/* A stretch's blocked time comes first. It is written only to the windows at its two ends.
 	 */
-	int64_t cut_ns = MAX(ledger->until_ns, run->start_ns);
+	int64_t cut_ns = MAX(ledger->until_ns, run->start_ns - run->window_ns);
 	int64_t woken_ns = since_ns + (int64_t)tally->stretch_ns[PART_BLOCKED];
 	int64_t from_ns = MAX(since_ns, cut_ns);
 

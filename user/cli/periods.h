@@ -1,0 +1,22 @@
+/* Writes the results of each finished recording of a run, on a thread of its own. */
+#pragma once
+
+#include "cli/options.h"
+
+struct period {
+	char *recording;
+	int64_t unix_ns; /* of its start, as the names have it */
+};
+
+struct periods;
+
+struct periods *periods_create(const struct options *options);
+
+/* Names the recording of a period that begins now. Without `-o X.cprof` it is a temporary one. */
+bool periods_name_next(struct periods *periods, struct period *period, GError **error);
+
+/* Takes over a finished one. */
+void periods_add(struct periods *periods, struct period *period);
+
+/* Waits for all results, and reports the first failure. */
+bool periods_finish(struct periods *periods, GError **error);
