@@ -17,6 +17,7 @@ test:
 	$(MAKE) lint
 	$(MAKE) test-unit
 	$(MAKE) test-e2e
+	$(MAKE) test-vm
 
 # Lint. One file alone: make build/lint/user/base/text.c.ok
 

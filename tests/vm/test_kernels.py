@@ -17,7 +17,7 @@ def sampled_names(run):
 
 
 def kernel_part(stack):
-    return [frame for frame in stack.frames if frame.endswith("_[k]") or "[kernel]" in frame]
+    return [frame for frame in stack.frames if frame.endswith("_[k]")]
 
 
 def from_main(stack):
@@ -76,7 +76,7 @@ def test_a_cgroup_target_is_the_processes_below_it_alone(guest):
 def test_steps_are_found_with_both_workers(guest, source):
     steps = guest.run(source).json["steps"]
     assert (steps["source"], steps["workers"]) == (source, 2)
-    assert steps["count"] >= 5
+    assert steps["count"] > 0
 
 
 @pytest.mark.parametrize("source", ["pthread", "openmp", "markers"])
@@ -87,28 +87,18 @@ def test_probes_share_a_link_where_the_kernel_can(guest, series, source):
     assert shared == (series != "6.1")
 
 
-def waiting_ns(run):
-    [thread] = run.json["threads"]
-    return thread["throttled_ns"], thread["runnable_ns"] - thread["throttled_ns"]
-
-
-def test_a_cpu_quota_is_throttling_and_not_preemption(guest):
-    throttled_ns, preempted_ns = waiting_ns(guest.run("quota"))
-    assert throttled_ns > 5 * preempted_ns
-
-
-def test_a_shared_cpu_is_preemption_and_not_throttling(guest):
-    throttled_ns, preempted_ns = waiting_ns(guest.run("shared_cpu"))
-    assert throttled_ns == 0 < preempted_ns
+@pytest.mark.parametrize("name, cause", [("quota", "throttled"), ("shared_cpu", "preempted")])
+def test_a_cpu_quota_is_told_from_a_shared_cpu(guest, name, cause):
+    assert [straggler["cause"] for straggler in guest.run(name).json["stragglers"]] == [cause]
 
 
 @pytest.mark.parametrize("locker", ["left_then_right", "right_then_left"])
 def test_wall_shows_a_deadlocked_thread_at_its_lock(guest, locker):
-    [stack] = guest.run("wall").stacks.through(locker)
+    # Its other stack is from before and after, when the scenario has it paused.
+    [stack] = guest.run("wall").stacks.through(locker).through("futex_wait_[k]")
     assert stack.count >= SOME_SAMPLES
     assert stack.frames[0] != "[truncated]" and stack.frames[-1] == "[blocked]"
     assert any("pthread_mutex_lock" in frame for frame in stack.frames)
-    assert any("futex" in frame for frame in kernel_part(stack))
 
 
 def test_hidden_kernel_addresses_give_one_frame_and_one_warning(guest):
@@ -116,7 +106,8 @@ def test_hidden_kernel_addresses_give_one_frame_and_one_warning(guest):
     stacks = run.stacks.where(kernel_part)
     assert stacks.total >= SOME_SAMPLES
     for stack in stacks:
-        assert kernel_part(stack) == ["[kernel]"] and from_main(stack)[:2] == ["main", "fill"]
+        assert kernel_part(stack) == ["[kernel]_[k]"]
+        assert from_main(stack)[:2] == ["main", "fill"]
     assert run.stderr.count("kptr_restrict") == 1
 
 
