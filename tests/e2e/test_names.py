@@ -97,7 +97,8 @@ def test_every_linker_gives_the_same_stack(watch, build, linker, flags):
 
 @pytest.mark.parametrize("flags, segments", [
     ("-DFAR -no-pie -Wl,--section-start=.far=0x8000000", 2),
-    ("-DFAR -fuse-ld=lld -Wl,--section-start=.far=0x8000000", 2),
+    # lld sorts the index wrongly when code lies on both sides of it.
+    ("-DFAR -fuse-ld=lld -Wl,--section-start=.far=0x8000000,--no-eh-frame-hdr", 2),
     ("-no-pie -Wl,-Ttext-segment=0x20000000", 1),
     ("-fuse-ld=lld -Wl,--image-base=0x20000000", 1),
 ])

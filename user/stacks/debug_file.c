@@ -144,7 +144,7 @@ static struct debug_file *search_run(const struct search *search, const char *ow
 	struct debug_file *file;
 
 	for (guint i = 0; i < 2 * count; i++) {
-		const char *path = search->paths->pdata[i % count];
+		const char *path = search->paths->pdata[i < count ? i : i - count];
 
 		/* A debug link often has the very name of the file that it is in. */
 		if (strcmp(path, owner) == 0)
