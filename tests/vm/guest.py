@@ -13,6 +13,8 @@ HERE = Path(__file__).resolve().parent
 KERNELS = BUILT.parent / "kernels"
 # Only a hang takes this long.
 BOOT_TIMEOUT_S = 900
+# On a busy host, the timer check can take a slow emulator for a broken timer.
+KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"
 
 WORKLOADS = {
     "marked": ("marked.c",),
@@ -84,7 +86,7 @@ def boot(image, initramfs, cpus, scenarios, folder):
               "-display", "none", "-no-reboot", "-smp", str(cpus), "-m", str(1024 + 16 * cpus),
               "-kernel", image, "-initrd", initramfs,
               "-serial", f"file:{console}", "-serial", f"file:{results}",
-              "-append", f"console=ttyS0 quiet panic=-1 mitigations=off -- {scenarios}",
+              "-append", f"{KERNEL_OPTIONS} -- {scenarios}",
               stdin=subprocess.DEVNULL, timeout=BOOT_TIMEOUT_S)
     assert "scenarios done" in console.read_text(), console.read_text()
     with tarfile.open(results) as archive:
