@@ -143,6 +143,7 @@ static struct writer *create_writer(const struct scribe *scribe, const char *pat
 			   "solver",
 			   "shuffle",
 			   "auto",
+			   "",
 			   options->frequency_hz,
 			   options->seed,
 			   .cpus = scribe->per_host,

@@ -12,6 +12,7 @@ enum command_bit {
 	FOR_REPORT = 1 << 1,
 	FOR_CHECK = 1 << 2,
 	FOR_SERVE = 1 << 3,
+	FOR_SCHEDULE = 1 << 4,
 };
 
 struct options {

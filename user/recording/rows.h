@@ -122,6 +122,17 @@ static inline int64_t on_cpu_of(const int64_t *part_ns)
 	return part_ns[PART_RUNNING] + part_ns[PART_INTERRUPTS] + part_ns[PART_STEAL];
 }
 
+/* One piece of a pipeline's step, between cprof_fragment_begin() and cprof_fragment_end(). */
+struct fragment_row {
+	int64_t step; /* the number that its thread had last given cprof_step(), or NO_STEP */
+	const char *name;
+	int32_t stage;
+	int32_t microbatch;
+	uint32_t thread;
+	int64_t begin_ns;
+	int64_t end_ns;
+};
+
 /* What is counted over time. The names, in schema.c, are part of the format. */
 enum counter {
 	COUNTER_TAKEN,	   /* samples, as BPF counted them */

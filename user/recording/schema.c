@@ -50,6 +50,11 @@ const char recording_schema[] =
 " holder INT, interrupt INT, PRIMARY KEY(step, thread)) WITHOUT ROWID;"
 "CREATE TABLE windows(number INT, thread INT, cpu INT, " PARTS ", holder INT,"
 " PRIMARY KEY(number, thread)) WITHOUT ROWID;"
+"CREATE TABLE fragments(step INT, name TEXT, stage INT, microbatch INT, thread INT, begin_ns INT,"
+" end_ns INT);"
+
+"CREATE VIEW v_fragments AS SELECT f.step, f.name, f.stage, f.microbatch, t.pid, t.tid, f.begin_ns,"
+" f.end_ns FROM fragments f JOIN threads t ON t.id = f.thread;"
 
 "CREATE VIEW v_run AS SELECT *, step_option != 'none' AND"
 " NOT EXISTS (SELECT 1 FROM sites WHERE named) AND"
@@ -87,6 +92,7 @@ const char recording_pruning[] =
 "DELETE FROM windows WHERE number < (SELECT (start_ns - origin_ns) / window_ns FROM run);"
 "DELETE FROM shares WHERE step IN (SELECT id FROM steps WHERE end_ns < " START ");"
 "DELETE FROM steps WHERE end_ns < " START ";"
+"DELETE FROM fragments WHERE end_ns < " START ";"
 "DELETE FROM threads WHERE end_ns < " START ";"
 "DELETE FROM culprits WHERE id NOT IN (SELECT holder FROM shares UNION SELECT interrupt FROM shares"
 " UNION SELECT holder FROM windows);"

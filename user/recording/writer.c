@@ -38,6 +38,7 @@ enum statement {
 	PUT_SHARE,
 	PUT_LABELS,
 	PUT_WINDOW,
+	PUT_FRAGMENT,
 	GET_STACK,
 	STATEMENT_COUNT,
 };
@@ -66,6 +67,8 @@ static const char *const statements[STATEMENT_COUNT] = {
 		       ADD("running_ns") ADD("preempted_ns") ADD("throttled_ns") ADD("blocked_ns")
 		       ADD("interrupts_ns") ADD("steal_ns") ADD("waking_ns")
 		       "holder = iif(excluded.preempted_ns > preempted_ns, excluded.holder, holder)",
+	[PUT_FRAGMENT] = "INSERT INTO fragments(name, step, stage, microbatch, thread, begin_ns, end_ns)"
+			 " VALUES (?, nullif(?, -1), ?, ?, ?, ?, ?)",
 	[GET_STACK] = "WITH RECURSIVE path(id) AS (SELECT ?1 UNION SELECT parent FROM stacks"
 		      " JOIN path USING (id)) SELECT kind, line, name, module, source FROM path"
 		      " JOIN stacks USING (id) JOIN frames ON frames.id = frame ORDER BY path.id",
@@ -340,6 +343,13 @@ void writer_label_samples(struct writer *writer, const struct step_row *step)
 void writer_unlabel_samples(struct writer *writer)
 {
 	execute(writer, "UPDATE samples SET step = NULL WHERE step NOT NULL");
+}
+
+void writer_fragment(struct writer *writer, const struct fragment_row *fragment)
+{
+	put_row(writer, PUT_FRAGMENT, TEXTS(fragment->name),
+		NUMBERS(fragment->step, fragment->stage, fragment->microbatch, fragment->thread,
+			fragment->begin_ns, fragment->end_ns));
 }
 
 void writer_window(struct writer *writer, int64_t number, const struct share_row *share)
