@@ -48,6 +48,7 @@ static __always_inline void send_tally(struct thread *thread, struct task_struct
 	tally->who = thread->who;
 	tally->reason = reason;
 	tally->holder = thread->holder;
+	tally->input = thread->input;
 	tally->since_ns = thread->since_ns;
 	__builtin_memcpy(tally->settled_ns, thread->settled_ns, sizeof(tally->settled_ns));
 	__builtin_memcpy(tally->stretch_ns, stretch_ns, sizeof(tally->stretch_ns));
@@ -67,6 +68,7 @@ static __always_inline void settle(struct thread *thread, struct task_struct *ta
 	if (now_ns >= thread->window_end_ns) {
 		send_tally(thread, task, now_ns, stretch_ns, TALLY_WINDOW);
 		thread->window_end_ns = window_end(now_ns);
+		thread->feeder_vote.lead_ns = 0;
 		if (!thread->era) /* a worker's votes run from mark to mark instead */
 			thread->holder_vote.lead_ns = 0;
 	}

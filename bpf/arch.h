@@ -3,10 +3,16 @@
 
 #include "maps.h"
 
+struct system_call {
+	long number;	/* negative outside one */
+	__u64 argument; /* the first */
+};
+
 #ifdef __TARGET_ARCH_arm64
 
 struct saved_registers {
-	__u64 x[31], sp, pc, pstate;
+	__u64 x[31], sp, pc, pstate, orig_x0;
+	__s32 syscallno;
 };
 
 #define PSTATE_32_BIT 0x10
@@ -42,6 +48,35 @@ static __always_inline bool read_user_registers(struct task_struct *task, __u64 
 	bpf_probe_read_kernel(out, REGISTER_COUNT * sizeof(__u64), regs);
 	bpf_probe_read_kernel(&pstate, sizeof(pstate), &regs->pstate);
 	return pstate & PSTATE_32_BIT;
+}
+
+static __always_inline struct system_call system_call_of(struct task_struct *task)
+{
+	const struct saved_registers *regs = (void *)bpf_task_pt_regs(task);
+	__s32 number = -1;
+	__u64 argument = 0;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &regs->syscallno);
+	bpf_probe_read_kernel(&argument, sizeof(argument), &regs->orig_x0);
+	return (struct system_call){ number, (__u32)argument };
+}
+
+static __always_inline bool call_reads(long number)
+{
+	/* read, readv, splice, recvfrom, recvmsg */
+	return number == 63 || number == 65 || number == 76 || number == 207 || number == 212;
+}
+
+static __always_inline bool call_polls(long number)
+{
+	/* epoll_pwait, pselect6, ppoll */
+	return number == 22 || number == 72 || number == 73;
+}
+
+static __always_inline bool call_writes(long number)
+{
+	/* write, writev, sendto, sendmsg */
+	return number == 64 || number == 66 || number == 206 || number == 211;
 }
 
 #else
@@ -101,6 +136,36 @@ static __always_inline bool read_user_registers(struct task_struct *task, __u64 
 	out[15] = regs.r15;
 	out[REGISTER_PC] = regs.pc;
 	return (__u16)regs.cs == CODE_SEGMENT_32_BIT;
+}
+
+static __always_inline struct system_call system_call_of(struct task_struct *task)
+{
+	const struct saved_registers *regs = (void *)bpf_task_pt_regs(task);
+	long number = -1;
+	__u64 argument = 0;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &regs->orig_ax);
+	bpf_probe_read_kernel(&argument, sizeof(argument), &regs->di);
+	return (struct system_call){ number, (__u32)argument };
+}
+
+static __always_inline bool call_reads(long number)
+{
+	/* read, readv, recvfrom, recvmsg, splice */
+	return number == 0 || number == 19 || number == 45 || number == 47 || number == 275;
+}
+
+static __always_inline bool call_polls(long number)
+{
+	/* poll, select, epoll_wait, pselect6, ppoll, epoll_pwait */
+	return number == 7 || number == 23 || number == 232 || number == 270 || number == 271 ||
+	       number == 281;
+}
+
+static __always_inline bool call_writes(long number)
+{
+	/* write, writev, sendto, sendmsg */
+	return number == 1 || number == 20 || number == 44 || number == 46;
 }
 
 #endif

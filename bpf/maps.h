@@ -40,6 +40,8 @@ struct thread {
 	struct holder holder;
 	struct vote holder_vote;
 	struct vote interrupt_vote;
+	struct input_totals input;
+	struct vote feeder_vote;
 
 	__u32 era;
 	__u32 attachment;

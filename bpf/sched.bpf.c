@@ -1,5 +1,6 @@
 /* Accounts for the target's time at each wake-up and context switch. */
 #include "account.h"
+#include "input.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -129,6 +130,29 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	return 0;
 }
 
+/* Looking at a wait costs as much as a brief one takes, so of those we look at a few. */
+#define BRIEF_WAIT_NS 200000
+#define BRIEF_WAITS_PER_LOOK 64
+
+static __always_inline void note_input(struct thread *thread, struct task_struct *task)
+{
+	struct task_struct *waker = bpf_get_current_task_btf();
+	__u64 waited_ns = thread->woken_ns - thread->since_ns;
+	__u64 weight = waited_ns < BRIEF_WAIT_NS ? BRIEF_WAITS_PER_LOOK : 1;
+	struct input_wait wait;
+
+	if ((weight > 1 && bpf_get_prandom_u32() % BRIEF_WAITS_PER_LOOK) || !task->mm ||
+	    !waited_for_input(task, waker, &wait))
+		return;
+	thread->input.blocked_ns += weight * waited_ns;
+	thread->input.waits += weight;
+	thread->input.bytes += weight * wait.bytes;
+	if (wait.fed_by_waker && cast_vote(&thread->feeder_vote, waker->tgid, weight * waited_ns)) {
+		describe(&thread->input.feeder, waker->group_leader);
+		thread->input.fed_by_parent = task->real_parent->tgid == waker->tgid;
+	}
+}
+
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
@@ -140,5 +164,6 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	thread->throttled = task_is_throttled(task);
 	thread->throttle_stamp = throttle_stamp(task);
 	thread->state = THREAD_RUNNABLE;
+	note_input(thread, task);
 	return 0;
 }

@@ -182,6 +182,15 @@ struct sample_record {
 	__u32 python_cut; /* they stop short of their root */
 };
 
+/* A thread's waits for input from pipes and sockets, so far. */
+struct input_totals {
+	__u64 blocked_ns;
+	__u64 waits;
+	__u64 bytes; /* that were there as each wait ended */
+	__u64 fed_by_parent;
+	struct holder feeder; /* who has mostly written them of late, if anyone */
+};
+
 enum tally_reason {
 	TALLY_FIRST, /* the thread has joined the target */
 	TALLY_WINDOW,
@@ -198,6 +207,7 @@ struct tally_record {
 	__u32 reason;
 	__u32 unused;
 	struct holder holder;
+	struct input_totals input;
 	__u64 since_ns;
 	__u64 settled_ns[PART_COUNT];
 	__u64 stretch_ns[PART_COUNT];

@@ -75,6 +75,61 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+struct inode {
+	unsigned short i_mode;
+};
+
+struct file {
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct pipe_buffer {
+	unsigned int len;
+	const struct pipe_buf_operations *ops;
+};
+
+struct pipe_inode_info {
+	unsigned int ring_size;
+	struct pipe_buffer *bufs;
+};
+
+struct sk_buff {
+	struct sk_buff *next;
+	unsigned int len;
+};
+
+struct sk_buff_head {
+	struct sk_buff *next;
+	__u32 qlen;
+};
+
+struct sock_common {
+	unsigned short skc_family;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	struct sk_buff_head sk_receive_queue;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct unix_sock {
+	struct sock *peer;
+};
+
 struct thread_struct {
 #ifdef __TARGET_ARCH_arm64
 	struct {
@@ -99,6 +154,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	char comm[16];
+	struct files_struct *files;
 	struct css_set *cgroups;
 	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;

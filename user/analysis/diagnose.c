@@ -40,16 +40,18 @@ static void summarise_run(const struct job *job, struct diagnosis *diagnosis)
 	const struct run *first = job_run(job, 0);
 	struct run_summary *summary = &diagnosis->run;
 
-	*summary = (struct run_summary){ diagnosis_text(diagnosis, first->host),
-					 diagnosis_text(diagnosis, first->kernel),
-					 diagnosis_text(diagnosis, first->target),
-					 diagnosis_text(diagnosis, first->cpu_order),
-					 diagnosis_text(diagnosis, first->step_option),
-					 .hosts = job->hosts,
-					 .frequency_hz = first->frequency_hz,
-					 .window_ns = first->window_ns,
-					 .wall = first->wall,
-					 .finished = true };
+	*summary =
+		(struct run_summary){ diagnosis_text(diagnosis, first->host),
+				      diagnosis_text(diagnosis, first->kernel),
+				      diagnosis_text(diagnosis, first->target),
+				      diagnosis_text(diagnosis, first->cpu_order),
+				      diagnosis_text(diagnosis, first->step_option),
+				      .hosts = job->hosts,
+				      .frequency_hz = first->frequency_hz,
+				      .window_ns = first->window_ns,
+				      .wall = first->wall,
+				      .whole_machine = g_str_equal(first->target, TARGET_TEXT_ALL),
+				      .finished = true };
 	for (uint32_t host = 0; host < job->hosts; host++) {
 		const struct run *run = job_run(job, host);
 
@@ -101,6 +103,7 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 		find_contention(&inquiry);
 	diagnosis->coverage.complete =
 		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
+	find_inputs(&inquiry);
 	write_verdict(diagnosis);
 	make_suggestions(diagnosis);
 	evidence_clear(&inquiry.evidence);

@@ -41,7 +41,7 @@ extern const char *const pattern_names[PATTERN_COUNT];
 struct run_summary {
 	const char *host, *kernel, *target, *order, *step_option;
 	int64_t hosts, cpus, frequency_hz, duration_ns, window_ns, own_cpu_ns;
-	bool wall, finished;
+	bool wall, finished, whole_machine;
 };
 
 struct sample_totals {
@@ -63,6 +63,7 @@ struct place {
 };
 
 struct thread_summary {
+	uint32_t index; /* in the job; of use only while the diagnosis is being made */
 	struct place place;
 	struct times times;
 	int64_t steps, steps_ns, last_ns, waiting_ns;
@@ -157,6 +158,21 @@ struct unnamed_file {
 	int64_t samples;
 };
 
+/* A thread that waits for input from a pipe or a socket. */
+struct input {
+	struct place place;
+	bool starved; /* as opposed to idle: the wait holds the job back */
+	int64_t blocked_ns, waits, mean_bytes;
+	double share;	    /* of its life */
+	const char *feeder; /* or NULL */
+	int64_t feeder_pid;
+};
+
+/* The bytes waiting in our own rings, each time that they were drained. */
+struct ring_levels {
+	int64_t mean_bytes, peak_bytes, size_bytes;
+};
+
 struct suggestion {
 	const char *rule;
 	const char *text; /* the next two together */
@@ -183,6 +199,8 @@ struct diagnosis {
 	GArray *sites;	    /* most time lost first */
 	GArray *stragglers; /* worst first */
 	GArray *suggestions;
+	GArray *inputs; /* the starved first */
+	struct ring_levels rings;
 	struct slow_steps slow_steps;
 	GArray *functions; /* hottest first */
 	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
@@ -191,6 +209,14 @@ struct diagnosis {
 	GStringChunk *texts;
 	GPtrArray *arrays;
 };
+
+/* The thread that is worst off for input, or NULL if none is starved. */
+static inline const struct input *diagnosis_starved(const struct diagnosis *diagnosis)
+{
+	const struct input *first = (const void *)diagnosis->inputs->data;
+
+	return diagnosis->inputs->len && first->starved ? first : NULL;
+}
 
 struct diagnosis *diagnosis_create(void);
 void diagnosis_destroy(struct diagnosis *diagnosis);

@@ -58,7 +58,7 @@ struct field {
 static const struct field run_fields[] = {
 	TEXT(host), INTEGER(hosts), TEXT(kernel), TEXT(target), INTEGER(cpus), INTEGER(frequency_hz),
 	TEXT(order), TEXT(step_option), BOOLEAN(wall), INTEGER(duration_ns), INTEGER(window_ns),
-	INTEGER(own_cpu_ns), BOOLEAN(finished), END };
+	INTEGER(own_cpu_ns), BOOLEAN(finished), BOOLEAN(whole_machine), END };
 #undef OWNER
 #define OWNER struct losses
 static const struct field losses_fields[] = { INTEGER(ring_full), INTEGER(unread), END };
@@ -133,6 +133,15 @@ static const struct field function_summary_fields[] = {
 #define OWNER struct unnamed_file
 static const struct field unnamed_file_fields[] = { TEXT(module), INTEGER(samples), END };
 #undef OWNER
+#define OWNER struct input
+static const struct field input_fields[] = {
+	INLINE(place, place_fields), BOOLEAN(starved), INTEGER(blocked_ns), REAL(share),
+	INTEGER(waits), INTEGER(mean_bytes), OPTIONAL(feeder), INTEGER(feeder_pid), END };
+#undef OWNER
+#define OWNER struct ring_levels
+static const struct field rings_fields[] = {
+	INTEGER(mean_bytes), INTEGER(peak_bytes), INTEGER(size_bytes), END };
+#undef OWNER
 #define OWNER struct suggestion
 static const struct field suggestion_fields[] = {
 	TEXT(rule), TEXT(text), TEXT(evidence), TEXT(action), END };
@@ -146,6 +155,7 @@ static const struct field diagnosis_fields[] = {
 	OBJECT(run, run_fields),
 	OBJECT(samples, samples_fields), INTEGER(selected_samples),
 	LIST(stragglers, straggler), LIST(suggestions, suggestion),
+	LIST(inputs, input), OBJECT(rings, rings_fields),
 	LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(off_cpu, function_summary),

@@ -39,5 +39,6 @@ void count_totals(struct inquiry *inquiry);
 void summarise_steps(struct inquiry *inquiry);
 void find_stragglers(struct inquiry *inquiry);
 void find_contention(struct inquiry *inquiry);
+void find_inputs(struct inquiry *inquiry);
 void write_verdict(struct diagnosis *diagnosis);
 void make_suggestions(struct diagnosis *diagnosis);

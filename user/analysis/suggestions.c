@@ -193,6 +193,31 @@ static void serial_section(struct advice *advice)
 			most->team);
 }
 
+static void starved_reader(struct advice *advice)
+{
+	const struct input *input = diagnosis_starved(advice->diagnosis);
+
+	if (!input)
+		return;
+	g_string_printf(advice->evidence,
+			"Thread %" PRId64 " (%s) lost %s, %s of its time, waiting for input from ",
+			input->place.tid, input->place.name,
+			duration_text((double)input->blocked_ns).s, percent_text(input->share).s);
+	if (!input->feeder) {
+		g_string_append(advice->evidence, "a socket.");
+		g_string_assign(advice->action,
+				"See to the sender and the network, or read further ahead.");
+		return;
+	}
+	g_string_append_printf(advice->evidence, "%s (PID %" PRId64 "), %s at a time.",
+			       input->feeder, input->feeder_pid,
+			       bytes_text((double)input->mean_bytes).s);
+	g_string_printf(advice->action,
+			"Run more feeders side by side, or find what slows this one with `--wall "
+			"-p %" PRId64 "`.",
+			input->feeder_pid);
+}
+
 static void truncated_stacks(struct advice *advice)
 {
 	const struct sample_totals *samples = &advice->diagnosis->samples;
@@ -222,6 +247,7 @@ static const struct rule {
 	{ "slow-core", slow_core, true },
 	{ "barrier-wait", barrier_wait, true },
 	{ "barrier-wait", uneven_steps, false },
+	{ "input-bound", starved_reader, false },
 	{ "serial-section", serial_section, false },
 	{ "truncated-stacks", truncated_stacks, false },
 };

@@ -96,7 +96,9 @@ static void read_counters(struct inquiry *inquiry)
 			  0) {
 			int counter = row_choice(&row, 0, counter_names, COUNTER_COUNT);
 
-			if (counter >= 0)
+			if (counter >= COUNTER_RING_PEAK_BYTES)
+				sums[counter] = MAX(sums[counter], row_span_ns(&row, 1));
+			else if (counter >= 0)
 				sums[counter] += row_span_ns(&row, 1);
 		}
 	}
@@ -112,6 +114,10 @@ static void read_counters(struct inquiry *inquiry)
 	diagnosis->steps.left_out = sums[COUNTER_STEPS_LEFT_OUT];
 	diagnosis->steps.seen =
 		1 - MIN(ratio((double)sums[COUNTER_UNPROBED_NS], (double)duration_ns), 1);
+	diagnosis->rings =
+		(struct ring_levels){ sums[COUNTER_DRAINED_BYTES] / MAX(sums[COUNTER_DRAINS], 1),
+				      sums[COUNTER_RING_PEAK_BYTES],
+				      sums[COUNTER_RING_SIZE_BYTES] };
 	diagnosis->run.own_cpu_ns = sums[COUNTER_OWN_CPU_NS];
 }
 
@@ -174,6 +180,7 @@ static void list_threads(struct totals *totals)
 		int64_t life_ns = (thread->row.end_ns ? thread->row.end_ns : run->end_ns) -
 				  MAX(thread->row.start_ns, run->start_ns);
 
+		summary->index = index;
 		summary->place =
 			inquiry_place(inquiry, index, core_of(thread->host, summary->place.cpu));
 		/* Windows in which it only slept have no rows. */

@@ -153,6 +153,7 @@ void write_verdict(struct diagnosis *diagnosis)
 {
 	const struct step_summary *steps = &diagnosis->steps;
 	g_autoptr(GString) text = g_string_new(NULL);
+	const struct input *starved = diagnosis_starved(diagnosis);
 	bool has_steps = steps->source != SOURCE_WINDOW && steps->count;
 
 	array_each(struct straggler, straggler, diagnosis->stragglers) {
@@ -163,6 +164,12 @@ void write_verdict(struct diagnosis *diagnosis)
 	if (diagnosis->stragglers->len)
 		g_string_append(text,
 				g_array_index(diagnosis->stragglers, struct straggler, 0).text);
+	else if (starved)
+		g_string_printf(text,
+				"Input holds the job back: thread %" PRId64
+				" (%s) waits for it %s of the time.",
+				starved->place.tid, starved->place.name,
+				percent_text(starved->share).s);
 	else if (has_steps)
 		say_balance(text, diagnosis);
 	else if (!diagnosis->samples.kept)

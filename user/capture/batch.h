@@ -9,6 +9,7 @@ struct batch {
 	GByteArray *records;  /* from the rings, in no order */
 	GArray *cpus;	      /* of struct cpu_state: the counters so far, by CPU */
 	int64_t drained_ns;   /* the rings held nothing older after this batch */
+	int64_t ring_bytes;   /* the room in all rings together */
 	bool last;
 };
 

@@ -37,6 +37,7 @@ struct capture {
 	GThread *thread;
 	GAsyncQueue *queue;
 	size_t queued_bytes;
+	int64_t ring_bytes;
 	int64_t origin_ns;
 };
 
@@ -84,6 +85,7 @@ static bool set_up(struct capture *capture, GError **error)
 		.seed = options->seed,
 	};
 
+	capture->ring_bytes = (int64_t)plan.count * plan.ring_bytes;
 	capture->programs = load_programs(options, &plan, dealing.timers_per_cpu, error);
 	capture->rings = capture->programs ? rings_create(capture->programs, &plan, error) : NULL;
 	if (!capture->rings)
@@ -145,6 +147,7 @@ static void drain(struct capture *capture, bool last)
 	struct batch *batch = batch_create();
 
 	batch->last = last;
+	batch->ring_bytes = capture->ring_bytes;
 	batch->drained_ns = now_ns();
 	/* Counters first, and the side band last: then each covers no more than it should. */
 	g_array_append_vals(batch->cpus, capture->programs->cpus, capture->programs->possible_cpus);

@@ -45,7 +45,7 @@ static bool aim(struct session *session, const struct child *child, GError **err
 		if (!target_add_pid(session->target, *pid, error))
 			return false;
 	}
-	session->description = g_strdup(options->pids->len ? pids->str : "all processes");
+	session->description = g_strdup(options->pids->len ? pids->str : TARGET_TEXT_ALL);
 	return true;
 }
 

@@ -321,7 +321,10 @@ static void print_trust(const struct page *page)
 	else
 		g_string_append_printf(text, "%s dealt in shuffled order.",
 				       SHARE(samples->dealt, samples->kept));
-	g_string_append_printf(text, " The profiler used %s of CPU.", TIME(run->own_cpu_ns));
+	g_string_append_printf(
+		text, " The profiler used %s of CPU, and at most %s of its %s of rings.",
+		TIME(run->own_cpu_ns), bytes_text((double)page->diagnosis->rings.peak_bytes).s,
+		bytes_text((double)page->diagnosis->rings.size_bytes).s);
 	add_caveats(text, page->diagnosis);
 	print_paragraph(page->out, "  ", text->str);
 }

@@ -2,9 +2,19 @@
 
 #include <time.h>
 
+void counters_see_batch(struct counters *counters, const struct batch *batch)
+{
+	counters->drains++;
+	counters->drained_bytes += batch->records->len;
+	counters->peak_bytes = MAX(counters->peak_bytes, batch->records->len);
+}
+
 void counters_write(struct counters *counters, struct writer *writer, const struct batch *batch)
 {
-	int64_t grown[COUNTER_COUNT] = { 0 };
+	int64_t grown[COUNTER_COUNT] = { [COUNTER_DRAINS] = counters->drains,
+					 [COUNTER_DRAINED_BYTES] = counters->drained_bytes,
+					 [COUNTER_RING_PEAK_BYTES] = counters->peak_bytes,
+					 [COUNTER_RING_SIZE_BYTES] = batch->ring_bytes };
 	struct timespec own;
 
 	g_array_set_size(counters->cpus, batch->cpus->len);
@@ -25,6 +35,7 @@ void counters_write(struct counters *counters, struct writer *writer, const stru
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
 	grown[COUNTER_OWN_CPU_NS] = own.tv_sec * NS_PER_S + own.tv_nsec - counters->own_cpu_ns;
 	counters->own_cpu_ns += grown[COUNTER_OWN_CPU_NS];
+	counters->drains = counters->drained_bytes = counters->peak_bytes = 0;
 	counters->lost += grown[COUNTER_RING_FULL];
 	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
 		writer_count(writer, batch->drained_ns, counter, grown[counter]);

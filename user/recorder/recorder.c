@@ -210,6 +210,7 @@ bool recorder_take(struct recorder *recorder, const struct batch *batch, bool co
 {
 	const struct record_header *record = NULL;
 
+	counters_see_batch(&recorder->counters, batch);
 	/* Probes first: the target is waiting for them, while samples can wait for us. */
 	take_sideband(recorder, batch);
 	python_finder_take(recorder->options.python, batch);

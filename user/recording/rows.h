@@ -12,6 +12,8 @@
 /* With fewer steps than this between barriers, windows of time say more about a run. */
 #define MIN_BARRIER_STEPS 3
 
+#define TARGET_TEXT_ALL "all processes"
+
 struct run {
 	const char *id; /* random: no two recordings share it */
 	const char *host;
@@ -122,6 +124,17 @@ static inline int64_t on_cpu_of(const int64_t *part_ns)
 	return part_ns[PART_RUNNING] + part_ns[PART_INTERRUPTS] + part_ns[PART_STEAL];
 }
 
+/* One thread's waits for a pipe or a socket, since its last such row. */
+struct input_row {
+	int64_t time_ns;
+	uint32_t thread;
+	int64_t blocked_ns;
+	int64_t waits;
+	int64_t bytes;
+	uint32_t feeder; /* a culprit, or 0 */
+	bool from_parent;
+};
+
 /* One piece of a pipeline's step, between cprof_fragment_begin() and cprof_fragment_end(). */
 struct fragment_row {
 	int64_t step; /* the number that its thread had last given cprof_step(), or NO_STEP */
@@ -142,7 +155,13 @@ enum counter {
 	COUNTER_LOST_MAPPINGS,
 	COUNTER_STEPS_LEFT_OUT,
 	COUNTER_UNPROBED_NS,
+	COUNTER_DRAINS,
+	COUNTER_DRAINED_BYTES,
 	COUNTER_OWN_CPU_NS,
+
+	/* These two are levels, not amounts to be summed. */
+	COUNTER_RING_PEAK_BYTES,
+	COUNTER_RING_SIZE_BYTES,
 	COUNTER_COUNT,
 };
 

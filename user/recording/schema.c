@@ -16,6 +16,10 @@ const char *const counter_names[COUNTER_COUNT] = {
 	[COUNTER_LOST_MAPPINGS] = "lost-mappings",
 	[COUNTER_STEPS_LEFT_OUT] = "steps-left-out",
 	[COUNTER_UNPROBED_NS] = "unprobed-ns",
+	[COUNTER_DRAINS] = "drains",
+	[COUNTER_DRAINED_BYTES] = "drained-bytes",
+	[COUNTER_RING_PEAK_BYTES] = "ring-peak-bytes",
+	[COUNTER_RING_SIZE_BYTES] = "ring-size-bytes",
 	[COUNTER_OWN_CPU_NS] = "own-cpu-ns",
 };
 
@@ -50,6 +54,8 @@ const char recording_schema[] =
 " holder INT, interrupt INT, PRIMARY KEY(step, thread)) WITHOUT ROWID;"
 "CREATE TABLE windows(number INT, thread INT, cpu INT, " PARTS ", holder INT,"
 " PRIMARY KEY(number, thread)) WITHOUT ROWID;"
+"CREATE TABLE inputs(time_ns INT, thread INT, blocked_ns INT, waits INT, bytes INT, feeder INT,"
+" from_parent INT);"
 "CREATE TABLE fragments(step INT, name TEXT, stage INT, microbatch INT, thread INT, begin_ns INT,"
 " end_ns INT);"
 
@@ -93,9 +99,13 @@ const char recording_pruning[] =
 "DELETE FROM shares WHERE step IN (SELECT id FROM steps WHERE end_ns < " START ");"
 "DELETE FROM steps WHERE end_ns < " START ";"
 "DELETE FROM fragments WHERE end_ns < " START ";"
-"DELETE FROM threads WHERE end_ns < " START ";"
+/* A step can outlast a worker, and a sample can land in a thread's exit. */
+"DELETE FROM inputs WHERE time_ns < " START ";"
+"DELETE FROM threads WHERE end_ns < " START " AND id NOT IN (SELECT thread FROM samples"
+" UNION SELECT thread FROM shares UNION SELECT thread FROM windows);"
+/* The last stays, so that a number that an open step still holds never names another. */
 "DELETE FROM culprits WHERE id NOT IN (SELECT holder FROM shares UNION SELECT interrupt FROM shares"
-" UNION SELECT holder FROM windows);"
+" UNION SELECT holder FROM windows UNION SELECT max(id) FROM culprits);"
 "WITH RECURSIVE used(id) AS (SELECT stack FROM samples UNION SELECT parent FROM stacks"
 " JOIN used USING (id) WHERE parent NOT NULL) DELETE FROM stacks WHERE id NOT IN used;"
 "DELETE FROM frames WHERE id NOT IN (SELECT frame FROM stacks);";

@@ -39,6 +39,7 @@ enum statement {
 	PUT_LABELS,
 	PUT_WINDOW,
 	PUT_FRAGMENT,
+	PUT_INPUT,
 	GET_STACK,
 	STATEMENT_COUNT,
 };
@@ -69,6 +70,7 @@ static const char *const statements[STATEMENT_COUNT] = {
 		       "holder = iif(excluded.preempted_ns > preempted_ns, excluded.holder, holder)",
 	[PUT_FRAGMENT] = "INSERT INTO fragments(name, step, stage, microbatch, thread, begin_ns, end_ns)"
 			 " VALUES (?, nullif(?, -1), ?, ?, ?, ?, ?)",
+	[PUT_INPUT] = "INSERT INTO inputs VALUES (" SEVEN ")",
 	[GET_STACK] = "WITH RECURSIVE path(id) AS (SELECT ?1 UNION SELECT parent FROM stacks"
 		      " JOIN path USING (id)) SELECT kind, line, name, module, source FROM path"
 		      " JOIN stacks USING (id) JOIN frames ON frames.id = frame ORDER BY path.id",
@@ -343,6 +345,13 @@ void writer_label_samples(struct writer *writer, const struct step_row *step)
 void writer_unlabel_samples(struct writer *writer)
 {
 	execute(writer, "UPDATE samples SET step = NULL WHERE step NOT NULL");
+}
+
+void writer_input(struct writer *writer, const struct input_row *input)
+{
+	put_row(writer, PUT_INPUT, NO_TEXTS,
+		NUMBERS(input->time_ns, input->thread, input->blocked_ns, input->waits, input->bytes,
+			input->feeder, input->from_parent));
 }
 
 void writer_fragment(struct writer *writer, const struct fragment_row *fragment)

@@ -47,6 +47,7 @@ void writer_step(struct writer *writer, const struct step_row *step, const struc
 void writer_label_samples(struct writer *writer, const struct step_row *step);
 void writer_unlabel_samples(struct writer *writer);
 
+void writer_input(struct writer *writer, const struct input_row *input);
 void writer_fragment(struct writer *writer, const struct fragment_row *fragment);
 
 /* Adds to what the thread already has in that window. */

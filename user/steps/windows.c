@@ -51,6 +51,23 @@ static void spread(struct spreader *spreader, const int64_t *part_ns, int64_t fr
 	}
 }
 
+static void add_input(struct sink *sink, struct input_totals *written,
+		      const struct tally_record *tally)
+{
+	const struct input_totals *input = &tally->input;
+
+	if (input->waits <= written->waits)
+		return;
+	writer_input(sink->writer,
+		     &(struct input_row){ (int64_t)tally->header.time_ns, tally->who.serial,
+					  (int64_t)(input->blocked_ns - written->blocked_ns),
+					  (int64_t)(input->waits - written->waits),
+					  (int64_t)(input->bytes - written->bytes),
+					  sink_holder(sink, &input->feeder),
+					  input->fed_by_parent });
+	*written = *input;
+}
+
 void windows_add(struct sink *sink, const struct run *run, struct ledger *ledger,
 		 const struct tally_record *tally)
 {
@@ -91,4 +108,5 @@ void windows_add(struct sink *sink, const struct run *run, struct ledger *ledger
 	spread(&spreader, awake_ns, woken_ns, end_ns, cut_ns);
 	flush(&spreader);
 	ledger->until_ns = end_ns;
+	add_input(sink, &ledger->input, tally);
 }

@@ -7,6 +7,7 @@
 struct ledger {
 	int64_t written_ns[PART_COUNT];
 	int64_t until_ns;
+	struct input_totals input;
 };
 
 /* Takes one thread's tallies, oldest first. A window in which it was only blocked gets no row. */
