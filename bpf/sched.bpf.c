@@ -147,10 +147,13 @@ static __always_inline void note_input(struct thread *thread, struct task_struct
 	thread->input.blocked_ns += weight * waited_ns;
 	thread->input.waits += weight;
 	thread->input.bytes += weight * wait.bytes;
-	if (wait.fed_by_waker && cast_vote(&thread->feeder_vote, waker->tgid, weight * waited_ns)) {
+	if (!cast_vote(&thread->feeder_vote, wait.fed_by_waker ? waker->tgid : 0,
+		       weight * waited_ns))
+		return;
+	thread->input.feeder = (struct holder){ 0 };
+	thread->input.fed_by_parent = wait.fed_by_waker && task->real_parent->tgid == waker->tgid;
+	if (wait.fed_by_waker)
 		describe(&thread->input.feeder, waker->group_leader);
-		thread->input.fed_by_parent = task->real_parent->tgid == waker->tgid;
-	}
 }
 
 SEC("tp_btf/sched_waking")

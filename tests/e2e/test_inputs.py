@@ -65,7 +65,7 @@ while block := ours.recv(1 << 20):
                                    "os.fork() or helper()"])
 def test_an_idle_helper_that_merely_waits_is_no_finding(cprof, start):
     script = f"""
-import os, threading
+import hashlib, os, threading
 orders, ordered = os.pipe()
 def helper():
     for _ in range(40):
@@ -73,7 +73,7 @@ def helper():
     threading.current_thread().daemon or os._exit(0)
 {start}
 for _ in range(40):
-    sum(range(2000000))
+    hashlib.md5(bytes(8 << 20))
     os.write(ordered, b"x")
 """
     profile = cprof.record("--", PYTHON, "-c", script)

@@ -105,7 +105,8 @@ const char recording_pruning[] =
 " UNION SELECT thread FROM shares UNION SELECT thread FROM windows);"
 /* The last stays, so that a number that an open step still holds never names another. */
 "DELETE FROM culprits WHERE id NOT IN (SELECT holder FROM shares UNION SELECT interrupt FROM shares"
-" UNION SELECT holder FROM windows UNION SELECT max(id) FROM culprits);"
+" UNION SELECT holder FROM windows UNION SELECT feeder FROM inputs"
+" UNION SELECT max(id) FROM culprits);"
 "WITH RECURSIVE used(id) AS (SELECT stack FROM samples UNION SELECT parent FROM stacks"
 " JOIN used USING (id) WHERE parent NOT NULL) DELETE FROM stacks WHERE id NOT IN used;"
 "DELETE FROM frames WHERE id NOT IN (SELECT frame FROM stacks);";
