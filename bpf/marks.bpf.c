@@ -1,6 +1,6 @@
 /*
  * The one program behind every uprobe. It sends a mark, with the thread's totals, when a worker
- * arrives, departs or begins a step.
+ * arrives, departs or begins a step, and an annotation for a fragment or a gauge.
  *
  * There are no return probes: they would leave a false address in the stacks that we copy. A call
  * notes where it will return to, and the loader puts a plain probe there. Until it has, such calls
@@ -39,6 +39,15 @@ static __always_inline void read_totals(const struct thread *thread, struct task
 		record->total_ns[part] += thread->settled_ns[part];
 }
 
+static __always_inline void count_lost_mark(void)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	__sync_fetch_and_add(&controls.era, 1);
+	if (cpu)
+		cpu->lost_marks++;
+}
+
 static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -46,11 +55,7 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 	struct mark_record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
 
 	if (!record) {
-		struct cpu_state *cpu = this_cpu();
-
-		__sync_fetch_and_add(&controls.era, 1);
-		if (cpu)
-			cpu->lost_marks++;
+		count_lost_mark();
 		return;
 	}
 	__u64 since_ns = *(volatile __u64 *)&thread->since_ns;
@@ -73,6 +78,34 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 	record->interrupt = thread->interrupt_vote.candidate;
 	thread->holder_vote.lead_ns = thread->interrupt_vote.lead_ns = 0;
 	bpf_ringbuf_submit(record, mark->urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(ring));
+}
+
+/* A string that cannot be read, NULL among them, stays empty. */
+static __always_inline void send_annotation(const struct thread *thread,
+					    const struct saved_registers *regs, enum mark_kind kind)
+{
+	__u64 first = ARGUMENT_1(regs), second = ARGUMENT_2(regs), third = ARGUMENT_3(regs);
+	void *ring = this_ring();
+	struct annotation_record *record =
+		ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
+
+	if (!record) {
+		count_lost_mark();
+		return;
+	}
+	*record = (struct annotation_record){ { RECORD_ANNOTATION, sizeof(*record),
+						bpf_ktime_get_ns() },
+					      thread->who,
+					      kind,
+					      thread->era,
+					      (__s32)second,
+					      (__s32)third,
+					      .value = (__s64)third };
+	if (first)
+		bpf_probe_read_user_str(record->name, sizeof(record->name), (void *)first);
+	if (kind == MARK_GAUGE && second)
+		bpf_probe_read_user_str(record->label, sizeof(record->label), (void *)second);
+	bpf_ringbuf_submit(record, wakeup_flag(ring));
 }
 
 static __always_inline __u32 *find_place(const struct thread *thread, __u64 address)
@@ -232,6 +265,11 @@ int on_probe(struct saved_registers *regs)
 		thread->idles = kind == MARK_ARRIVE;
 		thread->working = !thread->idles;
 		send_mark(thread, &(struct mark){ kind, false, regs->pc, { ARGUMENT_1(regs) } });
+		break;
+	case MARK_FRAGMENT_BEGIN:
+	case MARK_FRAGMENT_END:
+	case MARK_GAUGE:
+		send_annotation(thread, regs, kind);
 		break;
 	default:
 		on_wait(thread, regs, cookie);

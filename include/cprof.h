@@ -4,6 +4,12 @@
  *   cprof_step(n);    this thread starts step n; every worker gives the same number
  *   cprof_arrive();   it has finished its share, and now waits for the others
  *
+ *   cprof_fragment_begin("fwd", stage, microbatch);   it starts one piece of a pipeline's step
+ *   cprof_fragment_end();                             pieces do not nest
+ *   cprof_gauge("prefetched_bytes", "train", bytes);  a level, which runs dry at 0
+ *
+ * A string may be NULL, which reads as "". Its first CPROF_MAX_TEXT_BYTES count.
+ *
  * Each is a USDT probe of the provider `cprof`. While no profiler listens it costs one load and one
  * branch. With CPROF_DISABLE defined, or on anything but 64-bit Linux on x86 or Arm, there is no
  * probe. Either way an argument is evaluated exactly once.
@@ -13,20 +19,44 @@
 
 #include <stdint.h>
 
+#define CPROF_MAX_TEXT_BYTES 47
+
 #ifdef __cplusplus
-#define CPROF_U64_(value) static_cast<uint64_t>(value)
+#define CPROF_AS_(type, value) static_cast<type>(value)
+#define CPROF_ADDRESS_(text) reinterpret_cast<uintptr_t>(text)
 #else
-#define CPROF_U64_(value) ((uint64_t)(value))
+#define CPROF_AS_(type, value) ((type)(value))
+#define CPROF_ADDRESS_(text) ((uintptr_t)(text))
 #endif
 
 /* Macros, because C forbids an inline function to call a static one. */
-#define cprof_step(n) CPROF_PROBE_(step, "8@" CPROF_FIRST_, n, 0, 0, 0)
-#define cprof_arrive() CPROF_PROBE_(arrive, "", 0, 0, 0, 0)
+#define cprof_step(n) CPROF_PROBE_(step, "8@" CPROF_FIRST_, , n, 0, 0)
+#define cprof_arrive() CPROF_PROBE_(arrive, "", , 0, 0, 0)
+#define cprof_fragment_end() CPROF_PROBE_(fragment_end, "", , 0, 0, 0)
+
+#define cprof_fragment_begin(name, stage, microbatch)                                              \
+	do {                                                                                       \
+		const char *const cprof_name_ = (name);                                            \
+		CPROF_PROBE_(fragment_begin,                                                       \
+			     "8@" CPROF_FIRST_ " -8@" CPROF_SECOND_ " -8@" CPROF_THIRD_,           \
+			     CPROF_TOUCH_(cprof_name_), CPROF_ADDRESS_(cprof_name_), stage,        \
+			     microbatch);                                                          \
+	} while (0)
+
+#define cprof_gauge(name, label, value)                                                            \
+	do {                                                                                       \
+		const char *const cprof_name_ = (name), *const cprof_label_ = (label);             \
+		const int64_t cprof_value_ = CPROF_AS_(int64_t, value);                            \
+		CPROF_PROBE_(gauge, "8@" CPROF_FIRST_ " 8@" CPROF_SECOND_ " -8@" CPROF_THIRD_,     \
+			     CPROF_TOUCH_(cprof_name_) CPROF_TOUCH_(cprof_label_),                 \
+			     CPROF_ADDRESS_(cprof_name_), CPROF_ADDRESS_(cprof_label_),            \
+			     cprof_value_);                                                        \
+	} while (0)
 
 #if defined(CPROF_DISABLE) || !defined(__GNUC__) || !defined(__linux__) || !defined(__LP64__) ||   \
 	!(defined(__x86_64__) || defined(__aarch64__))
 
-#define CPROF_PROBE_(name, layout, a, b, c, d) ((void)(a), (void)(b), (void)(c), (void)(d))
+#define CPROF_PROBE_(name, layout, prepare, a, b, c) ((void)(a), (void)(b), (void)(c))
 
 #else
 
@@ -40,8 +70,13 @@
 extern "C" {
 #endif
 #pragma GCC visibility push(hidden)
-CPROF_SEMAPHORE_(step);	  /* NOLINT(misc-definitions-in-headers): weak */
-CPROF_SEMAPHORE_(arrive); /* NOLINT(misc-definitions-in-headers): weak */
+/* NOLINTBEGIN(misc-definitions-in-headers): weak */
+CPROF_SEMAPHORE_(step);
+CPROF_SEMAPHORE_(arrive);
+CPROF_SEMAPHORE_(fragment_begin);
+CPROF_SEMAPHORE_(fragment_end);
+CPROF_SEMAPHORE_(gauge);
+/* NOLINTEND(misc-definitions-in-headers) */
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
@@ -72,27 +107,42 @@ CPROF_SEMAPHORE_(arrive); /* NOLINT(misc-definitions-in-headers): weak */
 	".popsection\n" \
 	".endif\n"
 
-/* cprof-bpf reads a probe's arguments from where a function's first four would be. */
+/* cprof-bpf reads a probe's arguments from where a function's first three would be. */
 #ifdef __x86_64__
 #define CPROF_FIRST_ "%%rdi"
-#define CPROF_FIRE_(note, a, b, c, d) \
-	__asm__ __volatile__("" note : : "D"(a), "S"(b), "d"(c), "c"(d) : "memory")
+#define CPROF_SECOND_ "%%rsi"
+#define CPROF_THIRD_ "%%rdx"
+#define CPROF_FIRE_(note, a, b, c) \
+	__asm__ __volatile__("" note : : "D"(a), "S"(b), "d"(c) : "memory")
 #else
 /* Arm has no constraint for one register, and GCC ignores register variables in templates. */
 #define CPROF_FIRST_ "x0"
-#define CPROF_FIRE_(note, a, b, c, d) \
-	__asm__ __volatile__("mov x0, %0\nmov x1, %1\nmov x2, %2\nmov x3, %3\n" note \
-			     : : "r"(a), "r"(b), "r"(c), "r"(d) : "x0", "x1", "x2", "x3", "memory")
+#define CPROF_SECOND_ "x1"
+#define CPROF_THIRD_ "x2"
+#define CPROF_FIRE_(note, a, b, c) \
+	__asm__ __volatile__("mov x0, %0\nmov x1, %1\nmov x2, %2\n" note \
+			     : : "r"(a), "r"(b), "r"(c) : "x0", "x1", "x2", "memory")
 #endif
 
-/* `layout` describes the arguments in use to other tracers. */
-#define CPROF_PROBE_(name, layout, a, b, c, d) \
+/* BPF cannot fault a page in, so a string that the program never reads would be unreadable. */
+#define CPROF_TOUCH_(text) \
+	{ \
+		const volatile char *cprof_at_ = (text); \
+		int cprof_left_ = cprof_at_ ? CPROF_MAX_TEXT_BYTES : -1; \
+		while (cprof_left_-- >= 0 && *cprof_at_) \
+			cprof_at_++; \
+	}
+
+/* `layout` describes the arguments in use to other tracers. `prepare` runs only for a listener. */
+#define CPROF_PROBE_(name, layout, prepare, a, b, c) \
 	do { \
-		const uint64_t cprof_a_ = CPROF_U64_(a), cprof_b_ = CPROF_U64_(b); \
-		const uint64_t cprof_c_ = CPROF_U64_(c), cprof_d_ = CPROF_U64_(d); \
-		if (__builtin_expect(cprof_##name##_semaphore, 0)) \
-			CPROF_FIRE_(CPROF_NOTE_(name, layout), \
-				    cprof_a_, cprof_b_, cprof_c_, cprof_d_); \
+		const uint64_t cprof_a_ = CPROF_AS_(uint64_t, a); \
+		const uint64_t cprof_b_ = CPROF_AS_(uint64_t, b); \
+		const uint64_t cprof_c_ = CPROF_AS_(uint64_t, c); \
+		if (__builtin_expect(cprof_##name##_semaphore, 0)) { \
+			prepare \
+			CPROF_FIRE_(CPROF_NOTE_(name, layout), cprof_a_, cprof_b_, cprof_c_); \
+		} \
 	} while (0)
 
 /* clang-format on */

@@ -113,6 +113,7 @@ enum record_kind {
 	RECORD_SAMPLE = 1,
 	RECORD_TALLY,
 	RECORD_MARK,
+	RECORD_ANNOTATION,
 	RECORD_PYTHON_CODE, /* see python_records.h */
 	/* These come from perf's side band; see user/capture/sideband.h. */
 	RECORD_MAP,
@@ -229,6 +230,9 @@ enum mark_kind {
 	MARK_STEP,
 	MARK_NUMBERED_STEP,
 	MARK_ARRIVE,
+	MARK_FRAGMENT_BEGIN, /* these three send annotations, not marks */
+	MARK_FRAGMENT_END,
+	MARK_GAUGE,
 	MARK_UNKNOWN_RETURN, /* asks the loader for a probe at `address` */
 	MARK_OVER_BUDGET,
 };
@@ -252,6 +256,21 @@ enum interrupt_class {
 };
 
 #define INTERRUPT_CLASS(interrupt) ((interrupt) & ~(INTERRUPT_DEVICE - 1))
+
+#define ANNOTATION_TEXT_BYTES 48 /* CPROF_MAX_TEXT_BYTES and a NUL */
+
+/* What a program says about its work. It has no totals, as it moves no worker on. */
+struct annotation_record {
+	struct record_header header;
+	struct who who;
+	__u32 kind; /* enum mark_kind */
+	__u32 era;
+	__s32 stage; /* this and the next: of a fragment */
+	__s32 microbatch;
+	__s64 value; /* of a gauge */
+	char name[ANNOTATION_TEXT_BYTES];
+	char label[ANNOTATION_TEXT_BYTES];
+};
 
 struct mark_record {
 	struct record_header header;

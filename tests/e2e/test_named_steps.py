@@ -55,8 +55,8 @@ def test_markers_work_in_templates_that_two_units_share(record, build, compiler,
 
 
 @pytest.mark.parametrize("compiler, notes", [
-    ("gcc -std=c99", 2), ("clang -std=c99", 2), ("g++ -xc++ -std=c++11 -Wold-style-cast", 2),
-    ("clang -std=c99 --target=aarch64-linux-gnu -ffreestanding", 2),
+    ("gcc -std=c99", 5), ("clang -std=c99", 5), ("g++ -xc++ -std=c++11 -Wold-style-cast", 5),
+    ("clang -std=c99 --target=aarch64-linux-gnu -ffreestanding", 5),
     ("clang -std=c99 --target=riscv64-linux-gnu -ffreestanding", 0), ("gcc -DCPROF_DISABLE", 0)])
 def test_the_header_compiles_cleanly_to_standard_notes(spawn, compiler, notes):
     spawn(*compiler.split(), *STRICT, "-O2", "-I", ROOT / "include", "-c",

@@ -205,6 +205,7 @@ struct diagnosis {
 	GArray *functions; /* hottest first */
 	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
 	GArray *unnamed;
+	int64_t fragment_marks_skipped, readings_skipped;
 
 	GStringChunk *texts;
 	GPtrArray *arrays;

@@ -159,6 +159,7 @@ static const struct field diagnosis_fields[] = {
 	LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(off_cpu, function_summary),
+	INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
 	LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
 	END };
 /* clang-format on */

@@ -2,10 +2,13 @@
 
 #include "analysis/timeline.h"
 
+#define FRAGMENT_QUERY "SELECT name, stage FROM fragments WHERE id = ?1"
+
 struct builder {
 	struct profile *profile;
 	unsigned splits;
-	GHashTable *rows; /* a set of struct profile_row */
+	GHashTable *rows;	/* a set of struct profile_row */
+	struct rows *fragments; /* for each host, the query for one by its id */
 };
 
 static guint hash_row(const void *pointer)
@@ -15,7 +18,7 @@ static guint hash_row(const void *pointer)
 			 (uint64_t)row->step * 0xc2b2ae3d27d4eb4f +
 			 (uint64_t)(row->thread ? row->thread->index : 0) * 0xff51afd7ed558ccd;
 
-	return (mixed >> 32) + row->state;
+	return (mixed >> 32) + row->state + (row->fragment ? g_str_hash(row->fragment) : 0);
 }
 
 static int compare_rows(const void *first, const void *second)
@@ -26,6 +29,8 @@ static int compare_rows(const void *first, const void *second)
 		return COMPARE(a->thread->index, b->thread->index);
 	if (a->step != b->step)
 		return COMPARE(a->step, b->step);
+	if (a->fragment != b->fragment)
+		return g_strcmp0(a->fragment, b->fragment);
 	if (a->core != b->core)
 		return COMPARE(a->core, b->core);
 	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->state, b->state);
@@ -34,6 +39,20 @@ static int compare_rows(const void *first, const void *second)
 static gboolean rows_are_equal(const void *a, const void *b)
 {
 	return compare_rows(a, b) == 0;
+}
+
+static const char *fragment_frame(struct builder *builder, const struct sample *sample)
+{
+	struct rows *row = &builder->fragments[sample->thread->host];
+	GStringChunk *texts = builder->profile->job->texts;
+
+	rows_restart(row, sample->row.fragment, 0);
+	if (!sample->row.fragment || !rows_next(row))
+		return "[fragment:none]";
+	g_autofree char *frame = g_strdup_printf("[fragment:%s:%d]", row_text(row, 0, texts),
+						 sqlite3_column_int(row->statement, 1));
+
+	return g_string_chunk_insert_const(texts, frame);
 }
 
 static void add_sample(void *context, const struct sample *sample)
@@ -47,6 +66,8 @@ static void add_sample(void *context, const struct sample *sample)
 
 	if (!sample_is_shown(builder->profile->job, sample))
 		return;
+	if (builder->splits & BY_FRAGMENT)
+		key.fragment = fragment_frame(builder, sample);
 	struct profile_row *row = g_hash_table_lookup(builder->rows, &key);
 
 	if (!row) {
@@ -61,10 +82,15 @@ struct profile *profile_create(struct job *job, const struct selection *selectio
 {
 	struct profile *profile = g_new(struct profile, 1);
 	g_autoptr(GHashTable) rows = g_hash_table_new_full(hash_row, rows_are_equal, g_free, NULL);
+	g_autofree struct rows *fragments = g_new(struct rows, job->hosts);
 
 	*profile = (struct profile){ job, job_calltree(job), .rows = array_of(struct profile_row) };
+	for (uint32_t host = 0; host < job->hosts; host++)
+		fragments[host] = rows_query(job->readers[host], FRAGMENT_QUERY, 0, 0);
 	samples_scan(job, selection, INT64_MAX, add_sample,
-		     &(struct builder){ profile, splits, rows });
+		     &(struct builder){ profile, splits, rows, fragments });
+	for (uint32_t host = 0; host < job->hosts; host++)
+		rows_end(&fragments[host]);
 	table_each(struct profile_row, row, rows)
 		g_array_append_vals(profile->rows, row, 1);
 	g_array_sort(profile->rows, compare_rows);
@@ -90,6 +116,8 @@ static void add_note(const struct profile *profile, GArray *frames, char *text)
 static void add_roots(const struct profile *profile, const struct profile_row *row, unsigned roots,
 		      GArray *frames)
 {
+	if (roots & BY_FRAGMENT)
+		add_note(profile, frames, g_strdup(row->fragment));
 	if (roots & BY_STEP)
 		add_note(profile, frames,
 			 row->step == NO_STEP ? g_strdup("[step:none]")

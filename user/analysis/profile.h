@@ -8,12 +8,14 @@ enum split {
 	BY_THREAD = 1 << 0,
 	BY_CPU = 1 << 1,
 	BY_STEP = 1 << 2,
+	BY_FRAGMENT = 1 << 3,
 };
 
 /* Fields that the profile is not split by are zero. */
 struct profile_row {
 	const struct job_thread *thread;
-	int64_t step; /* its number, or NO_STEP */
+	int64_t step;	      /* its number, or NO_STEP */
+	const char *fragment; /* as its root frame names it */
 	uint32_t node;
 	uint32_t core;
 	enum thread_state state;

@@ -111,6 +111,8 @@ static void read_counters(struct inquiry *inquiry)
 	samples->lost_by_reason.unread = samples->lost - sums[COUNTER_RING_FULL];
 	samples->without_stack = sums[COUNTER_NO_STACK];
 	samples->lost_mappings = sums[COUNTER_LOST_MAPPINGS];
+	diagnosis->fragment_marks_skipped = sums[COUNTER_FRAGMENT_MARKS_SKIPPED];
+	diagnosis->readings_skipped = sums[COUNTER_READINGS_SKIPPED];
 	diagnosis->steps.left_out = sums[COUNTER_STEPS_LEFT_OUT];
 	diagnosis->steps.seen =
 		1 - MIN(ratio((double)sums[COUNTER_UNPROBED_NS], (double)duration_ns), 1);

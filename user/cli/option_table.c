@@ -157,7 +157,8 @@ static bool take_by(struct options *options, const char *value, GError **error)
 {
 	static const GDebugKey splits[] = { { "thread", BY_THREAD },
 					    { "cpu", BY_CPU },
-					    { "step", BY_STEP } };
+					    { "step", BY_STEP },
+					    { "fragment", BY_FRAGMENT } };
 	g_auto(GStrv) words = g_strsplit(value, ",", -1);
 
 	for (char **word = words; *word; word++) {
@@ -167,9 +168,10 @@ static bool take_by(struct options *options, const char *value, GError **error)
 			split |=
 				g_str_equal(g_strstrip(*word), splits[i].key) ? splits[i].value : 0;
 		if (!split)
-			return fail_usage(error,
-					  "there is no --by %s; choose from thread, cpu and step",
-					  *word);
+			return fail_usage(
+				error,
+				"there is no --by %s; choose from thread, cpu, step and fragment",
+				*word);
 		options->roots |= split;
 	}
 	return true;
@@ -257,7 +259,8 @@ const struct option_row option_rows[] = {
 	  .help = "also write FILE, in the format of its ending; repeatable", .section = "What to show" },
 	{ "format", 0, "NAME", SHOWING, TAKES(take_format), .help = "what goes to standard output (text)" },
 	{ "folded", 'f', NULL, SHOWING, TAKES(take_format), .help = "the same as --format folded" },
-	{ "by", 0, "thread,cpu,step", SHOWING, TAKES(take_by), .help = "extra root frames in stacks" },
+	{ "by", 0, "WHAT", SHOWING, TAKES(take_by),
+	  .help = "extra root frames in stacks: thread,cpu,step,fragment" },
 	{ "tid", 0, "LIST", SHOWING, TAKES(take_tids), .help = "keep only these threads' samples" },
 	{ "cpu", 0, "LIST", SHOWING, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
 	{ "steps", 0, "10-20|slow", SHOWING, TAKES(take_steps), .help = "keep only these steps" },

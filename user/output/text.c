@@ -289,6 +289,15 @@ static void add_caveats(GString *text, const struct diagnosis *diagnosis)
 	if (diagnosis->steps.left_out && diagnosis->steps.source != SOURCE_WINDOW)
 		g_string_append_printf(text, " Steps left out as incomplete: %" PRId64 ".",
 				       diagnosis->steps.left_out);
+	if (diagnosis->fragment_marks_skipped)
+		g_string_append_printf(
+			text,
+			" Fragment markers skipped as unbalanced, nested or cut off: %" PRId64 ".",
+			diagnosis->fragment_marks_skipped);
+	if (diagnosis->readings_skipped)
+		g_string_append_printf(
+			text, " Readings skipped as there were too many gauges: %" PRId64 ".",
+			diagnosis->readings_skipped);
 	if (!diagnosis->run.finished)
 		g_string_append(text,
 				" The recording was not finished, and may lack its last second.");

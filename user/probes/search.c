@@ -17,6 +17,9 @@ static const struct {
 } markers[] = {
 	{ "step", MARK_NUMBERED_STEP },
 	{ "arrive", MARK_ARRIVE },
+	{ "fragment_begin", MARK_FRAGMENT_BEGIN },
+	{ "fragment_end", MARK_FRAGMENT_END },
+	{ "gauge", MARK_GAUGE },
 };
 
 struct search {

@@ -23,11 +23,12 @@ struct thread {
 	struct sample_row last[THREAD_BLOCKED + 1]; /* in each state */
 };
 
-/* Tallies and marks wait here until they can be put in order. */
+/* Tallies, marks and annotations wait here until they can be put in order. */
 union event {
 	struct record_header header;
 	struct tally_record tally;
 	struct mark_record mark;
+	struct annotation_record annotation;
 };
 
 struct recorder {
@@ -168,6 +169,8 @@ static void take_events(struct recorder *recorder, int64_t until_ns)
 			break;
 		if (event->header.kind == RECORD_TALLY)
 			take_tally(recorder, &event->tally);
+		else if (event->header.kind == RECORD_ANNOTATION)
+			steps_annotate(recorder->steps, &event->annotation);
 		else
 			steps_add(recorder->steps, &event->mark);
 		taken++;
@@ -196,7 +199,11 @@ static bool commit(struct recorder *recorder, const struct batch *batch, GError 
 
 	counters_write(&recorder->counters, writer, batch);
 	writer_count(writer, time_ns, COUNTER_STEPS_LEFT_OUT, recorder->sink.steps_left_out);
+	writer_count(writer, time_ns, COUNTER_FRAGMENT_MARKS_SKIPPED,
+		     recorder->sink.fragment_marks_skipped);
+	writer_count(writer, time_ns, COUNTER_READINGS_SKIPPED, recorder->sink.readings_skipped);
 	recorder->sink.steps_left_out = 0;
+	recorder->sink.fragment_marks_skipped = recorder->sink.readings_skipped = 0;
 	if (recorder->options.probes)
 		writer_count(writer, time_ns, COUNTER_UNPROBED_NS,
 			     probes_take_unprobed_ns(recorder->options.probes));
@@ -215,7 +222,8 @@ bool recorder_take(struct recorder *recorder, const struct batch *batch, bool co
 	take_sideband(recorder, batch);
 	python_finder_take(recorder->options.python, batch);
 	while ((record = record_after(batch->records, record)))
-		if (record->kind == RECORD_TALLY || record->kind == RECORD_MARK)
+		if (record->kind == RECORD_TALLY || record->kind == RECORD_MARK ||
+		    record->kind == RECORD_ANNOTATION)
 			hold_event(recorder, record);
 	if (recorder->options.probes && !batch->last)
 		probes_update(recorder->options.probes);

@@ -119,6 +119,7 @@ struct sample_row row_sample(const struct rows *row)
 		.dealt = row_number(row, 7),
 		.whole = row_number(row, 8),
 		.waiting = row_number(row, 9),
+		.fragment = row_number(row, 11),
 		.step = reader->windowed ? window_at(&reader->run, time_ns) : row_number(row, 10),
 	};
 }

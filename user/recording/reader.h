@@ -62,7 +62,7 @@ void row_parts(const struct rows *row, int column, int64_t *part_ns);
 /* Those from ?1 up to but not including ?2, by time. */
 #define SAMPLES_QUERY                                                                              \
 	"SELECT time_ns, thread, cpu, round, stack, state, weight, dealt, whole, waiting, "        \
-	"ifnull(step, -1) FROM samples WHERE time_ns >= ?1 AND time_ns < ?2"
+	"ifnull(step, -1), fragment FROM samples WHERE time_ns >= ?1 AND time_ns < ?2"
 
 /* Reads a row of SAMPLES_QUERY. In a windowed recording, its step is its window. */
 struct sample_row row_sample(const struct rows *row);

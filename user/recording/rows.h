@@ -61,6 +61,7 @@ struct sample_row {
 	bool dealt;
 	bool whole;
 	bool waiting;
+	int64_t fragment; /* the id of its row, or 0; set by writer_fragment() */
 };
 
 enum step_source {
@@ -146,6 +147,17 @@ struct fragment_row {
 	int64_t end_ns;
 };
 
+/* One call of cprof_gauge(). */
+struct reading_row {
+	const char *name;
+	const char *label;
+	int64_t time_ns;
+	uint32_t thread;
+	int64_t value;
+	int64_t step; /* if its thread marks steps; else NO_STEP, and it is labelled like a sample
+		       */
+};
+
 /* What is counted over time. The names, in schema.c, are part of the format. */
 enum counter {
 	COUNTER_TAKEN,	   /* samples, as BPF counted them */
@@ -154,6 +166,8 @@ enum counter {
 	COUNTER_LOST_MARKS,
 	COUNTER_LOST_MAPPINGS,
 	COUNTER_STEPS_LEFT_OUT,
+	COUNTER_FRAGMENT_MARKS_SKIPPED,
+	COUNTER_READINGS_SKIPPED, /* of gauges beyond the most that are kept */
 	COUNTER_UNPROBED_NS,
 	COUNTER_DRAINS,
 	COUNTER_DRAINED_BYTES,

@@ -15,6 +15,8 @@ const char *const counter_names[COUNTER_COUNT] = {
 	[COUNTER_LOST_MARKS] = "lost-marks",
 	[COUNTER_LOST_MAPPINGS] = "lost-mappings",
 	[COUNTER_STEPS_LEFT_OUT] = "steps-left-out",
+	[COUNTER_FRAGMENT_MARKS_SKIPPED] = "fragment-marks-skipped",
+	[COUNTER_READINGS_SKIPPED] = "readings-skipped",
 	[COUNTER_UNPROBED_NS] = "unprobed-ns",
 	[COUNTER_DRAINS] = "drains",
 	[COUNTER_DRAINED_BYTES] = "drained-bytes",
@@ -43,8 +45,8 @@ const char recording_schema[] =
 " line INT);"
 "CREATE TABLE stacks(id INTEGER PRIMARY KEY, parent INT, frame INT);"
 "CREATE TABLE samples(time_ns INT, thread INT, cpu INT, round INT, stack INT, state INT,"
-" weight INT, dealt INT, whole INT, waiting INT, step INT, PRIMARY KEY(time_ns, thread))"
-" WITHOUT ROWID;"
+" weight INT, dealt INT, whole INT, waiting INT, step INT, fragment INT,"
+" PRIMARY KEY(time_ns, thread)) WITHOUT ROWID;"
 "CREATE TABLE culprits(id INTEGER PRIMARY KEY, pid INT, tid INT, name TEXT);"
 "CREATE TABLE sites(id INTEGER PRIMARY KEY, source TEXT, name TEXT, place INT, team INT,"
 " named INT);"
@@ -57,7 +59,10 @@ const char recording_schema[] =
 "CREATE TABLE inputs(time_ns INT, thread INT, blocked_ns INT, waits INT, bytes INT, feeder INT,"
 " from_parent INT);"
 "CREATE TABLE fragments(step INT, name TEXT, stage INT, microbatch INT, thread INT, begin_ns INT,"
-" end_ns INT);"
+" end_ns INT, id INTEGER PRIMARY KEY);"
+"CREATE TABLE gauges(id INTEGER PRIMARY KEY, name TEXT, label TEXT);"
+"CREATE TABLE readings(time_ns INT, thread INT, gauge INT, value INT, step INT,"
+" PRIMARY KEY(time_ns, thread, gauge)) WITHOUT ROWID;"
 
 "CREATE VIEW v_fragments AS SELECT f.step, f.name, f.stage, f.microbatch, t.pid, t.tid, f.begin_ns,"
 " f.end_ns FROM fragments f JOIN threads t ON t.id = f.thread;"
@@ -69,8 +74,13 @@ G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed FROM run;"
 
 "CREATE VIEW v_samples AS SELECT s.time_ns, s.round, s.cpu, t.pid, t.tid,"
 " iif((SELECT windowed FROM v_run), (SELECT (s.time_ns - origin_ns) / window_ns FROM run), s.step)"
-" AS step, t.name, s.stack, s.dealt, s.whole, s.waiting"
-" FROM samples s JOIN threads t ON t.id = s.thread WHERE s.state = 0;"
+" AS step, t.name, s.stack, s.dealt, s.whole, s.waiting, f.name AS fragment, f.stage, f.microbatch"
+" FROM samples s JOIN threads t ON t.id = s.thread LEFT JOIN fragments f ON f.id = s.fragment"
+" WHERE s.state = 0;"
+
+"CREATE VIEW v_gauges AS SELECT r.time_ns, g.name, g.label, r.value, t.pid, t.tid,"
+" iif((SELECT windowed FROM v_run), (SELECT (r.time_ns - origin_ns) / window_ns FROM run), r.step)"
+" AS step FROM readings r JOIN gauges g ON g.id = r.gauge JOIN threads t ON t.id = r.thread;"
 
 "CREATE VIEW v_frames AS SELECT s.id AS stack, s.parent AS caller, f.name, f.kind, f.module,"
 " f.source, f.line FROM stacks s JOIN frames f ON f.id = s.frame;"
@@ -101,6 +111,7 @@ const char recording_pruning[] =
 "DELETE FROM fragments WHERE end_ns < " START ";"
 /* A step can outlast a worker, and a sample can land in a thread's exit. */
 "DELETE FROM inputs WHERE time_ns < " START ";"
+"DELETE FROM readings WHERE time_ns < " START ";"
 "DELETE FROM threads WHERE end_ns < " START " AND id NOT IN (SELECT thread FROM samples"
 " UNION SELECT thread FROM shares UNION SELECT thread FROM windows);"
 /* The last stays, so that a number that an open step still holds never names another. */

@@ -39,6 +39,10 @@ enum statement {
 	PUT_LABELS,
 	PUT_WINDOW,
 	PUT_FRAGMENT,
+	PUT_FRAGMENT_LABELS,
+	PUT_GAUGE,
+	PUT_READING,
+	PUT_READING_LABELS,
 	PUT_INPUT,
 	GET_STACK,
 	STATEMENT_COUNT,
@@ -55,7 +59,7 @@ static const char *const statements[STATEMENT_COUNT] = {
 	[PUT_FRAME] = "INSERT INTO frames(name, module, source, kind, line)"
 		      " VALUES (?, ?, ?, ?, nullif(?, 0))",
 	[PUT_STACK] = "INSERT INTO stacks(parent, frame) VALUES (nullif(?, 0), ?)",
-	[PUT_SAMPLE] = "REPLACE INTO samples VALUES (" SEVEN ", ?, ?, ?, nullif(?, -1))",
+	[PUT_SAMPLE] = "REPLACE INTO samples VALUES (" SEVEN ", ?, ?, ?, nullif(?, -1), NULL)",
 	[PUT_CULPRIT] = "INSERT INTO culprits(name, pid, tid) VALUES (?, ?, ?)",
 	[PUT_SITE] = "INSERT INTO sites(source, name, place, team, named) VALUES (?, ?, ?, ?, ?)",
 	[PUT_STEP] = "INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)",
@@ -71,6 +75,15 @@ static const char *const statements[STATEMENT_COUNT] = {
 	[PUT_FRAGMENT] = "INSERT INTO fragments(name, step, stage, microbatch, thread, begin_ns, end_ns)"
 			 " VALUES (?, nullif(?, -1), ?, ?, ?, ?, ?)",
 	[PUT_INPUT] = "INSERT INTO inputs VALUES (" SEVEN ")",
+	[PUT_FRAGMENT_LABELS] = "UPDATE samples SET fragment = ? WHERE thread = ? AND"
+				" time_ns >= ? AND time_ns < ?",
+	[PUT_GAUGE] = "INSERT INTO gauges(name, label) VALUES (?, ?)",
+	[PUT_READING] = "REPLACE INTO readings VALUES (?, ?, ?, ?, nullif(?, -1))",
+	/* As for samples, but a thread that names its steps has labelled its own readings. */
+	[PUT_READING_LABELS] = "UPDATE readings SET step = ?1 WHERE time_ns >= ?2 AND time_ns < ?3 AND"
+			       " (step IS NULL OR NOT (SELECT named FROM sites WHERE id = ?5) AND"
+			       " EXISTS (SELECT 1 FROM shares"
+			       " WHERE shares.step = ?4 AND shares.thread = readings.thread))",
 	[GET_STACK] = "WITH RECURSIVE path(id) AS (SELECT ?1 UNION SELECT parent FROM stacks"
 		      " JOIN path USING (id)) SELECT kind, line, name, module, source FROM path"
 		      " JOIN stacks USING (id) JOIN frames ON frames.id = frame ORDER BY path.id",
@@ -85,6 +98,7 @@ struct writer {
 	uint32_t memo_owner;
 	GHashTable *names;  /* the text of a frame or culprit -> its id */
 	GHashTable *sites;  /* likewise */
+	GHashTable *gauges; /* likewise */
 	GHashTable *stacks; /* of struct known_stack */
 	int64_t last_step_id;
 };
@@ -190,6 +204,7 @@ struct writer *writer_create(const char *path, const struct run *run, GError **e
 	writer->path = g_canonicalize_filename(path, NULL); /* so that it is never read as a URI */
 	writer->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	writer->sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	writer->gauges = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	writer->stacks = keyed_table(g_free);
 	forget_names(writer);
 	begin(writer, run);
@@ -206,6 +221,7 @@ void writer_destroy(struct writer *writer)
 	sqlite3_close(writer->db);
 	g_hash_table_unref(writer->names);
 	g_hash_table_unref(writer->sites);
+	g_hash_table_unref(writer->gauges);
 	g_hash_table_unref(writer->stacks);
 	g_clear_error(&writer->error);
 	g_free(writer->path);
@@ -340,25 +356,44 @@ void writer_label_samples(struct writer *writer, const struct step_row *step)
 {
 	put_row(writer, PUT_LABELS, NO_TEXTS,
 		NUMBERS(step->number, step->start_ns, step->end_ns, writer->last_step_id));
+	if (g_hash_table_size(writer->gauges))
+		put_row(writer, PUT_READING_LABELS, NO_TEXTS,
+			NUMBERS(step->number, step->start_ns, step->end_ns, writer->last_step_id,
+				step->site));
 }
 
 void writer_unlabel_samples(struct writer *writer)
 {
 	execute(writer, "UPDATE samples SET step = NULL WHERE step NOT NULL");
+	execute(writer, "UPDATE readings SET step = NULL WHERE step NOT NULL");
 }
 
 void writer_input(struct writer *writer, const struct input_row *input)
 {
 	put_row(writer, PUT_INPUT, NO_TEXTS,
-		NUMBERS(input->time_ns, input->thread, input->blocked_ns, input->waits, input->bytes,
-			input->feeder, input->from_parent));
+		NUMBERS(input->time_ns, input->thread, input->blocked_ns, input->waits,
+			input->bytes, input->feeder, input->from_parent));
 }
 
 void writer_fragment(struct writer *writer, const struct fragment_row *fragment)
 {
-	put_row(writer, PUT_FRAGMENT, TEXTS(fragment->name),
-		NUMBERS(fragment->step, fragment->stage, fragment->microbatch, fragment->thread,
-			fragment->begin_ns, fragment->end_ns));
+	int64_t id = put_row(writer, PUT_FRAGMENT, TEXTS(fragment->name),
+			     NUMBERS(fragment->step, fragment->stage, fragment->microbatch,
+				     fragment->thread, fragment->begin_ns, fragment->end_ns));
+
+	put_row(writer, PUT_FRAGMENT_LABELS, NO_TEXTS,
+		NUMBERS(id, fragment->thread, fragment->begin_ns, fragment->end_ns));
+}
+
+void writer_reading(struct writer *writer, const struct reading_row *reading)
+{
+	char *key =
+		g_strdup_printf("%zu %s%s", strlen(reading->name), reading->name, reading->label);
+	uint32_t gauge = put_once(writer, writer->gauges, key, PUT_GAUGE,
+				  TEXTS(reading->name, reading->label), NULL, 0);
+
+	put_row(writer, PUT_READING, NO_TEXTS,
+		NUMBERS(reading->time_ns, reading->thread, gauge, reading->value, reading->step));
 }
 
 void writer_window(struct writer *writer, int64_t number, const struct share_row *share)

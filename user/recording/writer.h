@@ -43,12 +43,15 @@ void writer_sample(struct writer *writer, const struct sample_row *sample);
 void writer_step(struct writer *writer, const struct step_row *step, const struct share_row *shares,
 		 size_t count);
 
-/* Gives the number of the step written last to the samples that fall in it. */
+/* Gives the number of the step written last to the samples and readings that fall in it. */
 void writer_label_samples(struct writer *writer, const struct step_row *step);
 void writer_unlabel_samples(struct writer *writer);
 
 void writer_input(struct writer *writer, const struct input_row *input);
+/* Also labels its thread's samples, which must have been written. */
 void writer_fragment(struct writer *writer, const struct fragment_row *fragment);
+
+void writer_reading(struct writer *writer, const struct reading_row *reading);
 
 /* Adds to what the thread already has in that window. */
 void writer_window(struct writer *writer, int64_t number, const struct share_row *share);

@@ -25,6 +25,7 @@ struct named_steps {
 	GQueue open; /* by number */
 	int64_t newest_number;
 	int64_t closed_number;
+	uint32_t era; /* of the latest beginning */
 };
 
 static void destroy_step(void *step)
@@ -38,7 +39,7 @@ struct named_steps *named_steps_create(struct emitter *emitter, GHashTable *work
 {
 	struct named_steps *steps = g_new(struct named_steps, 1);
 
-	*steps = (struct named_steps){ emitter, workers, source, name, G_QUEUE_INIT, -1, -1 };
+	*steps = (struct named_steps){ emitter, workers, source, name, G_QUEUE_INIT, -1, -1, 0 };
 	return steps;
 }
 
@@ -181,6 +182,7 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 	if (worker->legs[LEVEL_NAMED].era != mark->era)
 		worker->steps_in_era = 0;
 	worker->steps_in_era++;
+	steps->era = mark->era;
 	worker->step = new;
 	worker->number = number;
 	worker->arrived = false;
@@ -189,6 +191,14 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 	if (new)
 		new->at_work++;
 	close_steps(steps);
+}
+
+int64_t named_steps_present(const struct named_steps *steps, const struct worker *worker,
+			    uint32_t era)
+{
+	if (worker)
+		return worker->legs[LEVEL_NAMED].era == era ? worker->number : NO_STEP;
+	return steps->era == era ? steps->newest_number : NO_STEP;
 }
 
 void named_steps_forget(struct named_steps *steps, struct worker *worker)

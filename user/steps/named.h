@@ -14,5 +14,12 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 		       const struct mark_record *mark);
 void named_steps_arrive(struct worker *worker, const struct mark_record *mark);
 
+/*
+ * The number of the step that the worker is in or, for NULL, of the newest. NO_STEP if there is
+ * none, or if a later one may have been missed.
+ */
+int64_t named_steps_present(const struct named_steps *steps, const struct worker *worker,
+			    uint32_t era);
+
 /* The worker will mark no more. */
 void named_steps_forget(struct named_steps *steps, struct worker *worker);

@@ -8,6 +8,8 @@ struct sink {
 	struct writer *writer; /* may change from one call to the next */
 	struct stacks *stacks;
 	int64_t steps_left_out;
+	int64_t fragment_marks_skipped;
+	int64_t readings_skipped;
 };
 
 /* The id of the holder's row, or 0 if there is no holder. */

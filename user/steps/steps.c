@@ -1,6 +1,8 @@
 #include "steps/steps.h"
 
 #include "steps/barriers.h"
+#include "steps/fragments.h"
+#include "steps/gauges.h"
 #include "steps/named.h"
 #include "steps/regions.h"
 
@@ -10,6 +12,8 @@ struct steps {
 	struct barriers *barriers;
 	struct regions *regions;
 	struct named_steps *named;
+	struct fragments *fragments;
+	struct gauges *gauges;
 };
 
 struct steps *steps_create(struct sink *sink, enum step_source named_source, const char *name)
@@ -21,11 +25,15 @@ struct steps *steps_create(struct sink *sink, enum step_source named_source, con
 	steps->barriers = barriers_create(&steps->emitter, steps->workers);
 	steps->regions = regions_create(&steps->emitter, steps->workers);
 	steps->named = named_steps_create(&steps->emitter, steps->workers, named_source, name);
+	steps->fragments = fragments_create(sink);
+	steps->gauges = gauges_create(sink);
 	return steps;
 }
 
 void steps_destroy(struct steps *steps)
 {
+	gauges_destroy(steps->gauges);
+	fragments_destroy(steps->fragments);
 	named_steps_destroy(steps->named);
 	regions_destroy(steps->regions);
 	barriers_destroy(steps->barriers);
@@ -87,6 +95,21 @@ void steps_add(struct steps *steps, const struct mark_record *mark)
 	}
 }
 
+void steps_annotate(struct steps *steps, const struct annotation_record *annotation)
+{
+	const struct worker *worker = keyed_find(steps->workers, annotation->who.serial);
+	bool marks_steps = worker && worker->marks_steps;
+	int64_t number =
+		named_steps_present(steps->named, marks_steps ? worker : NULL, annotation->era);
+
+	if (annotation->kind == MARK_FRAGMENT_BEGIN)
+		fragments_begin(steps->fragments, annotation, number);
+	else if (annotation->kind == MARK_FRAGMENT_END)
+		fragments_end(steps->fragments, annotation);
+	else
+		gauges_add(steps->gauges, annotation, marks_steps ? number : NO_STEP);
+}
+
 static void forget(struct steps *steps, struct worker *worker)
 {
 	regions_join(steps->regions, worker, true);
@@ -98,6 +121,7 @@ void steps_end_thread(struct steps *steps, uint32_t thread)
 {
 	struct worker *worker = keyed_find(steps->workers, thread);
 
+	fragments_end_thread(steps->fragments, thread);
 	if (!worker)
 		return;
 	forget(steps, worker);

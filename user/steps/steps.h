@@ -12,6 +12,9 @@ void steps_destroy(struct steps *steps);
 /* Takes all threads' marks, oldest first. */
 void steps_add(struct steps *steps, const struct mark_record *mark);
 
+/* In one order with the marks. */
+void steps_annotate(struct steps *steps, const struct annotation_record *annotation);
+
 void steps_end_thread(struct steps *steps, uint32_t thread);
 
 /* Writes the steps that are over, though no later mark has shown it yet. */
