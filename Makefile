@@ -7,7 +7,7 @@ BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma
+PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicrohttpd
 TRIPLET := $(shell $(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 

@@ -17,6 +17,8 @@ static const struct command commands[] = {
 	  "sample, then print the report" },
 	{ "report", FOR_REPORT, run_report, "report FILE.cprof... [OPTIONS]",
 	  "the same from recordings; needs no root" },
+	{ "serve", FOR_SERVE, run_serve, "serve [FILE.cprof... | TARGET]",
+	  "the report and metrics over HTTP" },
 	{ "check", FOR_CHECK, run_check, "check", "what this machine allows, and how to mend it" },
 };
 

@@ -24,3 +24,9 @@ scorecard: all
 
 probe-cost: all
 	$(BENCH) tests/bench/probe_cost.py $(BENCH_FLAGS)
+
+.PHONY: soak
+
+# A shorter one: make soak BENCH_FLAGS='--minutes 5'
+soak: all
+	$(BENCH) tests/bench/soak.py $(BENCH_FLAGS)

@@ -28,6 +28,8 @@ static void *record(void *context)
 		live->progress = session_progress(live->session);
 		g_mutex_unlock(&live->lock);
 	}
+	if (!live->error)
+		session_check_wanted(live->session, &live->error);
 	eventfd_write(live->end_fd, 1);
 	return NULL;
 }
@@ -74,6 +76,16 @@ bool live_finish(struct live *live, GError **error)
 	g_free(live->path);
 	g_free(live);
 	return ok;
+}
+
+int live_command_status(struct live *live)
+{
+	if (live->child.pid <= 0 || child_is_running(&live->child))
+		return 0;
+	int status = child_wait(&live->child);
+
+	live->child.pid = 0;
+	return status;
 }
 
 const char *live_path(const struct live *live)

@@ -15,6 +15,9 @@ struct live *live_start(const struct options *options, int64_t span_ns, GError *
 /* Ends the run, and a command that still runs. Fails if the recording did. */
 bool live_finish(struct live *live, GError **error);
 
+/* The exit status of a command that has ended by itself, and otherwise 0. */
+int live_command_status(struct live *live);
+
 /* The recording. Any thread may open it with job_open(); it moves on twice a second. */
 const char *live_path(const struct live *live);
 

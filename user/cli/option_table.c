@@ -221,7 +221,27 @@ static bool take_keep(struct options *options, const char *value, GError **error
 	return take_number("--keep", value, 1, INT32_MAX, &options->keep, error);
 }
 
-#define SAMPLING FOR_RECORD
+static bool take_listen(struct options *options, const char *value, G_GNUC_UNUSED GError **error)
+{
+	options->listen = value;
+	return true;
+}
+
+static bool take_token_file(struct options *options, const char *value,
+			    G_GNUC_UNUSED GError **error)
+{
+	options->token_file = value;
+	return true;
+}
+
+static bool take_span(struct options *options, const char *value, GError **error)
+{
+	return take_time("--window", value, &options->span_ns, error) &&
+	       (options->span_ns >= NS_PER_S ||
+		fail_usage(error, "--window %s is too short; give 1s or more", value));
+}
+
+#define SAMPLING (FOR_RECORD | FOR_SERVE)
 #define SHOWING (FOR_RECORD | FOR_REPORT)
 #define ANY (~0U)
 #define TAKES(function) (function), 0
@@ -268,12 +288,19 @@ const struct option_row option_rows[] = {
 	  .help = "write the outputs anew for each period; names may hold %t, %h and %p" },
 	{ "keep", 0, "N", FOR_RECORD, TAKES(take_keep), .help = "delete all but the last N periods' files" },
 
-	{ "eager", 0, NULL, FOR_RECORD, SETS(eager), .section = "How to diagnose",
+	{ "eager", 0, NULL, FOR_RECORD | FOR_SERVE, SETS(eager), .section = "How to diagnose",
 	  .help = "compute and cache the diagnosis before it is asked for" },
-	{ "no-cache", 0, NULL, SHOWING, SETS(no_cache), .help = "neither read nor write the cache" },
-	{ "deadline", 0, "TIME", SHOWING, TAKES(take_deadline),
+	{ "no-cache", 0, NULL, SHOWING | FOR_SERVE, SETS(no_cache), .help = "neither read nor write the cache" },
+	{ "deadline", 0, "TIME", SHOWING | FOR_SERVE, TAKES(take_deadline),
 	  .help = "settle for a part of the run after this long" },
-	{ "jobs", 'j', "N", SHOWING, TAKES(take_jobs), .help = "threads to use (one for each CPU, up to 8)" },
+	{ "jobs", 'j', "N", SHOWING | FOR_SERVE, TAKES(take_jobs), .help = "threads to use (one for each CPU, up to 8)" },
+
+	{ "listen", 0, "[ADDR:]PORT", FOR_SERVE, TAKES(take_listen), .section = "How to serve",
+	  .help = "where to listen; port 0 picks one (127.0.0.1:9464)" },
+	{ "window", 0, "TIME", FOR_SERVE, TAKES(take_span), .help = "how much of a live run to keep (3m)" },
+	{ "token-file", 0, "FILE", FOR_SERVE, TAKES(take_token_file),
+	  .help = "read the token from FILE, or keep a new one there" },
+	{ "no-token", 0, NULL, FOR_SERVE, SETS(no_token), .help = "answer anyone who can connect" },
 
 	{ "verbose", 'v', NULL, SAMPLING | FOR_CHECK, SETS(verbose), .section = "Other",
 	  .help = "show libbpf's messages" },

@@ -18,9 +18,9 @@ enum command_bit {
 struct options {
 	/* What to profile */
 	GArray *pids; /* of uint32_t */
-	bool all;
 	const char *cgroup;
 	char **command; /* or NULL */
+	bool all;
 	bool no_children;
 
 	/* How */
@@ -50,6 +50,12 @@ struct options {
 	bool no_cache;
 	int64_t every_ns;
 	int64_t keep;
+
+	/* How to serve */
+	const char *listen;
+	const char *token_file;
+	int64_t span_ns; /* of --window, or 0 */
+	bool no_token;
 
 	bool help;
 	bool version;

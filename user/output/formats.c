@@ -2,10 +2,15 @@
 
 /* Where one ending ends with another, the longer comes first. */
 static const struct format formats[] = {
-	{ "text", ".txt", true, write_text },
-	{ "folded", ".folded", false, write_folded },
-	{ "json", ".json", true, write_json },
+	{ "text", ".txt", true, write_text, "text/plain; charset=utf-8" },
+	{ "folded", ".folded", false, write_folded, "text/plain; charset=utf-8" },
+	{ "json", ".json", true, write_json, "application/json" },
 };
+
+const struct format *format_at(size_t index)
+{
+	return index < G_N_ELEMENTS(formats) ? &formats[index] : NULL;
+}
 
 const struct format *format_named(const char *name, GError **error)
 {

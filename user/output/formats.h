@@ -20,7 +20,11 @@ struct format {
 	const char *ending;
 	bool needs_diagnosis;
 	void (*write)(FILE *out, const struct report *report);
+	const char *content_type;
 };
+
+/* NULL past the last. */
+const struct format *format_at(size_t index);
 
 /* Both fail with a list of what there is. */
 const struct format *format_named(const char *name, GError **error);

@@ -1,0 +1,186 @@
+#include "output/metrics.h"
+
+#include "base/text.h"
+
+/* These bound the number of series, which docs/serve.md states. */
+#define MAX_CPUS 256
+#define MAX_STRAGGLERS 8
+#define MAX_LABEL_BYTES 128
+
+/* Names and values in turn. */
+#define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+struct metric {
+	FILE *out;
+	const char *name;
+};
+
+static double seconds(int64_t ns)
+{
+	return (double)ns / NS_PER_S;
+}
+
+static struct short_text digits(int64_t number)
+{
+	struct short_text text;
+
+	g_snprintf(text.s, sizeof(text.s), "%" PRId64, number);
+	return text;
+}
+
+static struct metric begin(FILE *out, const char *name, const char *help)
+{
+	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+		g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+	return (struct metric){ out, name };
+}
+
+static void put(struct metric metric, const char *const *labels, double value)
+{
+	fputs(metric.name, metric.out);
+	for (const char *const *label = labels; label && *label; label += 2) {
+		g_autofree char *clean = text_clean(label[1] ? label[1] : "", MAX_LABEL_BYTES);
+		g_autoptr(GString) text = g_string_new(clean);
+
+		g_string_replace(text, "\\", "\\\\", 0);
+		g_string_replace(text, "\"", "\\\"", 0);
+		fprintf(metric.out, "%c%s=\"%s\"", label == labels ? '{' : ',', *label, text->str);
+	}
+	fprintf(metric.out, "%s %.15g\n", labels ? "}" : "", value);
+}
+
+static void put_one(FILE *out, const char *name, const char *help, double value)
+{
+	put(begin(out, name, help), NULL, value);
+}
+
+static void write_steps(FILE *out, const struct step_summary *steps)
+{
+	put(begin(out, "cprof_steps", "Steps in the window."),
+	    LABELS("source", step_source_names[steps->source]), (double)steps->count);
+	if (!steps->count)
+		return;
+	struct metric time = begin(out, "cprof_step_seconds", "How long a step takes.");
+
+	put(time, LABELS("stat", "median"), seconds(steps->median_ns));
+	put(time, LABELS("stat", "p90"), seconds(steps->p90_ns));
+	put(time, LABELS("stat", "p99"), seconds(steps->p99_ns));
+	put(time, LABELS("stat", "max"), seconds(steps->max_ns));
+	put_one(out, "cprof_waiting_ratio", "The share of the workers' time that they wait.",
+		steps->waiting);
+}
+
+static int latest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct cpu_summary *)b)->late_ns,
+		       ((const struct cpu_summary *)a)->late_ns);
+}
+
+static void write_cpus(FILE *out, GArray *all)
+{
+	struct metric late =
+		begin(out, "cprof_cpu_late_seconds", "How late a CPU's worker is in a mean step.");
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GArray) cpus = g_array_copy(all);
+
+	/* Two recordings can be of one host, and a series must not come twice. */
+	g_array_sort(cpus, latest_first);
+	array_each(struct cpu_summary, cpu, cpus)
+		if (g_hash_table_size(seen) < MAX_CPUS &&
+		    g_hash_table_add(seen, g_strdup_printf("%" PRId64 " %.*s", cpu->cpu,
+							   MAX_LABEL_BYTES, cpu->host)))
+			put(late, LABELS("host", cpu->host, "cpu", digits(cpu->cpu).s),
+			    seconds(cpu->late_ns));
+}
+
+static void put_lateness(struct metric metric, const char *rank, const struct straggler *who)
+{
+	put(metric,
+	    LABELS("rank", rank, "host", who->place.host, "cpu", digits(who->place.cpu).s, "kind",
+		   kind_names[who->kind], "cause", cause_names[who->cause], "thread",
+		   who->place.name, "culprit", who->culprit),
+	    seconds(who->late_ns));
+}
+
+static void put_parts(struct metric metric, const char *rank, const struct straggler *who)
+{
+	const struct {
+		const char *cause;
+		int64_t ns;
+	} parts[] = {
+		{ "running", who->parts.running_ns },
+		{ "preempted", who->parts.preempted_ns },
+		{ "throttled", who->parts.throttled_ns },
+		{ "blocked", who->parts.blocked_ns },
+		{ "interrupts", who->parts.interrupts_ns },
+		{ "steal", who->parts.steal_ns },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+		put(metric,
+		    LABELS("rank", rank, "host", who->place.host, "cpu", digits(who->place.cpu).s,
+			   "cause", parts[i].cause),
+		    seconds(parts[i].ns));
+}
+
+static void put_cpu(struct metric metric, const char *rank, const struct straggler *who)
+{
+	put(metric, LABELS("rank", rank, "host", who->place.host), (double)who->place.cpu);
+}
+
+static void put_saving(struct metric metric, const char *rank, const struct straggler *who)
+{
+	put(metric, LABELS("rank", rank), who->saving);
+}
+
+static void write_stragglers(FILE *out, const GArray *stragglers)
+{
+	static const struct {
+		const char *name, *help;
+		void (*put)(struct metric metric, const char *rank, const struct straggler *who);
+	} rows[] = {
+		{ "cprof_straggler_cpu", "A straggler's CPU; rank 1 is the worst.", put_cpu },
+		{ "cprof_straggler_late_seconds", "How late a straggler is.", put_lateness },
+		{ "cprof_straggler_cause_seconds", "A straggler's lateness by cause.", put_parts },
+		{ "cprof_straggler_saving_ratio", "The share of step time that it costs.",
+		  put_saving },
+	};
+
+	put_one(out, "cprof_stragglers", "Stragglers found.", stragglers->len);
+	for (size_t row = 0; stragglers->len && row < G_N_ELEMENTS(rows); row++) {
+		struct metric metric = begin(out, rows[row].name, rows[row].help);
+
+		for (guint i = 0; i < MIN(stragglers->len, MAX_STRAGGLERS); i++)
+			rows[row].put(metric, digits(i + 1).s,
+				      &g_array_index(stragglers, struct straggler, i));
+	}
+}
+
+static void write_totals(FILE *out, const struct running_totals *totals)
+{
+	put_one(out, "cprof_samples_total", "Samples kept.", (double)totals->kept);
+	put_one(out, "cprof_samples_whole_total", "Samples whose stack reached its root.",
+		(double)totals->whole);
+	put_one(out, "cprof_samples_lost_total", "Samples lost.", (double)totals->lost);
+	put_one(out, "cprof_recorder_cpu_seconds_total", "CPU time that recording has cost.",
+		seconds(totals->own_cpu_ns));
+	put_one(out, "cprof_diagnoses_total", "Diagnoses computed, and not shared or cached.",
+		(double)totals->diagnoses);
+	put_one(out, "process_cpu_seconds_total", "This server's CPU time.",
+		seconds(totals->process_cpu_ns));
+	put_one(out, "process_resident_memory_bytes", "This server's resident memory.",
+		(double)totals->resident_bytes);
+}
+
+void write_metrics(FILE *out, const struct diagnosis *diagnosis,
+		   const struct running_totals *totals)
+{
+	put_one(out, "cprof_window_seconds", "The time that the diagnosis covers.",
+		seconds(diagnosis->run.duration_ns));
+	put_one(out, "cprof_diagnosis_complete", "0 if the deadline cut the diagnosis short.",
+		diagnosis->coverage.complete);
+	write_steps(out, &diagnosis->steps);
+	write_cpus(out, diagnosis->cpus);
+	write_stragglers(out, diagnosis->stragglers);
+	write_totals(out, totals);
+}

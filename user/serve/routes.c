@@ -1,0 +1,81 @@
+#include "serve/routes.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REPORT "/report"
+
+static bool answer_report(const struct route *route, const struct service *service,
+			  const struct query *query, FILE *out, GError **error)
+{
+	return source_write(service->source, route->format, &query->selection, query->roots, out,
+			    error);
+}
+
+static void measure_process(struct running_totals *totals)
+{
+	g_autofree char *sizes = NULL;
+	struct timespec cpu = { 0 };
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+	totals->process_cpu_ns = cpu.tv_sec * NS_PER_S + cpu.tv_nsec;
+	if (g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL) && strchr(sizes, ' '))
+		totals->resident_bytes =
+			g_ascii_strtoll(strchr(sizes, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+static bool answer_metrics(G_GNUC_UNUSED const struct route *route, const struct service *service,
+			   const struct query *query, FILE *out, GError **error)
+{
+	g_autoptr(shared_diagnosis_t) shared =
+		source_diagnose(service->source, &query->selection, error);
+
+	if (!shared)
+		return false;
+	const struct diagnosis *diagnosis = shared_diagnosis_get(shared);
+	struct running_totals totals = { .kept = diagnosis->samples.kept,
+					 .lost = diagnosis->samples.lost,
+					 .whole = diagnosis->samples.complete,
+					 .own_cpu_ns = diagnosis->run.own_cpu_ns,
+					 .diagnoses = source_diagnoses(service->source) };
+
+	if (service->count)
+		service->count(service->context, &totals);
+	measure_process(&totals);
+	write_metrics(out, diagnosis, &totals);
+	return true;
+}
+
+/* Besides these, each format has one. */
+static const struct route routes[] = {
+	{ "/metrics", METRICS_CONTENT_TYPE, answer_metrics, NULL },
+};
+
+static bool route_to(const struct format *format, const char *path, struct route *route)
+{
+	*route = (struct route){ path, format->content_type, answer_report, format };
+	return true;
+}
+
+bool route_find(const char *path, struct route *route, GError **error)
+{
+	g_autoptr(GString) paths = g_string_new("/");
+	const struct format *format = format_named("html", NULL);
+
+	if (g_str_equal(path, "/"))
+		return route_to(format ? format : format_named("text", NULL), path, route);
+	for (size_t i = 0; (format = format_at(i)); i++) {
+		if (g_str_has_prefix(path, REPORT) &&
+		    g_str_equal(path + strlen(REPORT), format->ending))
+			return route_to(format, path, route);
+		g_string_append_printf(paths, " " REPORT "%s", format->ending);
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
+		*route = routes[i];
+		if (g_str_equal(path, route->path))
+			return true;
+		g_string_append_printf(paths, " %s", route->path);
+	}
+	return fail(error, "there is no such page; choose from %s", paths->str);
+}
