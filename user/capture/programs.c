@@ -61,8 +61,10 @@ static bool load(struct programs *programs, const struct programs_options *optio
 		return kernel_explain(errno, "create a BPF map", error);
 	configure(programs, options);
 	bpf_map__set_inner_map_fd(skeleton->maps.rings, dup(model));
+	/* We are known to have the privilege, so this errno is the verifier's no. */
 	if (cprof_bpf__load(skeleton))
-		return kernel_explain(errno, "load the BPF programs", error);
+		return kernel_explain(errno == EACCES ? EINVAL : errno, "load the BPF programs",
+				      error);
 	programs->controls = &skeleton->bss->controls;
 	programs->timer_program_fd = bpf_program__fd(skeleton->progs.on_timer);
 	programs->probe_program_fd =
