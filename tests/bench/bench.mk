@@ -6,7 +6,7 @@
 statistics: $(BUILD)/tests/bench/statistics
 	$< $(STATISTICS_FLAGS)
 
-$(BUILD)/tests/bench/statistics: %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+$(BUILD)/tests/bench/statistics $(BUILD)/tests/bench/make_recording: %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
 $(BUILD)/tests/bench/%.o: tests/bench/%.c
@@ -17,7 +17,10 @@ $(BUILD)/tests/bench/%.o: tests/bench/%.c
 
 BENCH = $(AS_ROOT) env CPROF_BUILD=$(BUILD) $(PYTHON) -B
 
-.PHONY: scorecard probe-cost
+.PHONY: scorecard probe-cost diagnosis-cost
+
+diagnosis-cost: all $(BUILD)/tests/bench/make_recording
+	$(BENCH) tests/bench/diagnosis.py $(BENCH_FLAGS)
 
 scorecard: all
 	$(BENCH) tests/bench/scorecard.py $(BENCH_FLAGS)
