@@ -9,6 +9,14 @@ statistics: $(BUILD)/tests/bench/statistics
 $(BUILD)/tests/bench/statistics $(BUILD)/tests/bench/make_recording: %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
+.PHONY: marker-cost
+
+marker-cost: $(BUILD)/tests/bench/marker_cost
+	$<
+
+$(BUILD)/tests/bench/marker_cost: %: %.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
 $(BUILD)/tests/bench/%.o: tests/bench/%.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

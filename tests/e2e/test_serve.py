@@ -78,7 +78,7 @@ def change(recording, script):
 
 def check_metrics(text, folder, spawn):
     series = [line.rsplit(" ", 1)[0] for line in text.splitlines() if line[0] != "#"]
-    assert len(set(series)) == len(series) <= 344
+    assert len(set(series)) == len(series) <= 424
     (folder / "metrics").write_text(text)
     with open(folder / "metrics") as file:
         spawn("promtool", "check", "metrics", stdin=file).finish()
@@ -100,6 +100,14 @@ def test_each_format_and_filter_is_what_report_prints(cprof, serve, recording):
     assert (head.status, head.headers["Content-Type"]) == (200, "application/json")
     server.process.signal(signal.SIGTERM)
     server.process.finish()
+
+
+def test_metrics_hold_a_bounded_number_of_gauges(cprof, serve, build, folder, spawn):
+    profile = cprof.record("--", build("gauges.c"), 40, "markers", "many")
+    text = serve(profile.recording).get("/metrics")
+    check_metrics(text, folder, spawn)
+    assert 'cprof_level{name="prefetched_bytes",label="train",stat="max"} 5000000000\n' in text
+    assert text.count("\ncprof_level") == 16 * 5
 
 
 def test_nothing_is_told_without_the_token(serve, recording):

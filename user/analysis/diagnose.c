@@ -104,6 +104,7 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 	diagnosis->coverage.complete =
 		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
 	find_inputs(&inquiry);
+	summarise_gauges(&inquiry);
 	write_verdict(diagnosis);
 	make_suggestions(diagnosis);
 	evidence_clear(&inquiry.evidence);

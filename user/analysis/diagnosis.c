@@ -32,6 +32,7 @@ struct diagnosis *diagnosis_create(void)
 	diagnosis->off_cpu = diagnosis_array(diagnosis, sizeof(struct function_summary));
 	diagnosis->suggestions = diagnosis_array(diagnosis, sizeof(struct suggestion));
 	diagnosis->inputs = diagnosis_array(diagnosis, sizeof(struct input));
+	diagnosis->gauges = diagnosis_array(diagnosis, sizeof(struct gauge));
 	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
 	return diagnosis;
 }

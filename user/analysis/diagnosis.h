@@ -173,6 +173,29 @@ struct ring_levels {
 	int64_t mean_bytes, peak_bytes, size_bytes;
 };
 
+struct levels {
+	int64_t readings, min, max;
+	double mean;
+};
+
+/* A gauge in the steps of one struct step_bin. */
+struct gauge_bin {
+	struct levels levels;
+	int64_t dry_steps;
+};
+
+struct gauge {
+	const char *name, *label;
+	struct levels levels;
+	int64_t steps, dry_steps, slow_steps, slow_dry_steps; /* of those with a reading */
+	double dry;
+	struct place worker; /* whose it was, mostly, when it ran dry */
+	bool starves;	     /* its dry steps are significantly longer */
+	int64_t dry_ns, fed_ns, lost_ns;
+	double saving;
+	GArray *series; /* of struct gauge_bin */
+};
+
 struct suggestion {
 	const char *rule;
 	const char *text; /* the next two together */
@@ -199,6 +222,7 @@ struct diagnosis {
 	GArray *sites;	    /* most time lost first */
 	GArray *stragglers; /* worst first */
 	GArray *suggestions;
+	GArray *gauges; /* costliest first */
 	GArray *inputs; /* the starved first */
 	struct ring_levels rings;
 	struct slow_steps slow_steps;
@@ -217,6 +241,14 @@ static inline const struct input *diagnosis_starved(const struct diagnosis *diag
 	const struct input *first = (const void *)diagnosis->inputs->data;
 
 	return diagnosis->inputs->len && first->starved ? first : NULL;
+}
+
+/* The gauge whose running dry costs most, or NULL if none costs anything. */
+static inline const struct gauge *diagnosis_dry_gauge(const struct diagnosis *diagnosis)
+{
+	const struct gauge *first = (const void *)diagnosis->gauges->data;
+
+	return diagnosis->gauges->len && first->starves ? first : NULL;
 }
 
 struct diagnosis *diagnosis_create(void);

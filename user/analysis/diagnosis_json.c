@@ -142,6 +142,21 @@ static const struct field input_fields[] = {
 static const struct field rings_fields[] = {
 	INTEGER(mean_bytes), INTEGER(peak_bytes), INTEGER(size_bytes), END };
 #undef OWNER
+#define OWNER struct levels
+static const struct field levels_fields[] = {
+	INTEGER(readings), INTEGER(min), REAL(mean), INTEGER(max), END };
+#undef OWNER
+#define OWNER struct gauge_bin
+static const struct field gauge_bin_fields[] = {
+	INLINE(levels, levels_fields), INTEGER(dry_steps), END };
+#undef OWNER
+#define OWNER struct gauge
+static const struct field gauge_fields[] = {
+	TEXT(name), TEXT(label), INLINE(levels, levels_fields), INTEGER(steps), INTEGER(dry_steps),
+	REAL(dry), INTEGER(slow_steps), INTEGER(slow_dry_steps), OBJECT(worker, place_fields),
+	BOOLEAN(starves), INTEGER(dry_ns), INTEGER(fed_ns), INTEGER(lost_ns), REAL(saving),
+	LIST(series, gauge_bin), END };
+#undef OWNER
 #define OWNER struct suggestion
 static const struct field suggestion_fields[] = {
 	TEXT(rule), TEXT(text), TEXT(evidence), TEXT(action), END };
@@ -159,7 +174,7 @@ static const struct field diagnosis_fields[] = {
 	LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(off_cpu, function_summary),
-	INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
+	LIST(gauges, gauge), INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
 	LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
 	END };
 /* clang-format on */

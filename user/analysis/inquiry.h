@@ -40,5 +40,6 @@ void summarise_steps(struct inquiry *inquiry);
 void find_stragglers(struct inquiry *inquiry);
 void find_contention(struct inquiry *inquiry);
 void find_inputs(struct inquiry *inquiry);
+void summarise_gauges(struct inquiry *inquiry);
 void write_verdict(struct diagnosis *diagnosis);
 void make_suggestions(struct diagnosis *diagnosis);

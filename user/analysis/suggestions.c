@@ -218,6 +218,27 @@ static void starved_reader(struct advice *advice)
 			input->feeder_pid);
 }
 
+static void dry_gauge(struct advice *advice)
+{
+	const struct gauge *gauge = diagnosis_dry_gauge(advice->diagnosis);
+	bool windowed = advice->diagnosis->steps.source == SOURCE_WINDOW;
+
+	if (!gauge)
+		return;
+	g_string_printf(advice->evidence, "When %s", gauge->name);
+	if (*gauge->label)
+		g_string_append_printf(advice->evidence, " (%s)", gauge->label);
+	g_string_append_printf(
+		advice->evidence,
+		" runs dry, mostly in thread %" PRId64
+		" (%s), %s takes %s instead of %s, which cost %s.",
+		gauge->worker.tid, gauge->worker.name, windowed ? "the next reading" : "a step",
+		duration_text((double)gauge->dry_ns).s, duration_text((double)gauge->fed_ns).s,
+		duration_text((double)gauge->lost_ns).s);
+	g_string_assign(advice->action,
+			"Prefetch further ahead, or run more feeders side by side.");
+}
+
 static void truncated_stacks(struct advice *advice)
 {
 	const struct sample_totals *samples = &advice->diagnosis->samples;
@@ -248,6 +269,7 @@ static const struct rule {
 	{ "barrier-wait", barrier_wait, true },
 	{ "barrier-wait", uneven_steps, false },
 	{ "input-bound", starved_reader, false },
+	{ "input-bound", dry_gauge, false },
 	{ "serial-section", serial_section, false },
 	{ "truncated-stacks", truncated_stacks, false },
 };

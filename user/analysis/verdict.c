@@ -154,6 +154,7 @@ void write_verdict(struct diagnosis *diagnosis)
 	const struct step_summary *steps = &diagnosis->steps;
 	g_autoptr(GString) text = g_string_new(NULL);
 	const struct input *starved = diagnosis_starved(diagnosis);
+	const struct gauge *dry = diagnosis_dry_gauge(diagnosis);
 	bool has_steps = steps->source != SOURCE_WINDOW && steps->count;
 
 	array_each(struct straggler, straggler, diagnosis->stragglers) {
@@ -164,12 +165,15 @@ void write_verdict(struct diagnosis *diagnosis)
 	if (diagnosis->stragglers->len)
 		g_string_append(text,
 				g_array_index(diagnosis->stragglers, struct straggler, 0).text);
-	else if (starved)
+	else if (starved && !(dry && dry->lost_ns > starved->blocked_ns))
 		g_string_printf(text,
 				"Input holds the job back: thread %" PRId64
 				" (%s) waits for it %s of the time.",
 				starved->place.tid, starved->place.name,
 				percent_text(starved->share).s);
+	else if (dry)
+		g_string_printf(text, "Input holds the job back: it loses %s when %s runs dry.",
+				duration_text((double)dry->lost_ns).s, dry->name);
 	else if (has_steps)
 		say_balance(text, diagnosis);
 	else if (!diagnosis->samples.kept)

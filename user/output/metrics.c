@@ -5,6 +5,7 @@
 /* These bound the number of series, which docs/serve.md states. */
 #define MAX_CPUS 256
 #define MAX_STRAGGLERS 8
+#define MAX_GAUGES 16
 #define MAX_LABEL_BYTES 128
 
 /* Names and values in turn. */
@@ -156,6 +157,48 @@ static void write_stragglers(FILE *out, const GArray *stragglers)
 	}
 }
 
+/* Names that differ only beyond a label's length would give one series twice. */
+static GArray *distinct_gauges(const GArray *all)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GArray *gauges = array_of(struct gauge);
+
+	array_each(struct gauge, gauge, all) {
+		g_autofree char *name = text_clean(gauge->name, MAX_LABEL_BYTES);
+		g_autofree char *label = text_clean(gauge->label, MAX_LABEL_BYTES);
+
+		if (gauges->len < MAX_GAUGES &&
+		    g_hash_table_add(seen, g_strconcat(name, "\n", label, NULL)))
+			g_array_append_vals(gauges, gauge, 1);
+	}
+	return gauges;
+}
+
+static void write_gauges(FILE *out, const GArray *all)
+{
+	g_autoptr(GArray) gauges = distinct_gauges(all);
+
+	if (!gauges->len)
+		return;
+	struct metric metric = begin(out, "cprof_level", "What the program gave cprof_gauge().");
+
+	array_each(struct gauge, gauge, gauges) {
+		put(metric, LABELS("name", gauge->name, "label", gauge->label, "stat", "min"),
+		    (double)gauge->levels.min);
+		put(metric, LABELS("name", gauge->name, "label", gauge->label, "stat", "mean"),
+		    gauge->levels.mean);
+		put(metric, LABELS("name", gauge->name, "label", gauge->label, "stat", "max"),
+		    (double)gauge->levels.max);
+	}
+	metric = begin(out, "cprof_level_dry_ratio", "The share of steps in which it ran dry.");
+	array_each(struct gauge, gauge, gauges)
+		put(metric, LABELS("name", gauge->name, "label", gauge->label), gauge->dry);
+	metric = begin(out, "cprof_level_saving_ratio",
+		       "The share of step time that running dry costs.");
+	array_each(struct gauge, gauge, gauges)
+		put(metric, LABELS("name", gauge->name, "label", gauge->label), gauge->saving);
+}
+
 static void write_totals(FILE *out, const struct running_totals *totals)
 {
 	put_one(out, "cprof_samples_total", "Samples kept.", (double)totals->kept);
@@ -182,5 +225,6 @@ void write_metrics(FILE *out, const struct diagnosis *diagnosis,
 	write_steps(out, &diagnosis->steps);
 	write_cpus(out, diagnosis->cpus);
 	write_stragglers(out, diagnosis->stragglers);
+	write_gauges(out, diagnosis->gauges);
 	write_totals(out, totals);
 }

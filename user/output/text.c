@@ -5,6 +5,7 @@
 
 #include "output/formats.h"
 #include "output/table.h"
+#include "output/text_gauges.h"
 
 #define MORE_STRAGGLERS 2
 #define SUGGESTION_ROWS 3
@@ -347,6 +348,7 @@ void write_text(FILE *out, const struct report *report)
 	print_cpus(&page);
 	print_threads(&page);
 	print_steps(&page);
+	print_gauges(out, page.diagnosis, page.colour);
 	print_functions(&page);
 	print_waits(&page);
 	print_trust(&page);

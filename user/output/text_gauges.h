@@ -1,0 +1,8 @@
+/* The gauges' lines in the text report. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/diagnosis.h"
+
+void print_gauges(FILE *out, const struct diagnosis *diagnosis, bool colour);
