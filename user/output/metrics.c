@@ -205,7 +205,7 @@ static void write_totals(FILE *out, const struct running_totals *totals)
 	put_one(out, "cprof_samples_whole_total", "Samples whose stack reached its root.",
 		(double)totals->whole);
 	put_one(out, "cprof_samples_lost_total", "Samples lost.", (double)totals->lost);
-	put_one(out, "cprof_recorder_cpu_seconds_total", "CPU time that recording has cost.",
+	put_one(out, "cprof_recorder_cpu_seconds_total", "CPU time of the process that recorded.",
 		seconds(totals->own_cpu_ns));
 	put_one(out, "cprof_diagnoses_total", "Diagnoses computed, and not shared or cached.",
 		(double)totals->diagnoses);
