@@ -19,6 +19,8 @@ static const struct command commands[] = {
 	  "the same from recordings; needs no root" },
 	{ "serve", FOR_SERVE, run_serve, "serve [FILE.cprof... | TARGET]",
 	  "the report and metrics over HTTP" },
+	{ "schedule", FOR_SCHEDULE, run_schedule, "schedule FILE.cprof... [OPTIONS]",
+	  "check a pipeline's order, or predict another" },
 	{ "check", FOR_CHECK, run_check, "check", "what this machine allows, and how to mend it" },
 };
 

@@ -33,6 +33,10 @@ diagnosis-cost: all $(BUILD)/tests/bench/make_recording
 scorecard: all
 	$(BENCH) tests/bench/scorecard.py $(BENCH_FLAGS)
 
+.PHONY: prediction
+prediction: all
+	$(BENCH) tests/bench/prediction.py $(BENCH_FLAGS)
+
 probe-cost: all
 	$(BENCH) tests/bench/probe_cost.py $(BENCH_FLAGS)
 

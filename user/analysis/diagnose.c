@@ -101,6 +101,7 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 		find_stragglers(&inquiry);
 	if (steps_say_little(&inquiry))
 		find_contention(&inquiry);
+	summarise_pipeline(&inquiry);
 	diagnosis->coverage.complete =
 		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
 	find_inputs(&inquiry);

@@ -34,6 +34,10 @@ struct diagnosis *diagnosis_create(void)
 	diagnosis->inputs = diagnosis_array(diagnosis, sizeof(struct input));
 	diagnosis->gauges = diagnosis_array(diagnosis, sizeof(struct gauge));
 	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
+	diagnosis->pipeline.stages = diagnosis_array(diagnosis, sizeof(struct stage_summary));
+	diagnosis->pipeline.fragments = diagnosis_array(diagnosis, sizeof(struct fragment_summary));
+	diagnosis->pipeline.critical_path = diagnosis_array(diagnosis, sizeof(char *));
+	diagnosis->pipeline.timeline = diagnosis_array(diagnosis, sizeof(struct fragment_span));
 	return diagnosis;
 }
 

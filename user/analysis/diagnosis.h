@@ -203,6 +203,36 @@ struct suggestion {
 	const char *action;
 };
 
+struct stage_summary {
+	int64_t stage, busy_ns;
+	double idle;
+};
+
+/* The fragments of one name on one stage, in one step. */
+struct fragment_summary {
+	const char *name;
+	int64_t stage, count, mean_ns, total_ns, critical_ns;
+};
+
+/* Its times are from the begin of the step's first fragment. */
+struct fragment_span {
+	const char *name;
+	int64_t stage, microbatch, begin_ns, end_ns;
+	bool critical;
+};
+
+/* Of the typical step, but for the fragments' means. Without fragments, `steps` is 0. */
+struct pipeline_summary {
+	const char *host; /* or NULL */
+	int64_t steps, left_out, typical_step, microbatches, step_ns, outside_ns, peak_in_flight;
+	double bubble;
+	bool truncated;
+	GArray *stages;	       /* of struct stage_summary */
+	GArray *fragments;     /* of struct fragment_summary, most critical first */
+	GArray *critical_path; /* of const char * */
+	GArray *timeline;      /* of struct fragment_span */
+};
+
 /* The shares of the steps and of the run's samples that were looked at before the deadline. */
 struct coverage {
 	bool complete;
@@ -229,6 +259,7 @@ struct diagnosis {
 	GArray *functions; /* hottest first */
 	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
 	GArray *unnamed;
+	struct pipeline_summary pipeline;
 	int64_t fragment_marks_skipped, readings_skipped;
 
 	GStringChunk *texts;

@@ -161,6 +161,27 @@ static const struct field gauge_fields[] = {
 static const struct field suggestion_fields[] = {
 	TEXT(rule), TEXT(text), TEXT(evidence), TEXT(action), END };
 #undef OWNER
+#define OWNER struct stage_summary
+static const struct field stage_summary_fields[] = {
+	INTEGER(stage), INTEGER(busy_ns), REAL(idle), END };
+#undef OWNER
+#define OWNER struct fragment_summary
+static const struct field fragment_summary_fields[] = {
+	TEXT(name), INTEGER(stage), INTEGER(count), INTEGER(mean_ns), INTEGER(total_ns),
+	INTEGER(critical_ns), END };
+#undef OWNER
+#define OWNER struct fragment_span
+static const struct field fragment_span_fields[] = {
+	TEXT(name), INTEGER(stage), INTEGER(microbatch), INTEGER(begin_ns), INTEGER(end_ns),
+	BOOLEAN(critical), END };
+#undef OWNER
+#define OWNER struct pipeline_summary
+static const struct field pipeline_fields[] = {
+	OPTIONAL(host), INTEGER(steps), INTEGER(left_out), BOOLEAN(truncated), INTEGER(typical_step),
+	INTEGER(microbatches), INTEGER(step_ns), INTEGER(outside_ns), REAL(bubble),
+	INTEGER(peak_in_flight), LIST(stages, stage_summary), LIST(fragments, fragment_summary),
+	TEXTS(critical_path), LIST(timeline, fragment_span), END };
+#undef OWNER
 #define OWNER struct coverage
 static const struct field coverage_fields[] = { BOOLEAN(complete), REAL(steps), REAL(samples), END };
 #undef OWNER
@@ -175,6 +196,7 @@ static const struct field diagnosis_fields[] = {
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(off_cpu, function_summary),
 	LIST(gauges, gauge), INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
+	OBJECT(pipeline, pipeline_fields),
 	LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
 	END };
 /* clang-format on */

@@ -41,5 +41,6 @@ void find_stragglers(struct inquiry *inquiry);
 void find_contention(struct inquiry *inquiry);
 void find_inputs(struct inquiry *inquiry);
 void summarise_gauges(struct inquiry *inquiry);
+void summarise_pipeline(struct inquiry *inquiry);
 void write_verdict(struct diagnosis *diagnosis);
 void make_suggestions(struct diagnosis *diagnosis);

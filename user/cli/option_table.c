@@ -241,6 +241,23 @@ static bool take_span(struct options *options, const char *value, GError **error
 		fail_usage(error, "--window %s is too short; give 1s or more", value));
 }
 
+static bool take_policy(struct options *options, const char *value, GError **error)
+{
+	if (options->policy)
+		return fail_usage(error, "--policy %s is a second policy; give one", value);
+	options->policy = value;
+	return true;
+}
+
+static bool take_rules(struct options *options, const char *value, GError **error)
+{
+	if (options->rules)
+		return fail_usage(error, "--rules %s is a second file; put all rules in one",
+				  value);
+	options->rules = value;
+	return true;
+}
+
 #define SAMPLING (FOR_RECORD | FOR_SERVE)
 #define SHOWING (FOR_RECORD | FOR_REPORT)
 #define ANY (~0U)
@@ -275,9 +292,17 @@ const struct option_row option_rows[] = {
 	{ "unsafe-kernel", 0, NULL, SAMPLING, SETS(unsafe_kernel),
 	  .help = "run on a kernel that may lock up when BPF reads a stack" },
 
+	{ "policy", 0, "NAME", FOR_SCHEDULE, TAKES(take_policy), .section = "Which schedule",
+	  .help = "gpipe, 1f1b or serial, for the fragments named fwd and bwd" },
+	{ "rules", 0, "FILE", FOR_SCHEDULE, TAKES(take_rules),
+	  .help = "lines like fwd:0:1 -> bwd:0:0, each for one stage" },
+	{ "check", 0, NULL, FOR_SCHEDULE, SETS(check),
+	  .help = "list the steps that broke a rule, and exit with 1 if any did" },
+
 	{ "output", 'o', "FILE", SHOWING, TAKES(take_output),
 	  .help = "also write FILE, in the format of its ending; repeatable", .section = "What to show" },
-	{ "format", 0, "NAME", SHOWING, TAKES(take_format), .help = "what goes to standard output (text)" },
+	{ "format", 0, "NAME", FOR_SCHEDULE | SHOWING, TAKES(take_format),
+	  .help = "what goes to standard output (text)" },
 	{ "folded", 'f', NULL, SHOWING, TAKES(take_format), .help = "the same as --format folded" },
 	{ "by", 0, "WHAT", SHOWING, TAKES(take_by),
 	  .help = "extra root frames in stacks: thread,cpu,step,fragment" },

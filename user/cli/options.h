@@ -46,6 +46,11 @@ struct options {
 	unsigned roots;
 	struct diagnose_options analysis;
 
+	/* Of schedule */
+	const char *policy;
+	const char *rules;
+	bool check;
+
 	bool eager;
 	bool no_cache;
 	int64_t every_ns;

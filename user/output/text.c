@@ -5,6 +5,7 @@
 
 #include "output/formats.h"
 #include "output/table.h"
+#include "output/text_pipeline.h"
 #include "output/text_gauges.h"
 
 #define MORE_STRAGGLERS 2
@@ -349,6 +350,10 @@ void write_text(FILE *out, const struct report *report)
 	print_threads(&page);
 	print_steps(&page);
 	print_gauges(out, page.diagnosis, page.colour);
+	if (report->diagnosis->pipeline.steps) {
+		heading(&page, "Pipeline", 0, 0);
+		print_pipeline(out, report->diagnosis, report->colour);
+	}
 	print_functions(&page);
 	print_waits(&page);
 	print_trust(&page);

@@ -1,0 +1,138 @@
+#include "pipeline/cuts.h"
+
+/* The newest cut of one step number. One numbered step may run the pipeline several times. */
+struct open_cut {
+	int64_t key;
+	struct cut *cut;
+};
+
+static struct identity *identify(struct cuts *cuts, const struct rows *row, GStringChunk *texts)
+{
+	struct fragment fragment = { row_text(row, 1, texts), .stage = (int32_t)row_number(row, 2),
+				     .microbatch = (int32_t)row_number(row, 3) };
+	g_autofree char *label = fragment_label(fragment.name, fragment.stage, fragment.microbatch);
+	struct identity *identity = g_hash_table_lookup(cuts->identities, label);
+
+	if (identity)
+		return identity;
+	fragment.label = g_string_chunk_insert(texts, label);
+	identity = g_new(struct identity, 1);
+	*identity = (struct identity){ fragment,
+				       .hash = (uint64_t)g_random_int() << 32 | g_random_int() };
+	g_hash_table_insert(cuts->identities, (char *)fragment.label, identity);
+	return identity;
+}
+
+static GArray *read_pieces(struct cuts *cuts, struct reader *reader, GStringChunk *texts)
+{
+	GArray *pieces = array_of(struct piece);
+
+	rows_each(
+		row, reader,
+		"SELECT * FROM (SELECT ifnull(step, -1), name, stage, microbatch, begin_ns, end_ns"
+		" FROM fragments LIMIT ?1) ORDER BY begin_ns, end_ns",
+		MAX_FRAGMENT_ROWS + 1, 0) {
+		struct piece piece = { identify(cuts, &row, texts), row_number(&row, 0),
+				       row_amount(&row, 4), row_amount(&row, 5) };
+
+		piece.end_ns = MAX(piece.end_ns, piece.begin_ns);
+		piece.identity->numbered |= piece.step != NO_STEP;
+		g_array_append_val(pieces, piece);
+	}
+	cuts->truncated = pieces->len > MAX_FRAGMENT_ROWS;
+	return pieces;
+}
+
+/* Numbers are of no use if only some stages' threads give them. */
+static bool numbers_serve(const GArray *pieces)
+{
+	size_t numbered = 0, never_numbered = 0;
+
+	array_each(struct piece, piece, pieces) {
+		numbered += piece->step != NO_STEP;
+		never_numbered += !piece->identity->numbered;
+	}
+	/* A few ran before the first cprof_step(), as the program set itself up. */
+	return never_numbered * 100 < numbered;
+}
+
+/*
+ * The fragment that opens a step with no number. A recording may begin in mid-step, and cutting
+ * only where its first fragment repeats would then join halves of two steps.
+ */
+static const struct identity *find_opener(const GArray *pieces)
+{
+	const struct identity *first = g_array_index(pieces, struct piece, 0).identity;
+	const struct identity *opener = NULL;
+	int64_t lowest = INT64_MAX;
+
+	array_each(struct piece, piece, pieces) {
+		const struct fragment *fragment = &piece->identity->fragment;
+		int64_t place = key_pair(fragment->stage, fragment->microbatch);
+
+		if (g_str_equal(fragment->name, BACKWARD_NAME))
+			continue;
+		if (place < lowest || (place == lowest && opener != first &&
+				       g_str_equal(fragment->name, FORWARD_NAME))) {
+			opener = piece->identity;
+			lowest = place;
+		}
+	}
+	return opener;
+}
+
+static struct cut *begin_cut(struct cuts *cuts, int64_t number, int64_t begin_ns)
+{
+	struct cut *cut = g_new(struct cut, 1);
+
+	*cut = (struct cut){ number, .begin_ns = begin_ns, .pieces = array_of(struct piece) };
+	g_ptr_array_add(cuts->all, cut);
+	return cut;
+}
+
+static void destroy_cut(void *cut)
+{
+	g_array_unref(((struct cut *)cut)->pieces);
+	g_free(cut);
+}
+
+struct cuts cuts_read(struct reader *reader, GStringChunk *texts)
+{
+	struct cuts cuts = { g_ptr_array_new_with_free_func(destroy_cut),
+			     .identities =
+				     g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free) };
+	g_autoptr(GArray) pieces = read_pieces(&cuts, reader, texts);
+	g_autoptr(GHashTable) open_cuts = keyed_table(g_free);
+	g_autoptr(GHashTable) last_cuts = g_hash_table_new(NULL, NULL); /* by identity */
+	bool numbered = numbers_serve(pieces);
+	const struct identity *opener = numbered || !pieces->len ? NULL : find_opener(pieces);
+
+	array_each(struct piece, piece, pieces) {
+		if (numbered && piece->step == NO_STEP)
+			continue;
+		struct open_cut *open =
+			keyed_get(open_cuts, numbered ? piece->step : NO_STEP, sizeof(*open));
+		const struct cut *last = g_hash_table_lookup(last_cuts, piece->identity);
+
+		if (!open->cut || piece->identity == opener ||
+		    (last && last->begin_ns >= open->cut->begin_ns)) {
+			struct cut *cut = begin_cut(&cuts, numbered ? piece->step : cuts.all->len,
+						    piece->begin_ns);
+
+			if (numbered && open->cut)
+				open->cut->sequel = cut;
+			open->cut = cut;
+		}
+		g_hash_table_insert(last_cuts, piece->identity, open->cut);
+		g_array_append_val(open->cut->pieces, *piece);
+		open->cut->shape ^= piece->identity->hash;
+		open->cut->end_ns = MAX(open->cut->end_ns, piece->end_ns);
+	}
+	return cuts;
+}
+
+void cuts_clear(struct cuts *cuts)
+{
+	g_ptr_array_unref(cuts->all);
+	g_hash_table_unref(cuts->identities);
+}
