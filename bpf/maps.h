@@ -18,7 +18,7 @@ struct vote {
 
 struct off_cpu_samples {
 	__u64 sampled_ns; /* the time that they have stood for */
-	__u32 switches; /* the thread's count when its stack was last copied */
+	__u32 switches;	  /* the thread's count when its stack was last copied */
 };
 
 /* Only the target's threads have one. */

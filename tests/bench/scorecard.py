@@ -50,7 +50,8 @@ def saving(cprof, build, runtime, fault):
     calibrated = harness.Process(build("team.c"), "--steps", 1).finish().value("iterations")
     profiles = []
     for planted in (fault, None):
-        with faults.planted(build, runtime, planted, 1, *JOB, "--iterations", calibrated) as command:
+        options = (*JOB, "--iterations", calibrated)
+        with faults.planted(build, runtime, planted, 1, *options) as command:
             profiles.append(cprof.record("--", *command))
     with_fault, without = (profile.process.value("elapsed_ns") for profile in profiles)
     return profiles[0].json["stragglers"][0]["saving"], 1 - without / with_fault

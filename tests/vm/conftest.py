@@ -1,5 +1,8 @@
 """Boots each kernel once, for all the tests. vm.mk shows the options."""
 
+import functools
+import subprocess
+
 import pytest
 
 from guest import Guest, boot, kernel_image, make_initramfs
@@ -12,7 +15,7 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("series", metafunc.config.getoption("kernels").split(), scope="session")
+    metafunc.parametrize("series", metafunc.config.getoption("kernels").split())
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +24,20 @@ def initramfs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def guest(series, initramfs, tmp_path_factory, pytestconfig):
-    folder, cpus = tmp_path_factory.mktemp(f"guest-{series}-"), pytestconfig.getoption("cpus")
-    boot(kernel_image(series), initramfs, cpus, pytestconfig.getoption("scenarios"), folder)
-    return Guest(folder, cpus)
+def booted(initramfs, tmp_path_factory, pytestconfig):
+    """Pytest would drop a parametrised fixture between tests, and so boot a kernel many times."""
+    @functools.cache
+    def boot_once(series):
+        folder, cpus = tmp_path_factory.mktemp(f"guest-{series}-"), pytestconfig.getoption("cpus")
+        try:
+            boot(kernel_image(series), initramfs, cpus, pytestconfig.getoption("scenarios"), folder)
+        except (AssertionError, subprocess.SubprocessError) as failure:
+            pytest.exit(f"the {series} guest failed: {failure}", returncode=1)
+        return Guest(folder, cpus)
+
+    return boot_once
+
+
+@pytest.fixture
+def guest(series, booted):
+    return booted(series)

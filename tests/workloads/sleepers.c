@@ -16,8 +16,10 @@ static pthread_barrier_t both_hold_one;
 static int there[2], back[2];
 static volatile int not_a_tail_call;
 
+typedef void *thread_result;
+
 #define LOCKER(name, first, second)                                                                \
-	FRAME void *name(void *unused)                                                             \
+	FRAME thread_result name(void *unused)                                                     \
 	{                                                                                          \
 		pthread_mutex_lock(&(first));                                                      \
 		pthread_barrier_wait(&both_hold_one);                                              \

@@ -17,11 +17,11 @@ enum type {
 struct field {
 	const char *name;
 	enum type type;
+	bool optional; /* a text that may be NULL */
 	size_t offset;
 	const struct field *fields; /* of an object, or of a list's one item; ends at END */
 	size_t size;		    /* of a list's item, or the number of choices */
 	const char *const *choices;
-	bool optional; /* a text that may be NULL */
 };
 
 /* Each of these is about a member of the struct that OWNER names at the time. */
@@ -39,7 +39,7 @@ struct field {
 #define OBJECT(member, table) AT(member, TYPE_OBJECT, .fields = (table))
 #define INLINE(member, table)                                                                      \
 	{                                                                                          \
-		"", TYPE_OBJECT, offsetof(OWNER, member), .fields = (table)                        \
+		"", TYPE_OBJECT, .offset = offsetof(OWNER, member), .fields = (table)              \
 	}
 #define LIST(member, item)                                                                         \
 	AT(member, TYPE_LIST,                                                                      \

@@ -3,11 +3,11 @@
 
 #define MAX_LISTED 20
 
-/* A starved thread waits again and again, for much of a life that is much of the run. */
+/* A starved thread waits again and again, for much of its life, and not only as it starts. */
 #define MIN_WAITS 5
 #define MIN_BLOCKED_SHARE 0.3
 #define MIN_WORKER_BLOCKED_SHARE 0.1
-#define MIN_LIFE_SHARE 0.25
+#define MIN_SPAN_SHARE 0.25
 
 /* One that runs for less of its life has next to nothing to do. */
 #define IDLE_SHARE 0.02
@@ -20,6 +20,7 @@ struct feed {
 struct reader_sums {
 	int64_t index;
 	int64_t blocked_ns, waits, bytes, from_parent_ns;
+	int64_t first_ns, last_ns; /* of its rows */
 	struct feed most;
 };
 
@@ -34,9 +35,10 @@ static void read_inputs(struct survey *survey, uint32_t host)
 {
 	const struct job *job = survey->inquiry->job;
 
-	rows_each(row, job->readers[host],
-		  "SELECT thread, blocked_ns, waits, bytes, feeder, from_parent FROM inputs", 0,
-		  0) {
+	rows_each(
+		row, job->readers[host],
+		"SELECT thread, blocked_ns, waits, bytes, feeder, from_parent, time_ns FROM inputs",
+		0, 0) {
 		const struct job_thread *thread = job_thread(job, host, row_number(&row, 0));
 		const struct culprit *feeder = job_culprit(job, host, row_number(&row, 4));
 
@@ -47,6 +49,8 @@ static void read_inputs(struct survey *survey, uint32_t host)
 			survey->feeds, key_pair(thread->index, row_number(&row, 4)), sizeof(*feed));
 
 		sums->blocked_ns += row_span_ns(&row, 1);
+		sums->first_ns = sums->waits ? sums->first_ns : row_number(&row, 6);
+		sums->last_ns = row_number(&row, 6);
 		sums->waits += row_span_ns(&row, 2);
 		sums->bytes += row_span_ns(&row, 3);
 		sums->from_parent_ns += row_number(&row, 5) ? row_span_ns(&row, 1) : 0;
@@ -72,8 +76,8 @@ static bool is_starved(const struct survey *survey, const struct reader_sums *su
 	bool idle = (double)times->running_ns < IDLE_SHARE * life_ns;
 	bool answers = keyed_find(survey->fed, key_pair(input->feeder_pid, thread->place.pid));
 
-	if (sums->waits < MIN_WAITS ||
-	    life_ns < MIN_LIFE_SHARE * (double)diagnosis->run.duration_ns)
+	if (sums->waits < MIN_WAITS || (double)(sums->last_ns - sums->first_ns) <
+					       MIN_SPAN_SHARE * (double)diagnosis->run.duration_ns)
 		return false;
 	if (diagnosis->steps.source != SOURCE_WINDOW)
 		return thread->steps && input->share >= MIN_WORKER_BLOCKED_SHARE &&

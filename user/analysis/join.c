@@ -205,7 +205,7 @@ void join_hosts(struct job *job, struct timeline *timeline)
 	for (uint32_t host = 0; host < job->hosts; host++)
 		keep_shared_steps(timeline_of_host(timeline, host));
 	size_t count = timeline->steps->len;
-	g_autofree int64_t *partners = g_new(int64_t, job->hosts * count + 1);
+	g_autofree int64_t *partners = g_new0(int64_t, job->hosts * count + 1);
 
 	for (size_t i = 0; i < job->hosts * count; i++)
 		partners[i] = i < count ? (int64_t)i : UNMATCHED;

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows read best */
 struct option_row {
 	const char *name;
 	char letter;	   /* or 0 */
