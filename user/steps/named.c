@@ -160,9 +160,20 @@ static int64_t counted_number(struct named_steps *steps, struct worker *worker, 
 	return step->number + 1;
 }
 
+/* While a process's threads race to its first probe, the kernel may run one thread's hit twice. */
+static bool repeats_first_mark(const struct worker *worker, const struct mark_record *mark)
+{
+	return mark->kind == MARK_NUMBERED_STEP && worker->steps_in_era == 1 && !worker->arrived &&
+	       mark->key[0] == (uint64_t)worker->last_given && !worker->repeated;
+}
+
 void named_steps_begin(struct named_steps *steps, struct worker *worker,
 		       const struct mark_record *mark)
 {
+	if (repeats_first_mark(worker, mark)) {
+		worker->repeated = true;
+		return;
+	}
 	int64_t time_ns = (int64_t)mark->header.time_ns;
 	int64_t number = mark->kind == MARK_NUMBERED_STEP ? given_number(worker, mark)
 							  : counted_number(steps, worker, time_ns);

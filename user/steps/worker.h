@@ -56,6 +56,7 @@ struct worker {
 	struct named_step *step;
 	bool arrived;
 	bool marks_steps;
+	bool repeated;
 	int64_t steps_in_era;
 	int64_t number;
 	int64_t last_given;

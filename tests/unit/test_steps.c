@@ -1,0 +1,128 @@
+/* Marks in, steps out: the orders of events that a real job gives only now and then. */
+#include "recording/reader.h"
+#include "steps/steps.h"
+
+#include <glib/gstdio.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+struct event {
+	int time_ms;
+	uint32_t thread;
+	enum mark_kind kind;
+	uint64_t key;
+	uint32_t later_era;
+};
+
+/* Plays the events, in which threads never leave their CPUs, and lists "number:workers" of each
+ * step. */
+static char *steps_of(const struct event *events, int64_t *left_out)
+{
+	g_autofree char *folder = g_dir_make_tmp("cprof-test-XXXXXX", NULL);
+	g_autofree char *path = g_build_filename(folder, "run.cprof", NULL);
+	struct run run = { .step_option = "auto", .frequency_hz = 99, .window_ns = NS_PER_S };
+	struct processes *processes = processes_create();
+	struct sink sink = { .writer = writer_create(path, &run, NULL),
+			     .stacks = stacks_create(processes, &(struct stacks_options){ 0 }) };
+	struct steps *steps = steps_create(&sink, SOURCE_MARKERS, "cprof_step");
+	GString *list = g_string_new(NULL);
+
+	for (const struct event *event = events; event->thread; event++) {
+		uint64_t time_ns = event->time_ms * NS_PER_MS;
+
+		steps_add(steps, &(struct mark_record){
+					 .header.time_ns = time_ns,
+					 .who = { event->thread, .pid = event->thread << 24 },
+					 .kind = event->kind,
+					 .era = 1 + event->later_era,
+					 .key = { event->key },
+					 .total_ns = { time_ns } });
+	}
+	steps_finish(steps);
+	assert_true(writer_finish(sink.writer, NS_PER_S, NULL));
+	struct reader *reader = reader_open(path, NULL);
+
+	rows_each(row, reader,
+		  "SELECT number, count(*) FROM steps JOIN shares ON step = id GROUP BY id", 0, 0)
+		g_string_append_printf(list, "%d:%d ", (int)row_number(&row, 0),
+				       (int)row_number(&row, 1));
+	*left_out = sink.steps_left_out;
+	reader_close(reader);
+	steps_destroy(steps);
+	stacks_destroy(sink.stacks);
+	processes_destroy(processes);
+	writer_destroy(sink.writer);
+	g_remove(path);
+	g_rmdir(folder);
+	return g_string_free(list, false);
+}
+
+static void assert_steps(const struct event *events, const char *expected,
+			 int64_t expected_left_out)
+{
+	int64_t left_out;
+	g_autofree char *steps = steps_of(events, &left_out);
+
+	assert_string_equal(steps, expected);
+	assert_int_equal(left_out, expected_left_out);
+}
+
+/* clang-format off */
+#define STEP(ms, who, n) { ms, who, MARK_NUMBERED_STEP, .key = (n) }
+#define MEET(ms, who, era) { ms, who, MARK_MPI_COLLECTIVE, .key = 7, .later_era = (era) }
+#define LEAVE(ms, who, era) { ms, who, MARK_DEPART, .later_era = (era) }
+
+static const struct event doubled_first_mark[] = {
+	STEP(1, 1, 0), STEP(1, 2, 0), STEP(2, 2, 0),
+	STEP(10, 1, 1), STEP(10, 2, 1),
+	STEP(20, 1, 2), STEP(20, 2, 2), { 0 } };
+
+static const struct event new_epoch[] = {
+	STEP(1, 1, 5), STEP(10, 1, 6), STEP(20, 1, 0), STEP(30, 1, 1), STEP(40, 1, 2), { 0 } };
+
+static const struct event collective_of_one_rank[] = {
+	MEET(1, 1, 0), MEET(2, 2, 0), LEAVE(3, 1, 0), LEAVE(3, 2, 0),
+	MEET(5, 1, 0), LEAVE(6, 1, 0),
+	MEET(9, 1, 0), MEET(10, 2, 0), LEAVE(11, 1, 0), LEAVE(11, 2, 0), { 0 } };
+
+static const struct event lost_mark[] = {
+	MEET(1, 1, 0), MEET(2, 2, 0), LEAVE(3, 1, 0), LEAVE(3, 2, 0),
+	MEET(9, 1, 1), MEET(10, 2, 1), LEAVE(11, 1, 1), LEAVE(11, 2, 1),
+	MEET(19, 1, 1), MEET(20, 2, 1), LEAVE(21, 1, 1), LEAVE(21, 2, 1), { 0 } };
+/* clang-format on */
+
+static void
+a_first_mark_that_comes_twice_does_not_shift_a_workers_numbers(G_GNUC_UNUSED void **state)
+{
+	assert_steps(doubled_first_mark, "0:2 1:2 ", 0);
+}
+
+static void numbers_go_on_rising_when_the_program_counts_anew(G_GNUC_UNUSED void **state)
+{
+	assert_steps(new_epoch, "5:1 6:1 7:1 8:1 ", 0);
+}
+
+/* The first meeting is left out in both of these, since nobody saw its step begin. */
+static void a_collective_of_some_ranks_is_a_wait_within_the_step(G_GNUC_UNUSED void **state)
+{
+	assert_steps(collective_of_one_rank, "0:2 ", 1);
+}
+
+static void a_step_in_which_a_mark_was_lost_is_left_out_and_counted(G_GNUC_UNUSED void **state)
+{
+	assert_steps(lost_mark, "0:2 ", 2);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_first_mark_that_comes_twice_does_not_shift_a_workers_numbers),
+		cmocka_unit_test(numbers_go_on_rising_when_the_program_counts_anew),
+		cmocka_unit_test(a_collective_of_some_ranks_is_a_wait_within_the_step),
+		cmocka_unit_test(a_step_in_which_a_mark_was_lost_is_left_out_and_counted),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
