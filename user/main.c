@@ -26,6 +26,7 @@ static const struct command commands[] = {
 
 static const char examples[] =
 	"\nFormats: text (.txt), json, folded. A file ending in .cprof is a recording.\n"
+	"For other viewers: pprof (.pb.gz), speedscope (.speedscope.json), trace (.trace.json).\n"
 	"\nExamples:\n"
 	"  sudo cprof-bpf -p 4242 -d 10              who holds this job back, and why?\n"
 	"  sudo cprof-bpf -o run.cprof -- ./solver   run a command, and keep the recording\n"

@@ -45,6 +45,8 @@ static char *make_key(const struct job *job, const struct selection *selection)
 	describe_ranges(text, selection->tids);
 	describe_ranges(text, selection->cpus);
 	describe_ranges(text, selection->steps);
+	g_string_append_printf(text, "%" PRId64 "-%" PRId64 " ", selection->from_ns,
+			       selection->until_ns);
 	g_string_append(text, selection->slow_steps ? "slow" : "");
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }

@@ -15,7 +15,7 @@ static guint hash_row(const void *pointer)
 {
 	const struct profile_row *row = pointer;
 	uint64_t mixed = (uint64_t)key_pair(row->node, row->core) * 0x9e3779b97f4a7c15 +
-			 (uint64_t)row->step * 0xc2b2ae3d27d4eb4f +
+			 (uint64_t)(row->step + row->time_ns) * 0xc2b2ae3d27d4eb4f +
 			 (uint64_t)(row->thread ? row->thread->index : 0) * 0xff51afd7ed558ccd;
 
 	return (mixed >> 32) + row->state + (row->fragment ? g_str_hash(row->fragment) : 0);
@@ -27,6 +27,8 @@ static int compare_rows(const void *first, const void *second)
 
 	if (a->thread != b->thread)
 		return COMPARE(a->thread->index, b->thread->index);
+	if (a->time_ns != b->time_ns)
+		return COMPARE(a->time_ns, b->time_ns);
 	if (a->step != b->step)
 		return COMPARE(a->step, b->step);
 	if (a->fragment != b->fragment)
@@ -66,6 +68,8 @@ static void add_sample(void *context, const struct sample *sample)
 
 	if (!sample_is_shown(builder->profile->job, sample))
 		return;
+	if (builder->splits & BY_TIME)
+		key.time_ns = sample->row.time_ns;
 	if (builder->splits & BY_FRAGMENT)
 		key.fragment = fragment_frame(builder, sample);
 	struct profile_row *row = g_hash_table_lookup(builder->rows, &key);

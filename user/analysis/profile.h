@@ -9,6 +9,7 @@ enum split {
 	BY_CPU = 1 << 1,
 	BY_STEP = 1 << 2,
 	BY_FRAGMENT = 1 << 3,
+	BY_TIME = 1 << 4, /* a row for each sample; a thread's are then in order */
 };
 
 /* Fields that the profile is not split by are zero. */
@@ -20,6 +21,7 @@ struct profile_row {
 	uint32_t core;
 	enum thread_state state;
 	int64_t count; /* in samples of 1/F */
+	int64_t time_ns;
 };
 
 struct profile {
@@ -34,6 +36,12 @@ struct profile *profile_create(struct job *job, const struct selection *selectio
 void profile_destroy(struct profile *profile);
 typedef struct profile profile_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
+
+/* The time that so many samples stand for. A damaged recording's may wrap around. */
+static inline int64_t samples_ns(const struct job *job, int64_t count)
+{
+	return (int64_t)((uint64_t)count * (uint64_t)(NS_PER_S / job_run(job, 0)->frequency_hz));
+}
 
 /*
  * Fills `frames` with the row's struct frames as every format shows them, root first: the thread's

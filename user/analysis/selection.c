@@ -60,6 +60,9 @@ static bool is_selected(const struct selection *selection, const struct timeline
 	    (sample->step_index == NO_STEP ||
 	     !step_is_slow(timeline, timeline_step(timeline, sample->step_index))))
 		return false;
+	if (sample->row.time_ns < selection->from_ns ||
+	    sample->row.time_ns >= selection_until_ns(selection))
+		return false;
 	return ranges_hold(selection->tids, sample->thread->row.tid) &&
 	       ranges_hold(selection->cpus, sample->row.cpu) &&
 	       ranges_hold(selection->steps, sample->row.step);

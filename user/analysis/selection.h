@@ -14,7 +14,16 @@ struct selection {
 	GArray *cpus;
 	GArray *steps;
 	bool slow_steps;
+
+	/* Only samples are held against these. They are on a live recording's clock, or 0. */
+	int64_t from_ns;
+	int64_t until_ns;
 };
+
+static inline int64_t selection_until_ns(const struct selection *selection)
+{
+	return selection->until_ns ? selection->until_ns : INT64_MAX;
+}
 
 /* Reads a list such as `3,10-20` into `*ranges`, after those that are there. */
 bool ranges_parse(const char *text, GArray **ranges);

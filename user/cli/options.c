@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/option_table.h"
 #include "probes/wanted.h"
@@ -84,6 +85,10 @@ static bool check_together(const struct options *options, GError **error)
 		return fail_usage(error,
 				  "there is more than one target; give one of -p, -a, --cgroup "
 				  "and -- COMMAND");
+	if (g_str_equal(options->format->content_type, BINARY_CONTENT_TYPE) &&
+	    isatty(STDOUT_FILENO))
+		return fail_usage(error, "%s is binary, and this is a terminal; use -o FILE%s",
+				  options->format->name, options->format->ending);
 	if (options->keep && !options->every_ns)
 		return fail_usage(error,
 				  "--keep counts periods, and there are none; add --every TIME");

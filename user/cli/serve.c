@@ -27,7 +27,8 @@ static bool take_parameter(struct query *query, const char *name, const char *va
 		row++;
 	bool ok = row->take(&options, value, error);
 
-	*query = (struct query){ options.analysis.selection, options.roots };
+	query->selection = options.analysis.selection;
+	query->roots = options.roots;
 	return ok;
 }
 
@@ -61,6 +62,11 @@ static bool check_call(const struct options *options, GError **error)
 	return job && job_check(job, error);
 }
 
+static int64_t window_of(const struct options *options)
+{
+	return options->span_ns ? options->span_ns : DEFAULT_SPAN_NS;
+}
+
 static bool serve(const struct options *options, const struct listener *listener, const char *token,
 		  struct live *live, GError **error)
 {
@@ -68,6 +74,7 @@ static bool serve(const struct options *options, const struct listener *listener
 	struct source_options source = {
 		.paths = live ? live_paths : (const char *const *)options->files->pdata,
 		.live = live != NULL,
+		.window_ns = live ? window_of(options) : 0,
 		.use_cache = !live && !options->no_cache,
 		.eager = options->eager,
 		.deadline_ns = options->analysis.deadline_ns,
@@ -91,8 +98,7 @@ static int serve_live(const struct options *options, const struct listener *list
 		      const char *token, GError **error)
 {
 	int failure = options->command ? EXIT_WE_FAILED : EXIT_FAILURE;
-	struct live *live =
-		live_start(options, options->span_ns ? options->span_ns : DEFAULT_SPAN_NS, error);
+	struct live *live = live_start(options, window_of(options), error);
 
 	if (!live)
 		return failure;

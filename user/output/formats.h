@@ -15,6 +15,9 @@ struct report {
 	bool colour;
 };
 
+/* A format of this type is never written to a terminal. */
+#define BINARY_CONTENT_TYPE "application/octet-stream"
+
 struct format {
 	const char *name;
 	const char *ending;
@@ -33,3 +36,6 @@ const struct format *format_of_path(const char *path, GError **error);
 void write_text(FILE *out, const struct report *report);
 void write_json(FILE *out, const struct report *report);
 void write_folded(FILE *out, const struct report *report);
+void write_pprof(FILE *out, const struct report *report);
+void write_speedscope(FILE *out, const struct report *report);
+void write_trace(FILE *out, const struct report *report);

@@ -6,11 +6,39 @@
 
 #define REPORT "/report"
 
+/* The default is that of Go's servers. A request holds one of few connections while it waits. */
+#define DEFAULT_SECONDS 30
+#define MAX_SECONDS 300
+
 static bool answer_report(const struct route *route, const struct service *service,
 			  const struct query *query, FILE *out, GError **error)
 {
 	return source_write(service->source, route->format, &query->selection, query->roots, out,
 			    error);
+}
+
+static bool answer_pprof(G_GNUC_UNUSED const struct route *route, const struct service *service,
+			 const struct query *query, FILE *out, GError **error)
+{
+	struct selection selection = query->selection;
+	int64_t window_ns = source_window_ns(service->source), seconds = DEFAULT_SECONDS;
+
+	if (query->seconds &&
+	    !g_ascii_string_to_signed(query->seconds, 10, 1, MAX_SECONDS, &seconds, NULL))
+		return fail_usage(error, "there is no seconds=%s; give a whole number from 1 to %d",
+				  query->seconds, MAX_SECONDS);
+	if (window_ns) {
+		if (query->seconds && seconds * NS_PER_S > window_ns)
+			return fail_usage(error,
+					  "that is more than is kept; ask for fewer seconds, "
+					  "or serve with a longer --window");
+		selection.from_ns = now_ns();
+		selection.until_ns = selection.from_ns + MIN(seconds * NS_PER_S, window_ns);
+		if (!source_wait_until(service->source, selection.until_ns, error))
+			return false;
+	}
+	return source_write(service->source, format_named("pprof", NULL), &selection, query->roots,
+			    out, error);
 }
 
 static void measure_process(struct running_totals *totals)
@@ -49,12 +77,13 @@ static bool answer_metrics(G_GNUC_UNUSED const struct route *route, const struct
 
 /* Besides these, each format has one. */
 static const struct route routes[] = {
-	{ "/metrics", METRICS_CONTENT_TYPE, answer_metrics, NULL },
+	{ "/metrics", METRICS_CONTENT_TYPE, .answer = answer_metrics },
+	{ "/debug/pprof/profile", BINARY_CONTENT_TYPE, answer_pprof, .takes_seconds = true },
 };
 
 static bool route_to(const struct format *format, const char *path, struct route *route)
 {
-	*route = (struct route){ path, format->content_type, answer_report, format };
+	*route = (struct route){ path, format->content_type, answer_report, .format = format };
 	return true;
 }
 

@@ -7,6 +7,7 @@
 struct query {
 	struct selection selection;
 	unsigned roots;
+	const char *seconds; /* as given, or NULL */
 };
 
 struct service {
@@ -27,6 +28,7 @@ struct route {
 	bool (*answer)(const struct route *route, const struct service *service,
 		       const struct query *query, FILE *out, GError **error);
 	const struct format *format;
+	bool takes_seconds;
 };
 
 /* Fails with a list of what there is. */

@@ -44,6 +44,7 @@ struct client {
 
 struct request {
 	const struct service *service;
+	const struct route *route;
 	struct query query;
 	size_t query_bytes;
 	GError *error;
@@ -148,6 +149,8 @@ static enum MHD_Result take_parameter(void *context, G_GNUC_UNUSED enum MHD_Valu
 	request->query_bytes += strlen(name) + strlen(value);
 	if (request->query_bytes > MAX_QUERY_BYTES)
 		fail_usage(&request->error, "the query is too long; use ranges such as 10-20");
+	else if (request->route->takes_seconds && g_str_equal(name, "seconds"))
+		request->query.seconds = value;
 	else
 		request->service->take_parameter(&request->query, name, value, &request->error);
 	return request->error ? MHD_NO : MHD_YES;
@@ -165,7 +168,7 @@ static unsigned status_of(const GError *error)
 static enum MHD_Result answer(struct server *server, struct MHD_Connection *connection,
 			      const struct route *route)
 {
-	struct request request = { .service = server->service };
+	struct request request = { .service = server->service, .route = route };
 	char *body = NULL;
 	size_t body_bytes = 0;
 	FILE *out = open_memstream(&body, &body_bytes);

@@ -18,6 +18,10 @@
 #define MAX_BUSY_US (15 * G_TIME_SPAN_SECOND)
 #define REST_US (1200 * G_TIME_SPAN_MILLISECOND)
 
+/* A recorder that is this far behind the clock has stalled. */
+#define MAX_LAG_NS (10 * NS_PER_S)
+#define LAG_POLL_NS (50 * NS_PER_MS)
+
 struct shared_diagnosis {
 	int64_t done_us; /* 0 while it is being computed */
 	struct diagnosis *diagnosis;
@@ -91,6 +95,8 @@ static char *key_of(const struct selection *selection)
 	const GArray *lists[] = { selection->tids, selection->cpus, selection->steps };
 	GString *key = g_string_new(selection->slow_steps ? "slow" : "");
 
+	g_string_append_printf(key, "%" PRId64 "-%" PRId64, selection->from_ns,
+			       selection->until_ns);
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
 		g_string_append_c(key, ';');
 		if (lists[i])
@@ -206,6 +212,30 @@ bool source_wait(struct source *source, int64_t span_ns)
 	while (!source->stopping && g_cond_wait_until(&source->changed, &source->lock, end_us))
 		continue;
 	return !source->stopping;
+}
+
+int64_t source_window_ns(const struct source *source)
+{
+	return source->options.window_ns;
+}
+
+bool source_wait_until(struct source *source, int64_t time_ns, GError **error)
+{
+	for (int64_t span_ns = time_ns - now_ns();
+	     source_wait(source, span_ns) && now_ns() < time_ns + MAX_LAG_NS;
+	     span_ns = LAG_POLL_NS) {
+		struct reader *reader = reader_open(source->options.paths[0], error);
+
+		if (!reader)
+			return false;
+		int64_t end_ns = reader->run.end_ns;
+
+		reader_close(reader);
+		if (end_ns >= time_ns)
+			return true;
+	}
+	g_set_error_literal(error, SOURCE_BUSY, 0, "the recording stalled or ended; ask again");
+	return false;
 }
 
 /* A live recording is empty at first. A failure is left for the first request to meet. */

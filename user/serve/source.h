@@ -10,6 +10,7 @@
 struct source_options {
 	const char *const *paths; /* ends with NULL */
 	bool live;
+	int64_t window_ns; /* how much of a live run is kept; else 0 */
 	bool use_cache;
 	bool eager;
 	int64_t deadline_ns;
@@ -26,6 +27,10 @@ void source_stop(struct source *source);
 
 /* For a route that lets time pass. False if the wait was ended by source_stop(). */
 bool source_wait(struct source *source, int64_t span_ns);
+
+/* Waits until the live recording holds all that happened before then. */
+bool source_wait_until(struct source *source, int64_t time_ns, GError **error);
+int64_t source_window_ns(const struct source *source);
 
 struct shared_diagnosis;
 
