@@ -17,6 +17,8 @@ static const struct command commands[] = {
 	  "sample, then print the report" },
 	{ "report", FOR_REPORT, run_report, "report FILE.cprof... [OPTIONS]",
 	  "the same from recordings; needs no root" },
+	{ "diff", FOR_DIFF, run_diff, "diff A.cprof B.cprof [OPTIONS]",
+	  "what changed, by function and by step time" },
 	{ "serve", FOR_SERVE, run_serve, "serve [FILE.cprof... | TARGET]",
 	  "the report and metrics over HTTP" },
 	{ "schedule", FOR_SCHEDULE, run_schedule, "schedule FILE.cprof... [OPTIONS]",
@@ -25,7 +27,7 @@ static const struct command commands[] = {
 };
 
 static const char examples[] =
-	"\nFormats: text (.txt), json, folded. A file ending in .cprof is a recording.\n"
+	"\nFormats: text (.txt), json, folded, svg. A file ending in .cprof is a recording.\n"
 	"For other viewers: pprof (.pb.gz), speedscope (.speedscope.json), trace (.trace.json).\n"
 	"\nExamples:\n"
 	"  sudo cprof-bpf -p 4242 -d 10              who holds this job back, and why?\n"

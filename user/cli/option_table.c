@@ -11,6 +11,7 @@
 #define MIN_STACK_KIB 4
 #define MAX_STACK_KIB 8192
 #define MAX_JOBS 256
+#define MAX_FLOOR_PERCENT 1000
 
 static bool take_number(const char *option, const char *value, int64_t least, int64_t most,
 			int64_t *number, GError **error)
@@ -241,6 +242,15 @@ static bool take_span(struct options *options, const char *value, GError **error
 		fail_usage(error, "--window %s is too short; give 1s or more", value));
 }
 
+static bool take_floor(struct options *options, const char *value, GError **error)
+{
+	int64_t percent = 0;
+	bool ok = take_number("--floor", value, 0, MAX_FLOOR_PERCENT, &percent, error);
+
+	options->noise_floor = (double)percent / 100;
+	return ok;
+}
+
 static bool take_policy(struct options *options, const char *value, GError **error)
 {
 	if (options->policy)
@@ -292,6 +302,9 @@ const struct option_row option_rows[] = {
 	{ "unsafe-kernel", 0, NULL, SAMPLING, SETS(unsafe_kernel),
 	  .help = "run on a kernel that may lock up when BPF reads a stack" },
 
+	{ "floor", 0, "PERCENT", FOR_DIFF, TAKES(take_floor), .section = "How to compare",
+	  .help = "how much two runs of one program may differ (10)" },
+
 	{ "policy", 0, "NAME", FOR_SCHEDULE, TAKES(take_policy), .section = "Which schedule",
 	  .help = "gpipe, 1f1b or serial, for the fragments named fwd and bwd" },
 	{ "rules", 0, "FILE", FOR_SCHEDULE, TAKES(take_rules),
@@ -299,26 +312,26 @@ const struct option_row option_rows[] = {
 	{ "check", 0, NULL, FOR_SCHEDULE, SETS(check),
 	  .help = "list the steps that broke a rule, and exit with 1 if any did" },
 
-	{ "output", 'o', "FILE", SHOWING, TAKES(take_output),
+	{ "output", 'o', "FILE", SHOWING | FOR_DIFF, TAKES(take_output),
 	  .help = "also write FILE, in the format of its ending; repeatable", .section = "What to show" },
-	{ "format", 0, "NAME", FOR_SCHEDULE | SHOWING, TAKES(take_format),
+	{ "format", 0, "NAME", FOR_SCHEDULE | SHOWING | FOR_DIFF, TAKES(take_format),
 	  .help = "what goes to standard output (text)" },
-	{ "folded", 'f', NULL, SHOWING, TAKES(take_format), .help = "the same as --format folded" },
+	{ "folded", 'f', NULL, SHOWING | FOR_DIFF, TAKES(take_format), .help = "the same as --format folded" },
 	{ "by", 0, "WHAT", SHOWING, TAKES(take_by),
 	  .help = "extra root frames in stacks: thread,cpu,step,fragment" },
 	{ "tid", 0, "LIST", SHOWING, TAKES(take_tids), .help = "keep only these threads' samples" },
-	{ "cpu", 0, "LIST", SHOWING, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
-	{ "steps", 0, "10-20|slow", SHOWING, TAKES(take_steps), .help = "keep only these steps" },
+	{ "cpu", 0, "LIST", SHOWING | FOR_DIFF, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
+	{ "steps", 0, "10-20|slow", SHOWING | FOR_DIFF, TAKES(take_steps), .help = "keep only these steps" },
 	{ "every", 0, "TIME", FOR_RECORD, TAKES(take_every),
 	  .help = "write the outputs anew for each period; names may hold %t, %h and %p" },
 	{ "keep", 0, "N", FOR_RECORD, TAKES(take_keep), .help = "delete all but the last N periods' files" },
 
 	{ "eager", 0, NULL, FOR_RECORD | FOR_SERVE, SETS(eager), .section = "How to diagnose",
 	  .help = "compute and cache the diagnosis before it is asked for" },
-	{ "no-cache", 0, NULL, SHOWING | FOR_SERVE, SETS(no_cache), .help = "neither read nor write the cache" },
+	{ "no-cache", 0, NULL, SHOWING | FOR_SERVE | FOR_DIFF, SETS(no_cache), .help = "neither read nor write the cache" },
 	{ "deadline", 0, "TIME", SHOWING | FOR_SERVE, TAKES(take_deadline),
 	  .help = "settle for a part of the run after this long" },
-	{ "jobs", 'j', "N", SHOWING | FOR_SERVE, TAKES(take_jobs), .help = "threads to use (one for each CPU, up to 8)" },
+	{ "jobs", 'j', "N", SHOWING | FOR_SERVE | FOR_DIFF, TAKES(take_jobs), .help = "threads to use (one for each CPU, up to 8)" },
 
 	{ "listen", 0, "[ADDR:]PORT", FOR_SERVE, TAKES(take_listen), .section = "How to serve",
 	  .help = "where to listen; port 0 picks one (127.0.0.1:9464)" },

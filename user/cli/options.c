@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/comparison.h"
 #include "cli/option_table.h"
 #include "probes/wanted.h"
 
@@ -32,6 +33,7 @@ static void set_defaults(struct options *options)
 		.files = g_ptr_array_new_null_terminated(1, NULL, true),
 		.outputs = g_ptr_array_new(),
 		.format = format_named("text", NULL),
+		.noise_floor = DEFAULT_NOISE_FLOOR,
 		.analysis.threads = (int)MIN(g_get_num_processors(), DEFAULT_MAX_JOBS),
 	};
 }

@@ -13,6 +13,7 @@ enum command_bit {
 	FOR_CHECK = 1 << 2,
 	FOR_SERVE = 1 << 3,
 	FOR_SCHEDULE = 1 << 4,
+	FOR_DIFF = 1 << 5,
 };
 
 struct options {
@@ -45,6 +46,8 @@ struct options {
 	const struct format *format;
 	unsigned roots;
 	struct diagnose_options analysis;
+
+	double noise_floor; /* of diff */
 
 	/* Of schedule */
 	const char *policy;

@@ -29,7 +29,7 @@ struct session {
 static bool aim(struct session *session, const struct child *child, GError **error)
 {
 	const struct options *options = session->options;
-	g_autoptr(GString) pids = g_string_new("PID");
+	g_autoptr(GString) pids = g_string_new(TARGET_TEXT_PIDS);
 
 	session->target = target_create(!options->no_children);
 	if (child) {
@@ -37,7 +37,7 @@ static bool aim(struct session *session, const struct child *child, GError **err
 		return target_add_pid(session->target, child->pid, error);
 	}
 	if (options->cgroup) {
-		session->description = g_strconcat("cgroup ", options->cgroup, NULL);
+		session->description = g_strconcat(TARGET_TEXT_CGROUP, options->cgroup, NULL);
 		return target_set_cgroup(session->target, options->cgroup, error);
 	}
 	array_each(uint32_t, pid, options->pids) {

@@ -4,6 +4,7 @@
 static const struct format formats[] = {
 	{ "text", ".txt", true, write_text, "text/plain; charset=utf-8" },
 	{ "folded", ".folded", false, write_folded, "text/plain; charset=utf-8" },
+	{ "svg", ".svg", false, write_svg, "image/svg+xml" },
 	{ "pprof", ".pb.gz", false, write_pprof, BINARY_CONTENT_TYPE },
 	{ "speedscope", ".speedscope.json", false, write_speedscope, "application/json" },
 	{ "trace", ".trace.json", false, write_trace, "application/json" },

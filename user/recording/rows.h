@@ -12,7 +12,10 @@
 /* With fewer steps than this between barriers, windows of time say more about a run. */
 #define MIN_BARRIER_STEPS 3
 
+/* How a run's target begins, unless it is a command. */
 #define TARGET_TEXT_ALL "all processes"
+#define TARGET_TEXT_PIDS "PID"
+#define TARGET_TEXT_CGROUP "cgroup "
 
 struct run {
 	const char *id; /* random: no two recordings share it */
