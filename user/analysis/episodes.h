@@ -28,7 +28,7 @@ struct episode {
 	bool slow;
 	int64_t serial_ns;
 	const struct share_row *share; /* NULL for a step and a wait */
-	bool last;		       /* the others waited for this one */
+	bool last;		       /* of its team to arrive */
 
 	/* Of a fragment or a reading. */
 	const char *name;

@@ -70,7 +70,7 @@ static void put_step(struct trace *trace, const struct episode *step, struct slo
 		put_slice(trace, slot, "serial", "serial", args_of(step));
 }
 
-/* Viewers colour by name, so the worker that the others waited for stands out. */
+/* Viewers colour by name, so the last worker to arrive stands out. */
 static void put_work(struct trace *trace, const struct episode *work, struct slot slot)
 {
 	put_slice(trace, slot, "work", work->last ? "work (last)" : "work",
