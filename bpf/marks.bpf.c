@@ -12,6 +12,7 @@
 /* Where glibc's pthread_barrier_t says that processes share it, and how. */
 #define BARRIER_SHARED_OFFSET 12
 #define BARRIER_SHARED 128
+#define PAGE_OFFSET_MASK 0xfff
 
 /* The value tells whether the place could be probed. */
 struct {
@@ -145,6 +146,8 @@ static __always_inline void on_wait(struct thread *thread, const struct saved_re
 		bpf_probe_read_user(&shared, sizeof(shared),
 				    (void *)mark.key[0] + BARRIER_SHARED_OFFSET);
 		mark.key[1] = shared == BARRIER_SHARED ? 0 : thread->who.pid;
+		if (shared == BARRIER_SHARED) /* each process may have it at another address */
+			mark.key[0] &= PAGE_OFFSET_MASK;
 	}
 	thread->wait_return = mark.address;
 	thread->wait_sp = regs->sp;

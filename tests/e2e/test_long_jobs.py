@@ -77,3 +77,9 @@ def test_one_recorder_for_each_rank_names_the_slowed_host_whatever_its_clock(
         assert found["functions"][0] == "extra_work" and report["steps"]["count"] > 280
         shift_by_a_minute(folder / "node1.cprof")
     assert "twice" in cprof.refusal("report", "node0.cprof", "node0.cprof", status=1)
+
+
+def test_a_run_of_whole_periods_does_not_end_in_an_empty_one(cprof, spinner, folder):
+    cprof.run("-p", spinner().pid, "-d", 2, "--every", 1, "-o", "%t.txt", "-o", "latest.json")
+    assert len(list(folder.glob("*Z.txt"))) == 2
+    assert json.loads((folder / "latest.json").read_text())["samples"]["kept"] > 30

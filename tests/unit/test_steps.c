@@ -8,6 +8,8 @@
 
 #include <cmocka.h>
 
+#define THREAD_ENDS 0
+
 struct event {
 	int time_ms;
 	uint32_t thread;
@@ -32,6 +34,10 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 	for (const struct event *event = events; event->thread; event++) {
 		uint64_t time_ns = event->time_ms * NS_PER_MS;
 
+		if (event->kind == THREAD_ENDS) {
+			steps_end_thread(steps, event->thread);
+			continue;
+		}
 		steps_add(steps, &(struct mark_record){
 					 .header.time_ns = time_ns,
 					 .who = { event->thread, .pid = event->thread << 24 },
@@ -82,6 +88,10 @@ static const struct event doubled_first_mark[] = {
 static const struct event new_epoch[] = {
 	STEP(1, 1, 5), STEP(10, 1, 6), STEP(20, 1, 0), STEP(30, 1, 1), STEP(40, 1, 2), { 0 } };
 
+static const struct event new_thread_each_epoch[] = {
+	STEP(1, 1, 0), STEP(10, 1, 1), STEP(20, 1, 2), { 21, 1, THREAD_ENDS, .key = 0 },
+	STEP(30, 2, 0), STEP(40, 2, 1), STEP(50, 2, 2), { 0 } };
+
 static const struct event collective_of_one_rank[] = {
 	MEET(1, 1, 0), MEET(2, 2, 0), LEAVE(3, 1, 0), LEAVE(3, 2, 0),
 	MEET(5, 1, 0), LEAVE(6, 1, 0),
@@ -102,6 +112,7 @@ a_first_mark_that_comes_twice_does_not_shift_a_workers_numbers(G_GNUC_UNUSED voi
 static void numbers_go_on_rising_when_the_program_counts_anew(G_GNUC_UNUSED void **state)
 {
 	assert_steps(new_epoch, "5:1 6:1 7:1 8:1 ", 0);
+	assert_steps(new_thread_each_epoch, "0:1 1:1 3:1 4:1 ", 0);
 }
 
 /* The first meeting is left out in both of these, since nobody saw its step begin. */

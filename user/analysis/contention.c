@@ -118,7 +118,8 @@ static void survey_host(struct inquiry *inquiry, uint32_t host, enum part part)
 		if (!describe(&survey, contended, &straggler))
 			continue;
 		g_array_append_val(found, straggler);
-		crowded_by_itself += straggler.culprit_role == CULPRIT_TARGET;
+		crowded_by_itself += straggler.culprit_role == CULPRIT_TARGET ||
+				     inquiry->diagnosis->run.whole_machine;
 	}
 	g_array_sort(found, stragglers_worst_first);
 	/* A quota is one finding, and a target that fills the whole machine by itself is none. */

@@ -61,6 +61,18 @@ static void summarise_run(const struct job *job, struct diagnosis *diagnosis)
 	}
 }
 
+/* Last, since findings need to know of every thread. */
+static void drop_unselected_threads(const struct inquiry *inquiry)
+{
+	GArray *threads = inquiry->diagnosis->threads;
+	guint kept = 0;
+
+	array_each(struct thread_summary, thread, threads)
+		if (ranges_hold(inquiry->selection->tids, thread->place.tid))
+			g_array_index(threads, struct thread_summary, kept++) = *thread;
+	g_array_set_size(threads, kept);
+}
+
 static bool steps_say_little(const struct inquiry *inquiry)
 {
 	const struct diagnosis *diagnosis = inquiry->diagnosis;
@@ -106,6 +118,7 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
 	find_inputs(&inquiry);
 	summarise_gauges(&inquiry);
+	drop_unselected_threads(&inquiry);
 	write_verdict(diagnosis);
 	make_suggestions(diagnosis);
 	evidence_clear(&inquiry.evidence);

@@ -79,9 +79,12 @@ void name_culprit(const struct inquiry *inquiry, uint32_t host, uint32_t id,
 		straggler->culprit_role = CULPRIT_PROFILER;
 		return;
 	}
-	for (uint32_t i = 0; culprit->tid && i < inquiry->job->threads->len; i++)
-		if (job_thread_at(inquiry->job, i)->host == host &&
-		    job_thread_at(inquiry->job, i)->row.tid == culprit->tid)
+	/* When the target is the whole machine, the job is just the workers and their processes. */
+	array_each(struct thread_summary, thread, inquiry->diagnosis->threads)
+		if (culprit->tid && thread->place.tid == culprit->tid &&
+		    job_thread_at(inquiry->job, thread->index)->host == host &&
+		    (!inquiry->diagnosis->run.whole_machine || thread->steps ||
+		     thread->place.pid == straggler->place.pid))
 			straggler->culprit_role = CULPRIT_TARGET;
 }
 

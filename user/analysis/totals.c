@@ -187,8 +187,7 @@ static void list_threads(struct totals *totals)
 			inquiry_place(inquiry, index, core_of(thread->host, summary->place.cpu));
 		/* Windows in which it only slept have no rows. */
 		times->blocked_ns = MAX(life_ns - times->running_ns - times->runnable_ns, 0);
-		if (ranges_hold(inquiry->selection->tids, thread->row.tid))
-			g_array_append_vals(inquiry->diagnosis->threads, summary, 1);
+		g_array_append_vals(inquiry->diagnosis->threads, summary, 1);
 	}
 	g_array_sort(inquiry->diagnosis->threads, by_busiest);
 }

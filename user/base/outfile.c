@@ -17,11 +17,22 @@ static bool fail_to_write(const char *path, int cause, GError **error)
 	return fail(error, "cannot write %s: %s; %s", path, g_strerror(cause), remedy);
 }
 
+static bool is_ours(const struct stat *status)
+{
+	uid_t uid;
+	gid_t gid;
+
+	return status->st_uid == 0 || status->st_uid == geteuid() ||
+	       (invoker_ids(&uid, &gid) && status->st_uid == uid);
+}
+
+/* A link or pipe that another user has put there is replaced, like any file. */
 static bool is_stream(const char *path)
 {
-	struct stat status;
+	struct stat link, target;
 
-	return stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode));
+	return lstat(path, &link) == 0 && stat(path, &target) == 0 && is_ours(&link) &&
+	       is_ours(&target) && (S_ISCHR(target.st_mode) || S_ISFIFO(target.st_mode));
 }
 
 bool outfile_replace(struct outfile *file, const char *path, GError **error)

@@ -53,7 +53,7 @@ bool child_fork(struct child *child, char **command, GError **error)
 {
 	int gate[2];
 
-	*child = (struct child){ -1, -1, command, EXIT_WE_FAILED };
+	*child = (struct child){ -1, -1, command, .failure_status = EXIT_WE_FAILED };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0)
 		child->pid = fork();
 	if (child->pid < 0)
@@ -72,7 +72,8 @@ bool child_release(struct child *child, GError **error)
 	int cause = 0;
 
 	send(child->gate_fd, "", 1, MSG_NOSIGNAL);
-	if (read(child->gate_fd, &cause, sizeof(cause)) <= 0)
+	child->released = read(child->gate_fd, &cause, sizeof(cause)) <= 0;
+	if (child->released)
 		return true;
 	child->failure_status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 	return fail(error, "cannot run %s: %s; %s", child->command[0], g_strerror(cause),

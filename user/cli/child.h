@@ -12,6 +12,7 @@ struct child {
 	int gate_fd;
 	char **command;
 	int failure_status; /* the exit status that a shell would give, if the command cannot run */
+	bool released;
 };
 
 /* Call it while we have one thread, and before our signals and limits change. */

@@ -111,11 +111,15 @@ static int record_command(const struct options *options, GError **error)
 	if (!child_fork(&child, options->command, error))
 		return EXIT_WE_FAILED;
 	signals_catch(child.pid);
-	bool ok = record(options, &child, error);
-	bool out_of_time =
-		ok && options->duration_ns && !signals_came() && child_is_running(&child);
+	int64_t start_ns = now_ns();
+	g_autoptr(GError) failure = NULL;
+	bool ok = record(options, &child, &failure);
+	bool out_of_time = options->duration_ns && now_ns() - start_ns >= options->duration_ns &&
+			   child.released && !signals_came() && child_is_running(&child);
 
 	scratch_remove();
+	if (!ok) /* now, since the command may run on for long */
+		tell("%s", failure->message);
 	if (out_of_time) {
 		tell("the time of -d is up, so the command is being ended");
 		kill(child.pid, SIGTERM);

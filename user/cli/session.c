@@ -128,6 +128,20 @@ static const char *launcher_job(void)
 	return id ? id : "";
 }
 
+/* The last period takes in what little -d leaves after it, lest a sliver replace its results. */
+static int64_t next_period_end_ns(const struct session *session)
+{
+	const struct run *run = &session->run;
+	int64_t every_ns = session->options->every_ns, duration_ns = session->options->duration_ns;
+
+	if (!every_ns)
+		return INT64_MAX;
+	int64_t after_ns = ((run->start_ns - run->origin_ns) / every_ns + 1) * every_ns;
+
+	return duration_ns && after_ns + every_ns / 4 > duration_ns ? INT64_MAX
+								    : run->origin_ns + after_ns;
+}
+
 static void describe_run(struct session *session)
 {
 	const struct options *options = session->options;
@@ -154,7 +168,7 @@ static void describe_run(struct session *session)
 		.origin_ns = start_ns,
 		.window_ns = options->window_ns,
 	};
-	session->period_end_ns = options->every_ns ? start_ns + options->every_ns : INT64_MAX;
+	session->period_end_ns = next_period_end_ns(session);
 }
 
 static bool begin_recording(struct session *session, const char *path, GError **error)
@@ -240,8 +254,7 @@ static void move_start(struct run *run, int64_t start_ns)
 bool session_switch(struct session *session, const char *path, GError **error)
 {
 	move_start(&session->run, recorder_committed_ns(session->recorder));
-	while (session->period_end_ns <= session->run.start_ns)
-		session->period_end_ns += session->options->every_ns;
+	session->period_end_ns = next_period_end_ns(session);
 	g_free(session->id);
 	session->run.id = session->id = g_uuid_string_random();
 	struct writer *next = writer_create(path, &session->run, error);

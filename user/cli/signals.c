@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* sudo passes on a Ctrl-C that the terminal has sent us too. That is no second signal. */
+/* sudo and timeout(1) each make two signals of one, by way of the process group. */
 #define ECHO_NS (20 * NS_PER_MS)
 
 static int stop_fd = -1;
@@ -44,17 +44,15 @@ const char *scratch_folder(GError **error)
 
 static void on_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
 {
-	static bool first_from_terminal;
 	bool from_terminal = info->si_code == SI_KERNEL;
 	int saved_errno = errno;
 
 	if (!first_ns) {
 		first_ns = now_ns();
-		first_from_terminal = from_terminal;
 		if (child_pid && !from_terminal)
 			kill(child_pid, number);
 		eventfd_write(stop_fd, 1);
-	} else if (from_terminal == first_from_terminal || now_ns() - first_ns > ECHO_NS) {
+	} else if (now_ns() - first_ns > ECHO_NS) {
 		scratch_remove();
 		_exit(128 + number);
 	}

@@ -5,8 +5,8 @@
 
 #include "output/formats.h"
 #include "output/table.h"
-#include "output/text_pipeline.h"
 #include "output/text_gauges.h"
+#include "output/text_pipeline.h"
 
 #define MORE_STRAGGLERS 2
 #define SUGGESTION_ROWS 3
@@ -281,7 +281,9 @@ static void add_caveats(GString *text, const struct diagnosis *diagnosis)
 		g_string_append(text,
 				" Some mappings were missed, so short processes may lack names.");
 	if (diagnosis->selected_samples != samples->kept)
-		g_string_append_printf(text, " The filters keep %" PRId64 ".",
+		g_string_append_printf(text,
+				       " The filters keep %" PRId64
+				       "; cores' and threads' times are of the whole run.",
 				       diagnosis->selected_samples);
 	if (diagnosis->steps.seen < 1)
 		g_string_append_printf(

@@ -1,6 +1,7 @@
 #include "recording/reader.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -180,9 +181,9 @@ static bool check_format(struct reader *reader, GError **error)
 
 static bool connect_to(struct reader *reader, GError **error)
 {
-	g_autofree char *absolute = g_canonicalize_filename(reader->path, NULL);
+	g_autofree char *absolute = realpath(reader->path, NULL);
 
-	if (stat(absolute, &reader->file) || access(absolute, R_OK))
+	if (!absolute || stat(absolute, &reader->file) || access(absolute, R_OK))
 		return fail(error, "cannot open %s: %s; check the name, and who may read it",
 			    reader->path, g_strerror(errno));
 	if (!S_ISREG(reader->file.st_mode))

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sqlite3.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -164,6 +165,16 @@ static bool create_file(const char *path, GError **error)
 	return true;
 }
 
+/* SQLite can then be told to follow no link, and cannot take the name for a URI. */
+static char *resolve_folder(const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *resolved = realpath(folder, NULL);
+
+	return g_build_filename(resolved ? resolved : folder, name, NULL);
+}
+
 static void begin(struct writer *writer, const struct run *run)
 {
 	/*
@@ -171,7 +182,9 @@ static void begin(struct writer *writer, const struct run *run)
 	 * roll back. A checkpoint at each commit keeps the main file complete even without the log.
 	 */
 	if (!check(writer, sqlite3_open_v2(writer->path, &writer->db,
-					   SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) ||
+					   SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
+						   SQLITE_OPEN_NOFOLLOW,
+					   NULL)) ||
 	    !execute(writer, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
 			     "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1; BEGIN") ||
 	    !execute(writer, recording_schema))
@@ -201,7 +214,7 @@ struct writer *writer_create(const char *path, const struct run *run, GError **e
 		return NULL;
 	struct writer *writer = g_new0(struct writer, 1);
 
-	writer->path = g_canonicalize_filename(path, NULL); /* so that it is never read as a URI */
+	writer->path = resolve_folder(path);
 	writer->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	writer->sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	writer->gauges = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

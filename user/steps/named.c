@@ -25,7 +25,8 @@ struct named_steps {
 	GQueue open; /* by number */
 	int64_t newest_number;
 	int64_t closed_number;
-	uint32_t era; /* of the latest beginning */
+	int64_t offset; /* of the latest count that began anew; new workers join that one */
+	uint32_t era;	/* of the latest beginning */
 };
 
 static void destroy_step(void *step)
@@ -125,12 +126,18 @@ void named_steps_arrive(struct worker *worker, const struct mark_record *mark)
 }
 
 /* A program that starts counting again, as for a new epoch, still gets ever higher numbers. */
-static int64_t given_number(struct worker *worker, const struct mark_record *mark)
+static int64_t given_number(struct named_steps *steps, struct worker *worker,
+			    const struct mark_record *mark)
 {
 	int64_t given = (int64_t)MIN(mark->key[0], INT64_MAX / 8);
 
 	if (worker->marks_steps && given <= worker->last_given)
-		worker->number_offset = worker->number + 1 - given;
+		steps->offset = worker->number_offset = worker->number + 1 - given;
+	if (!worker->marks_steps && !steps->open.length &&
+	    given + steps->offset <= steps->closed_number)
+		steps->offset = steps->closed_number + 1 - given;
+	if (!worker->marks_steps)
+		worker->number_offset = steps->offset;
 	worker->last_given = given;
 	return given + worker->number_offset;
 }
@@ -175,7 +182,7 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 		return;
 	}
 	int64_t time_ns = (int64_t)mark->header.time_ns;
-	int64_t number = mark->kind == MARK_NUMBERED_STEP ? given_number(worker, mark)
+	int64_t number = mark->kind == MARK_NUMBERED_STEP ? given_number(steps, worker, mark)
 							  : counted_number(steps, worker, time_ns);
 	struct named_step *old = worker->step;
 	struct named_step *new =
@@ -201,6 +208,8 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 	worker_begin_leg(worker, LEVEL_NAMED, time_ns, mark->era);
 	if (new)
 		new->at_work++;
+	else /* it is too far behind the others to be one of their team */
+		steps->emitter->sink->steps_left_out++;
 	close_steps(steps);
 }
 
