@@ -40,7 +40,9 @@ struct named_steps *named_steps_create(struct emitter *emitter, GHashTable *work
 {
 	struct named_steps *steps = g_new(struct named_steps, 1);
 
-	*steps = (struct named_steps){ emitter, workers, source, name, G_QUEUE_INIT, -1, -1, 0 };
+	*steps = (struct named_steps){
+		emitter, workers, source, name, .newest_number = -1, .closed_number = -1
+	};
 	return steps;
 }
 
