@@ -63,6 +63,10 @@ $(BUILD)/gen/pprof.pb-c.o: $(BUILD)/gen/pprof.pb-c.c
 
 $(BUILD)/user/output/pprof.o $(BUILD)/lint/user/output/pprof.c.ok: $(BUILD)/gen/pprof.pb-c.h
 
+# The assembler embeds these, unseen by -MMD.
+PAGE_FILES := $(wildcard user/output/page/*)
+$(BUILD)/user/output/html.o: $(PAGE_FILES)
+
 $(BUILD)/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) $(WARNINGS) -Wno-unused-parameter -MMD -MP -c -o $@ $<
@@ -75,6 +79,12 @@ $(SKELETON): $(BPF_OBJECTS)
 
 demo: all $(BUILD)/demo/solver $(BUILD)/demo/spinner
 	@$(AS_ROOT) scripts/demo $(BUILD)
+
+.PHONY: picture
+picture: all $(BUILD)/demo/solver
+	$(AS_ROOT) $(BUILD)/cprof-bpf -F 499 -o $(BUILD)/demo/report.html -- $(BUILD)/demo/solver \
+		--pin --steps 200 --delay-ms 300 --extra-percent 80 --every 2
+	PYTHONPATH=tests/e2e $(PYTHON) -B scripts/picture.py $(BUILD)/demo/report.html docs/report.png
 
 $(BUILD)/demo/solver: tests/workloads/team.c
 $(BUILD)/demo/spinner: tests/workloads/spinner.c

@@ -26,6 +26,7 @@ HEADERS := $(call sources_named,*.h)
 SHELL_SCRIPTS := $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests)
 SHELL_STAMPS := $(SHELL_SCRIPTS:%=$(BUILD)/lint/%.ok)
 LINTED := $(HEADERS) $(foreach ending,c cpp py,$(call sources_named,*.$(ending)))
+LINTED += $(filter %.js %.css,$(PAGE_FILES))
 
 TIDY_FLAGS = $(USER_FLAGS)
 $(BUILD)/lint/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
@@ -67,6 +68,17 @@ $(BUILD)/lint/%.py.ok: %.py .flake8
 $(BUILD)/lint/examples/%.py.ok: examples/%.py .flake8
 	$(PYTHON) -m flake8 $<
 	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir=$(BUILD)/mypy $<
+	@$(stamp)
+
+# A Node.js that is not Debian's does not look for Debian's modules by itself.
+DEBIAN_NODE := NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs
+
+$(BUILD)/lint/%.js.ok: %.js user/output/page/.eslintrc.json
+	$(DEBIAN_NODE) eslint --format unix $<
+	@$(stamp)
+
+$(BUILD)/lint/%.css.ok: %.css scripts/lint-css.js
+	$(DEBIAN_NODE) node scripts/lint-css.js $<
 	@$(stamp)
 
 $(SHELL_STAMPS): $(BUILD)/lint/%.ok: %

@@ -9,6 +9,7 @@ static const struct format formats[] = {
 	{ "speedscope", ".speedscope.json", false, write_speedscope, "application/json" },
 	{ "trace", ".trace.json", false, write_trace, "application/json" },
 	{ "json", ".json", true, write_json, "application/json" },
+	{ "html", ".html", true, write_html, "text/html; charset=utf-8" },
 };
 
 const struct format *format_at(size_t index)

@@ -35,6 +35,7 @@ const struct format *format_of_path(const char *path, GError **error);
 
 void write_text(FILE *out, const struct report *report);
 void write_json(FILE *out, const struct report *report);
+void write_html(FILE *out, const struct report *report);
 void write_folded(FILE *out, const struct report *report);
 void write_svg(FILE *out, const struct report *report);
 void write_pprof(FILE *out, const struct report *report);

@@ -1,0 +1,63 @@
+/* Making elements, and spelling numbers. Strings enter the page only as text nodes. */
+/* exported byId, make, place, legend, showTip, hideTip, radios */
+/* exported duration, percent, whole, amount, plural */
+
+const byId = id => document.getElementById(id);
+
+function make(tag, className, ...children) {
+	const element = document.createElement(tag);
+	if (className)
+		element.className = className;
+	element.append(...children);
+	return element;
+}
+
+/* `shares` maps properties such as `left` to shares of the parent's size. */
+function place(element, shares) {
+	for (const [property, share] of Object.entries(shares))
+		element.style[property] = `${100 * share}%`;
+	return element;
+}
+
+/* Each entry is the name of a colour in theme.css, and what it means. */
+function legend(entries) {
+	return entries.flatMap(([colour, text]) => {
+		const swatch = make("span", "swatch");
+		swatch.style.background = `var(--${colour})`;
+		return [swatch, make("span", "", text)];
+	});
+}
+
+function showTip(text, x, y) {
+	const tip = byId("tip"), gap = 14;
+	tip.textContent = text;
+	tip.hidden = false;
+	const fitsBelow = y + gap + tip.offsetHeight < innerHeight;
+	tip.style.left = `${Math.max(0, Math.min(x + gap, innerWidth - tip.offsetWidth - 2 * gap))}px`;
+	tip.style.top = `${fitsBelow ? y + gap : y - gap - tip.offsetHeight}px`;
+}
+
+function hideTip() {
+	byId("tip").hidden = true;
+}
+
+/* Returns a function that shows a value as the chosen one. */
+function radios(id, onChoice) {
+	byId(id).addEventListener("change", event => onChoice(event.target.value));
+	return value => byId(id).querySelectorAll("input").forEach(input => {
+		input.checked = input.value === value;
+	});
+}
+
+function duration(ns) {
+	const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+	const [size, unit] = units.find(([size]) => Math.abs(ns) >= size) || [1, "ns"];
+	return ns ? `${Number((ns / size).toPrecision(3))} ${unit}` : "0";
+}
+
+const percent = share => `${(100 * share).toFixed(1)}%`;
+const whole = number => number.toLocaleString("en");
+/* G for a billion, since B would read as bytes. */
+const amount = number => number
+	.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }).replace("B", "G");
+const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
