@@ -209,6 +209,16 @@ static void a_finding_in_another_place_went_and_came(G_GNUC_UNUSED void **state)
 	assert_true(found->changed);
 }
 
+static void steps_slowed_by_other_load_come_with_a_warning(G_GNUC_UNUSED void **state)
+{
+	scoped_comparison found =
+		compare(JOB(1), JOB(2, .faults = { { 0.5, VICTIM_CPU, 1, PART_PREEMPTED } }));
+
+	assert_int_equal(found->step_times[STEP_MEAN].change, CHANGE_GREW);
+	assert_non_null(found->caveat);
+	assert_true(g_str_has_suffix(found->caveat, "for 0 a step before, and 5.0 ms after."));
+}
+
 static void a_huge_flame_keeps_few_boxes_each_on_its_caller(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(flame_t) flame = flame_create();
@@ -250,6 +260,7 @@ int main(void)
 		cmocka_unit_test(frequent_slow_steps_widen_the_spread_but_not_the_median),
 		cmocka_unit_test(a_finding_stays_when_only_its_thread_is_another),
 		cmocka_unit_test(a_finding_in_another_place_went_and_came),
+		cmocka_unit_test(steps_slowed_by_other_load_come_with_a_warning),
 		cmocka_unit_test(a_huge_flame_keeps_few_boxes_each_on_its_caller),
 	};
 

@@ -10,6 +10,9 @@
 /* With fewer, even a function that has half of them and doubles can pass for noise. */
 #define FEW_SAMPLES 200
 
+/* Waiting for a CPU is worth a warning if it comes to most of the change in step time. */
+#define EXPLAINING_SHARE 0.5
+
 static void say_measure(GString *text, const char *subject, const struct measure *measure,
 			const char *unit)
 {
@@ -98,12 +101,42 @@ static int main_sites(const struct timeline *timeline)
 	return count;
 }
 
+/* Summed over the workers, in a mean step. */
+static double runnable_ns(const struct comparison *comparison, enum side side)
+{
+	const struct step_summary *steps = &comparison->runs[side].diagnosis->steps;
+	double total_ns = 0;
+
+	array_each(struct step_bin, bin, steps->series)
+		total_ns += (double)bin->times.runnable_ns;
+	return ratio(total_ns, (double)steps->count);
+}
+
+static bool load_explains_steps(const struct comparison *comparison)
+{
+	double growth_ns = measure_growth_ns(&comparison->step_times[STEP_MEAN]);
+	bool changed = false;
+
+	for (int i = 0; i < STEP_MEASURE_COUNT; i++)
+		changed |= comparison->step_times[i].change != CHANGE_NONE;
+	return changed && !comparison->functions->len && growth_ns != 0 &&
+	       (runnable_ns(comparison, AFTER) - runnable_ns(comparison, BEFORE)) / growth_ns >=
+		       EXPLAINING_SHARE;
+}
+
 static const char *caveat_of(struct comparison *comparison)
 {
 	const struct timeline *before = job_timeline(comparison->runs[BEFORE].job);
 	const struct timeline *after = job_timeline(comparison->runs[AFTER].job);
 	const int64_t *samples = flame_node(comparison->flame, ROOT_NODE)->total;
 
+	if (load_explains_steps(comparison))
+		return comparison_text(
+			comparison,
+			"That may be the machine's load and not the program: workers waited "
+			"for a CPU for %s a step before, and %s after.",
+			duration_text(runnable_ns(comparison, BEFORE)).s,
+			duration_text(runnable_ns(comparison, AFTER)).s);
 	if (MIN(samples[BEFORE], samples[AFTER]) < FEW_SAMPLES)
 		return comparison_text(comparison,
 				       "With %" PRId64 " and %" PRId64
