@@ -8,7 +8,8 @@ PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicrohttpd libprotobuf-c
+PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicrohttpd libprotobuf-c \
+	ncursesw
 TRIPLET := $(shell $(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 

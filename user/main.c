@@ -19,6 +19,7 @@ static const struct command commands[] = {
 	  "the same from recordings; needs no root" },
 	{ "diff", FOR_DIFF, run_diff, "diff A.cprof B.cprof [OPTIONS]",
 	  "what changed, by function and by step time" },
+	{ "top", FOR_TOP, run_top, "top [TARGET]", "a live view in the terminal" },
 	{ "serve", FOR_SERVE, run_serve, "serve [FILE.cprof... | TARGET]",
 	  "the report and metrics over HTTP" },
 	{ "schedule", FOR_SCHEDULE, run_schedule, "schedule FILE.cprof... [OPTIONS]",

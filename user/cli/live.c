@@ -34,7 +34,8 @@ static void *record(void *context)
 	return NULL;
 }
 
-struct live *live_start(const struct options *options, int64_t span_ns, GError **error)
+struct live *live_start(const struct options *options, int64_t span_ns, int *failure_status,
+			GError **error)
 {
 	struct live *live = g_new0(struct live, 1);
 	const char *folder = NULL;
@@ -51,6 +52,8 @@ struct live *live_start(const struct options *options, int64_t span_ns, GError *
 					      live->path, error);
 	}
 	if (!live->session) {
+		if (options->command)
+			*failure_status = live->child.failure_status;
 		live_finish(live, NULL);
 		return NULL;
 	}

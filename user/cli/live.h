@@ -8,9 +8,11 @@ struct live;
 
 /*
  * Samples the options' target, a command included, and catches signals as signals.h says. Call it
- * while the process has one thread. Returns once sampling runs.
+ * while the process has one thread. Returns once sampling runs. If it cannot, and there is a
+ * command, `*failure_status` becomes the exit status that fits.
  */
-struct live *live_start(const struct options *options, int64_t span_ns, GError **error);
+struct live *live_start(const struct options *options, int64_t span_ns, int *failure_status,
+			GError **error);
 
 /* Ends the run, and a command that still runs. Fails if the recording did. */
 bool live_finish(struct live *live, GError **error);

@@ -268,7 +268,7 @@ static bool take_rules(struct options *options, const char *value, GError **erro
 	return true;
 }
 
-#define SAMPLING (FOR_RECORD | FOR_SERVE)
+#define SAMPLING (FOR_RECORD | FOR_SERVE | FOR_TOP)
 #define SHOWING (FOR_RECORD | FOR_REPORT)
 #define ANY (~0U)
 #define TAKES(function) (function), 0
@@ -288,11 +288,14 @@ const struct option_row option_rows[] = {
 	  .help = "samples a second on each CPU (99)", .section = "How to sample" },
 	{ "duration", 'd', "TIME", SAMPLING, TAKES(take_duration),
 	  .help = "stop after 10, 2.5s, 500ms, 5m (at Ctrl-C, or when the target ends)" },
+	{ "window", 0, "TIME", FOR_SERVE | FOR_TOP, TAKES(take_span),
+	  .help = "how much of a live run to keep (serve: 3m, top: 10s)" },
 	{ "step", 0, "WHAT", SAMPLING, TAKES(take_step),
 	  .help = "auto, none, a time, [FILE:]SYMBOL or usdt:PROVIDER:NAME (auto)" },
 	{ "wait", 0, "[FILE:]SYMBOL", SAMPLING, TAKES(take_wait),
 	  .help = "entering this function is a worker's arrival" },
-	{ "wall", 0, NULL, SAMPLING, SETS(wall), .help = "count the time that threads are off the CPU too" },
+	{ "wall", 0, NULL, SAMPLING & ~FOR_TOP, SETS(wall),
+	  .help = "count the time that threads are off the CPU too" },
 	{ "lines", 0, NULL, SAMPLING, SETS(lines), .help = "record source files and lines" },
 	{ "order", 0, "shuffle|fixed", SAMPLING, TAKES(take_order),
 	  .help = "the order in which CPUs are sampled (shuffle)" },
@@ -335,7 +338,6 @@ const struct option_row option_rows[] = {
 
 	{ "listen", 0, "[ADDR:]PORT", FOR_SERVE, TAKES(take_listen), .section = "How to serve",
 	  .help = "where to listen; port 0 picks one (127.0.0.1:9464)" },
-	{ "window", 0, "TIME", FOR_SERVE, TAKES(take_span), .help = "how much of a live run to keep (3m)" },
 	{ "token-file", 0, "FILE", FOR_SERVE, TAKES(take_token_file),
 	  .help = "read the token from FILE, or keep a new one there" },
 	{ "no-token", 0, NULL, FOR_SERVE, SETS(no_token), .help = "answer anyone who can connect" },

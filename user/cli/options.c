@@ -126,10 +126,10 @@ bool options_parse(struct options *options, enum command_bit command, int argc, 
 	while ((code = getopt_long(argc, argv, letters->str, (void *)names->data, NULL)) != -1)
 		if (!take_option(options, command, code, argv, error))
 			return false;
-	if (command & (FOR_RECORD | FOR_SERVE) && optind == argc &&
+	if (command & (FOR_RECORD | FOR_SERVE | FOR_TOP) && optind == argc &&
 	    g_str_equal(argv[argc - 1], "--"))
 		return fail_usage(error, "nothing follows --; put the command to run after it");
-	if (command & (FOR_RECORD | FOR_SERVE) && optind < argc)
+	if (command & (FOR_RECORD | FOR_SERVE | FOR_TOP) && optind < argc)
 		options->command = argv + optind;
 	while (!options->command && optind < argc)
 		g_ptr_array_add(options->files, argv[optind++]);

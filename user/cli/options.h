@@ -14,6 +14,7 @@ enum command_bit {
 	FOR_SERVE = 1 << 3,
 	FOR_SCHEDULE = 1 << 4,
 	FOR_DIFF = 1 << 5,
+	FOR_TOP = 1 << 6,
 };
 
 struct options {

@@ -98,7 +98,7 @@ static int serve_live(const struct options *options, const struct listener *list
 		      const char *token, GError **error)
 {
 	int failure = options->command ? EXIT_WE_FAILED : EXIT_FAILURE;
-	struct live *live = live_start(options, window_of(options), error);
+	struct live *live = live_start(options, window_of(options), &failure, error);
 
 	if (!live)
 		return failure;

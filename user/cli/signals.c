@@ -14,6 +14,7 @@ static int stop_fd = -1;
 static volatile int64_t first_ns;
 static pid_t child_pid;
 static char *scratch_path;
+static void (*before_exit)(void);
 
 /* Safe in a signal handler. */
 void scratch_remove(void)
@@ -54,6 +55,8 @@ static void on_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
 		eventfd_write(stop_fd, 1);
 	} else if (now_ns() - first_ns > ECHO_NS) {
 		scratch_remove();
+		if (before_exit)
+			before_exit();
 		_exit(128 + number);
 	}
 	errno = saved_errno;
@@ -77,6 +80,11 @@ void signals_catch(pid_t child)
 	}
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+}
+
+void signals_before_exit(void (*last_act)(void))
+{
+	before_exit = last_act;
 }
 
 int signals_fd(void)

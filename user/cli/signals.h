@@ -8,6 +8,9 @@
 /* Signals that were sent to us alone are passed on to `child`, unless that is 0. */
 void signals_catch(pid_t child);
 
+/* Has a second signal call `last_act`, which must be safe in a handler, before it exits. */
+void signals_before_exit(void (*last_act)(void));
+
 /* Becomes readable at the first signal, and stays so. */
 int signals_fd(void);
 bool signals_came(void);
