@@ -28,7 +28,7 @@ function flameNote() {
 		size > 1 && "Coarsened to keep the page small: stacks are kept for every " +
 			`${plural(size * data.steps_per_column, stepNoun)} together.`,
 		rare_below && `Calls with fewer than ${whole(rare_below)} samples in all show as [rare].`,
-		(size > 1 || rare_below) && "For exact stacks, run report with --steps, --cpu or --tid.",
+		(size > 1 || rare_below) && "A report of fewer steps or threads has more detail.",
 	].filter(Boolean).join(" ");
 }
 
