@@ -179,3 +179,12 @@ def test_an_empty_profile_says_so(cprof, spawn, show, filters):
     change(profile, "DELETE FROM samples")
     page = show(profile, *filters)
     assert page.find("#empty").is_displayed() and not page.find("#code").is_displayed()
+
+
+def test_the_page_works_under_the_policy_that_serve_sends(cprof, straggler, driver):
+    server = cprof.spawn("serve", straggler.recording, "--listen", "127.0.0.1:0")
+    url = re.search(r"http://127\.0\.0\.1:\S+", server.expect("cprof-bpf: serving").stderr)[0]
+    page = Page(driver, url)
+    page.choose("up")
+    assert "extra_work" in page.texts(".frame")
+    assert (page.console(), page.requests()) == ([], [url])
