@@ -70,6 +70,8 @@ static void add_counts(struct counts *into, const struct counts *from)
 static void list_functions(GHashTable *functions, const struct calltree *tree, uint32_t node,
 			   GPtrArray *path)
 {
+	guint own_length = 0;
+
 	g_ptr_array_set_size(path, 0);
 	for (; frame_is_code(calltree_frame(tree, node)); node = calltree_parent(tree, node)) {
 		const struct frame *frame = calltree_frame(tree, node);
@@ -81,7 +83,12 @@ static void list_functions(GHashTable *functions, const struct calltree *tree, u
 
 		function->text = frame->name;
 		g_ptr_array_add(path, function);
+		if (!frame_is_in_c_library(frame) && !g_str_equal(frame->name, "_start"))
+			own_length = path->len;
 	}
+	/* How a thread was started differs between the main one and the others, and means nothing.
+	 */
+	g_ptr_array_set_size(path, (int)own_length);
 }
 
 static void count_stack(const struct stack_counts *stack, const GPtrArray *path)

@@ -1,6 +1,8 @@
 /* All of a job's stacks as one tree, in which equal stacks are one node. */
 #pragma once
 
+#include <string.h>
+
 #include "analysis/job.h"
 #include "base/frame.h"
 
@@ -39,4 +41,9 @@ static inline const struct frame *calltree_frame(const struct calltree *tree, ui
 static inline bool frame_is_code(const struct frame *frame)
 {
 	return frame->kind != FRAME_THREAD && frame->kind != FRAME_NOTE;
+}
+
+static inline bool frame_is_in_c_library(const struct frame *frame)
+{
+	return strstr(frame->module, "/libc.so") || strstr(frame->module, "/ld-musl");
 }

@@ -73,8 +73,7 @@ static uint32_t waiting_caller(const struct calltree *tree, uint32_t leaf)
 	     node = calltree_parent(tree, node)) {
 		const struct frame *frame = calltree_frame(tree, node);
 
-		if (frame->kind != FRAME_KERNEL && !strstr(frame->module, "/libc.so") &&
-		    !strstr(frame->module, "/ld-musl"))
+		if (frame->kind != FRAME_KERNEL && !frame_is_in_c_library(frame))
 			return node;
 	}
 	return leaf;
