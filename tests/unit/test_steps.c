@@ -14,7 +14,7 @@ struct event {
 	int time_ms;
 	uint32_t thread;
 	enum mark_kind kind;
-	uint64_t key;
+	uint32_t key;
 	uint32_t later_era;
 };
 

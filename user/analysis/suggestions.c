@@ -155,8 +155,8 @@ static void uneven_steps(struct advice *advice)
 {
 	const struct diagnosis *diagnosis = advice->diagnosis;
 
-	if (diagnosis->stragglers->len || diagnosis->steps.waiting < MUCH_WAITING ||
-	    !diagnosis->sites->len)
+	if (diagnosis->stragglers->len || diagnosis->pipeline.steps ||
+	    diagnosis->steps.waiting < MUCH_WAITING || !diagnosis->sites->len)
 		return;
 	g_autofree char *site =
 		short_name(g_array_index(diagnosis->sites, struct site_summary, 0).name);
@@ -172,6 +172,18 @@ static void uneven_steps(struct advice *advice)
 			? "See what runs in the slow steps with `--steps slow`, and have all "
 			  "workers do it in the same step."
 			: "Do more work between barriers, or hand it out in smaller pieces.");
+}
+
+static void pipeline_bubble(struct advice *advice)
+{
+	const struct diagnosis *diagnosis = advice->diagnosis;
+
+	if (!diagnosis->pipeline.steps || diagnosis->pipeline.bubble < MUCH_WAITING)
+		return;
+	g_string_printf(advice->evidence, "The pipeline's stages are idle for %s of a step.",
+			percent_text(diagnosis->pipeline.bubble).s);
+	g_string_assign(advice->action, "Use more microbatches, or try another order on a "
+					"recording with `cprof-bpf schedule --policy 1f1b`.");
 }
 
 static void serial_section(struct advice *advice)
@@ -270,6 +282,7 @@ static const struct rule {
 	{ "barrier-wait", uneven_steps, false },
 	{ "input-bound", starved_reader, false },
 	{ "input-bound", dry_gauge, false },
+	{ "pipeline-bubble", pipeline_bubble, false },
 	{ "serial-section", serial_section, false },
 	{ "truncated-stacks", truncated_stacks, false },
 };
