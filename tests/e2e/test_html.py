@@ -8,7 +8,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from browser import Page, chromium
-from harness import CPUS
+from harness import CPUS, wait_for
 
 HEAT = "#heat-chart .plot"
 ORDER = "f0 f1 f2 b0 b1 b2"
@@ -102,11 +102,11 @@ def test_the_keys_select_search_and_zoom(show, straggler):
     assert page.frame("relax").location["y"] < page.frame("run_worker").location["y"]
 
 
-def test_the_heat_map_follows_the_colour_scheme(show, straggler, driver):
+def test_the_heat_map_follows_the_colour_scheme(show, straggler):
     page = show(straggler)
     light = heat_colours(page, 0)
     page.set_scheme("dark")
-    driver.execute_async_script("requestAnimationFrame(arguments[0])")
+    wait_for(lambda: heat_colours(page, 0) != light, "the page to hear of the new scheme")
     assert not set(heat_colours(page, 0)) & set(light[:1])
 
 
