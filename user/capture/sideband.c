@@ -22,6 +22,8 @@ struct sideband {
 	int count;
 	GByteArray *unsorted;
 	GArray *entries;
+	bool draining;					     /* it has been drained before */
+	int64_t gap_end_ns;				     /* or 0 */
 	uint64_t event[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* the largest that perf can send */
 };
 
@@ -120,6 +122,8 @@ int sideband_listen(struct sideband *sideband, int cpu, GError **error)
 		return -1;
 	}
 	sideband->buffers[cpu] = (struct buffer){ fd, page };
+	if (sideband->draining) /* a CPU that has come online has run for a while unheard */
+		sideband->gap_end_ns = now_ns();
 	return fd;
 }
 
@@ -223,6 +227,10 @@ void sideband_drain(struct sideband *sideband, int64_t until_ns, GByteArray *bat
 	for (int cpu = 0; cpu < sideband->count; cpu++)
 		if (sideband->buffers[cpu].page)
 			read_buffer(sideband, sideband->buffers[cpu].page, until_ns);
+	if (sideband->gap_end_ns)
+		add_process_record(sideband, RECORD_SIDEBAND_LOST, sideband->gap_end_ns, 0, 0);
+	sideband->gap_end_ns = 0;
+	sideband->draining = true;
 	g_array_sort(sideband->entries, by_time);
 	array_each(struct entry, entry, sideband->entries)
 		g_byte_array_append(batch, sideband->unsorted->data + entry->offset,
