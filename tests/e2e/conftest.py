@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,14 +13,34 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BUILT, CPUS, Process, Profiler, builder, wait_for  # noqa: E402
 
+LEFT_OUT = Counter()
 
-def pytest_configure():
+
+def pytest_configure(config):
     if os.geteuid() != 0 or len(CPUS) < 2:
         raise pytest.UsageError("these tests need root and two CPUs; run `make test-e2e`")
     # Whether the suite was started through sudo must not change what the profiler does.
     for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS"):
         os.environ.pop(name, None)
     os.umask(0o022)
+    config.addinivalue_line("markers", "lacks(what): needs something that Debian cannot install")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    lacking = [item for item in items if item.get_closest_marker("lacks")]
+    LEFT_OUT.update(item.get_closest_marker("lacks").args[0] for item in lacking)
+    if lacking and os.environ.get("CI"):
+        raise pytest.UsageError(*(f"CI leaves no test out, but lacks {what}" for what in LEFT_OUT))
+    config.hook.pytest_deselected(items=lacking)
+    items[:] = [item for item in items if item not in lacking]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if LEFT_OUT:
+        terminalreporter.section("TESTS LEFT OUT", sep="!", yellow=True, bold=True)
+    for what, count in sorted(LEFT_OUT.items()):
+        terminalreporter.line(f"{count} for lack of {what}", yellow=True)
 
 
 @pytest.fixture(scope="session")

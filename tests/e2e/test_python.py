@@ -11,11 +11,20 @@ from harness import PYTHON, WORKLOADS
 INSTALLED = Path(os.environ.get("CPROF_PYTHONS", Path.home() / ".cache/cprof-bpf/pythons"))
 SCRIPT = WORKLOADS / "snakes.py"
 
-every_version = pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
-
 
 def interpreter(version):
     return PYTHON if version == "3.11" else INSTALLED / version / "bin" / "python3"
+
+
+def versions(*wanted):
+    def marks(version):
+        remedy = f"CPython {version}: put micromamba on PATH, and run scripts/install-pythons"
+        return () if os.path.exists(interpreter(version)) else pytest.mark.lacks(remedy)
+
+    return pytest.mark.parametrize("version", [pytest.param(v, marks=marks(v)) for v in wanted])
+
+
+every_version = versions("3.10", "3.11", "3.12", "3.13", "3.14")
 
 
 def chain(version, *names):
@@ -90,14 +99,14 @@ def test_lines_are_those_being_run(watch, version):
     assert stacks.share(f"<module> (snakes.py:{len(lines)})") >= 0.99
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.14"])
+@versions("3.11", "3.14")
 def test_time_in_the_interpreter_is_the_python_functions_own(watch, version):
     stacks = watch(interpreter(version), "arithmetic").stacks
     own = stacks.where(lambda stack: stack.frames[-2:] == chain(version, "<module>", "arithmetic"))
     assert own.total >= 0.8 * stacks.total > 0
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.14"])
+@versions("3.11", "3.14")
 def test_too_deep_a_stack_keeps_its_inner_frames_and_says_so(watch, version):
     inside = watch(interpreter(version), "deep").stacks.through("deflate")
     assert inside.total >= 50
@@ -106,7 +115,7 @@ def test_too_deep_a_stack_keeps_its_inner_frames_and_says_so(watch, version):
         assert stack.frames[:1025] == ["[truncated]", *expected]
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.11", "3.14"])
+@versions("3.10", "3.11", "3.14")
 def test_names_outlive_their_code_and_their_process(cprof, version):
     command = ("sh", "-c", 'exec "$@"', "sh", interpreter(version), SCRIPT, "short_lived")
     inside = cprof.record("-F", 999, "--", *command).stacks.through("deflate")
