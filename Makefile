@@ -10,12 +10,15 @@ CFLAGS ?= -O2 -g
 
 PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicrohttpd libprotobuf-c \
 	ncursesw
-TRIPLET := $(shell $(CC) -dumpmachine)
+
+# These goals run before the compiler and the libraries are there, so there is nobody to ask.
+ask = $(if $(filter-out setup test clean uninstall,$(or $(MAKECMDGOALS),all)),$(shell $(1)))
+TRIPLET := $(call ask,$(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 
 # Libraries' headers count as system headers, so that warnings are about our code alone.
 INCLUDES := -Iuser -Iinclude -isystem $(BUILD)/gen \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+	$(patsubst -I%,-isystem %,$(call ask,$(PKG_CONFIG) --cflags $(PACKAGES)))
 USER_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' $(INCLUDES)
 WARNINGS := -Wall -Wextra -Werror
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux \
@@ -29,11 +32,13 @@ BPF_SOURCES := bpf/maps.bpf.c $(filter-out bpf/maps.bpf.c,$(wildcard bpf/*.bpf.c
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/gen/cprof.skel.h
 ARCHIVE := $(BUILD)/user.a
+# The number rises when a call of libcprof changes or goes.
+SONAME := libcprof.so.0
 
 .PHONY: all setup demo clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cprof-bpf $(BUILD)/libcprof.so
+all: $(BUILD)/cprof-bpf $(BUILD)/libcprof.so $(BUILD)/$(SONAME)
 
 setup:
 	scripts/install-deps build
@@ -41,7 +46,8 @@ setup:
 $(BUILD)/cprof-bpf: $(BUILD)/user/main.o $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/libcprof.so: libcprof/cprof.c include/cprof.h
+# The first is no link but its own soname, so that a copy of that one file is enough to run with.
+$(BUILD)/libcprof.so $(BUILD)/$(SONAME): libcprof/cprof.c include/cprof.h
 	@mkdir -p $(@D)
 	$(CC) -Iinclude $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC \
 		-Wl,-soname,$(@F) -o $@ $<
@@ -97,4 +103,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/user/main.d
+include packaging/packaging.mk
 -include tests/tests.mk

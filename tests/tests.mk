@@ -18,12 +18,15 @@ test:
 	$(MAKE) test-unit
 	$(MAKE) test-e2e
 	$(MAKE) test-vm
+	@scripts/install-pythons # once more, so that the run ends with what it left out
 
 # Lint. One file alone: make build/lint/user/base/text.c.ok
 
-sources_named = $(sort $(shell find user bpf include libcprof examples tests scripts -name '$(1)'))
+sources_named = $(sort $(shell find user bpf include libcprof examples tests scripts packaging \
+	-name '$(1)'))
 HEADERS := $(call sources_named,*.h)
-SHELL_SCRIPTS := $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests)
+SHELL_SCRIPTS := $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests packaging)
+SHELL_SCRIPTS += packaging/completion.bash
 SHELL_STAMPS := $(SHELL_SCRIPTS:%=$(BUILD)/lint/%.ok)
 LINTED := $(HEADERS) $(foreach ending,c cpp py,$(call sources_named,*.$(ending)))
 LINTED += $(filter %.js %.css,$(PAGE_FILES))
@@ -117,8 +120,8 @@ $(BUILD)/tests/unit/%.o: tests/unit/%.c
 # End-to-end tests, on the running kernel. Some alone: make test-e2e PYTEST_FLAGS='-k cgroup'
 
 test-e2e: all
-	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) $(PYTHON) -B -m pytest \
-		-p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
+	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) CI='$(CI)' \
+		$(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
 
 include tests/vm/vm.mk
 include tests/bench/bench.mk

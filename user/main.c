@@ -28,14 +28,22 @@ static const struct command commands[] = {
 };
 
 static const char examples[] =
-	"\nFormats: text (.txt), json, folded, svg. A file ending in .cprof is a recording.\n"
-	"For other viewers: pprof (.pb.gz), speedscope (.speedscope.json), trace (.trace.json).\n"
 	"\nExamples:\n"
 	"  sudo cprof-bpf -p 4242 -d 10              who holds this job back, and why?\n"
 	"  sudo cprof-bpf -o run.cprof -- ./solver   run a command, and keep the recording\n"
 	"  cprof-bpf report run.cprof --steps slow   what ran in its slow steps?\n"
 	"  sudo cprof-bpf -a -d 30 -f > all.folded   the whole machine, for a flame graph\n";
 
+static void print_formats(void)
+{
+	const struct format *format;
+
+	puts("\nFormats, and the endings of their files (a recording's is .cprof):");
+	for (size_t i = 0; (format = format_at(i)); i++)
+		printf("  %-26s%s\n", format->name, format->ending);
+}
+
+/* The shell's completion and the manual page are made from this text, and rely on its layout. */
 static void print_help(const struct command *chosen)
 {
 	if (chosen == commands)
@@ -47,6 +55,8 @@ static void print_help(const struct command *chosen)
 		if (chosen == commands || command == chosen)
 			printf("  cprof-bpf %-38s%s\n", command->usage, command->summary);
 	options_print_help(stdout, chosen->bit);
+	if (chosen->bit & (FOR_RECORD | FOR_REPORT))
+		print_formats();
 	if (chosen == commands)
 		fputs(examples, stdout);
 }

@@ -1,4 +1,4 @@
-/* Every option, once: the parser and the help both read this. */
+/* Every option, once: the parser and the help read this. After a change, run `make manual`. */
 #pragma once
 
 #include "cli/options.h"
