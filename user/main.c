@@ -1,6 +1,9 @@
 /* Picks the command, and is the one place that prints its error. */
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/outfile.h"
 #include "cli/commands.h"
 
 struct command {
@@ -69,6 +72,16 @@ static const struct command *command_named(const char *name)
 	return NULL;
 }
 
+/* Or a file of ours would take a closed stream's number, and get its text. */
+static void occupy_closed_streams(void)
+{
+	int fd;
+
+	while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	close_fd(&fd);
+}
+
 int main(int argc, char **argv)
 {
 	const struct command *named = command_named(argv[argc > 0]);
@@ -77,6 +90,7 @@ int main(int argc, char **argv)
 	struct options options;
 	int status = EXIT_SUCCESS;
 
+	occupy_closed_streams();
 	if (!options_parse(&options, command->bit, argc - !!named, argv + !!named, &error))
 		status = EXIT_USAGE;
 	else if (options.help)
@@ -86,6 +100,8 @@ int main(int argc, char **argv)
 	else
 		status = command->run(&options, &error);
 	options_clear(&options);
+	if (!error && !status && !stream_finish(stdout, "to standard output", &error))
+		status = EXIT_FAILURE;
 	if (!error)
 		return status;
 	tell("%s", error->message);

@@ -8,11 +8,13 @@
 struct outfile {
 	FILE *stream;
 	char *path;
-	char *temporary; /* NULL when `path` is a pipe or a device, which we write to directly */
+	/* Neither is set when `path` is a pipe or a device, which we write to directly. */
+	char *temporary;
+	bool nameless;
 };
 
-/* Fails now if outfile_open() would later, and changes nothing. */
-bool outfile_check(const char *path, GError **error);
+/* Fails now if outfile_open() would later, or if there is no room. It changes nothing. */
+bool outfile_check(const char *path, size_t least_bytes, GError **error);
 
 /* The file will be owned by the user who called sudo. */
 bool outfile_open(struct outfile *file, const char *path, GError **error);
@@ -23,6 +25,8 @@ bool outfile_replace(struct outfile *file, const char *path, GError **error);
 /* One of these must follow a successful open. */
 bool outfile_commit(struct outfile *file, GError **error);
 void outfile_abandon(struct outfile *file);
+
+bool stream_has_lost_reader(FILE *stream);
 
 /* Flushes a stream. A reader who has gone away is no error. */
 bool stream_finish(FILE *stream, const char *name, GError **error);

@@ -12,6 +12,16 @@
 
 #define VERSION(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 
+/* Open whatever the number of CPUs: programs, maps, links, the recording and the streams. */
+#define FIXED_FILES 64
+/* A side band, and the two timers that shuffling needs with their links. */
+#define MIN_FILES_PER_CPU 5
+/* For the binaries of a small target, their debug files and its probes. */
+#define MIN_SPARE_FILES 32
+
+/* Draining, recording, writing results, and one that closes probes. */
+#define MIN_THREADS 4
+
 static long parse_version(const char *text)
 {
 	long parts[3] = { 0 };
@@ -106,6 +116,64 @@ bool kernel_check_rate(int frequency_hz, GError **error)
 		    "-F %d is above the kernel's limit of %ld Hz; lower it, or raise the sysctl "
 		    "kernel.perf_event_max_sample_rate",
 		    frequency_hz, limit_hz);
+}
+
+bool kernel_check_files(GError **error)
+{
+	uint64_t needed = MIN_SPARE_FILES + MIN_FILES_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+
+	return kernel_raise_file_limit() >= needed ||
+	       fail(error,
+		    "the limit on open files is too low; raise it with ulimit -n to %" PRIu64
+		    " or more",
+		    FIXED_FILES + needed);
+}
+
+static void *pass_gate(void *gate)
+{
+	g_mutex_lock(gate);
+	g_mutex_unlock(gate);
+	return NULL;
+}
+
+bool kernel_check_threads(GError **error)
+{
+	static GMutex gate;
+	GThread *threads[MIN_THREADS];
+	int started = 0;
+
+	g_mutex_lock(&gate);
+	while (started < MIN_THREADS &&
+	       (threads[started] = g_thread_try_new("cprof-bpf", pass_gate, &gate, NULL)))
+		started++;
+	g_mutex_unlock(&gate);
+	for (int i = 0; i < started; i++)
+		g_thread_join(threads[i]);
+	return started == MIN_THREADS ||
+	       fail(error, "cannot start a thread; raise the limit with ulimit -u, or the cgroup's "
+			   "pids.max");
+}
+
+bool kernel_check_proc(GError **error)
+{
+	return access("/proc/self/ns/pid", F_OK) == 0 ||
+	       fail(error, "/proc does not show this process; mount -t proc proc /proc, or enter "
+			   "the container's PID namespace along with its mounts");
+}
+
+bool kernel_check_proc_pids(GError **error)
+{
+	g_autofree char *status = NULL;
+	const char *pids = g_file_get_contents("/proc/self/status", &status, NULL, NULL)
+				   ? strstr(status, "\nNSpid:\t")
+				   : NULL;
+
+	/* It lists our PID in each namespace, from that of /proc down to our own. */
+	if (pids)
+		pids += strlen("\nNSpid:\t");
+	return !pids || pids[strcspn(pids, "\t\n")] != '\t' ||
+	       fail(error, "/proc is that of another PID namespace; mount our own, as unshare "
+			   "--mount-proc and nsenter --mount do");
 }
 
 bool kernel_check_symbols(GError **error)
@@ -226,5 +294,5 @@ uint64_t kernel_raise_file_limit(void)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
-	return limit.rlim_cur;
+	return MAX(limit.rlim_cur, FIXED_FILES) - FIXED_FILES;
 }

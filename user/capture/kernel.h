@@ -17,6 +17,10 @@ bool kernel_check_btf(GError **error);
 bool kernel_check_privilege(GError **error);
 bool kernel_check_lockdown(GError **error);
 bool kernel_check_rate(int frequency_hz, GError **error);
+bool kernel_check_files(GError **error);
+bool kernel_check_threads(GError **error);
+bool kernel_check_proc(GError **error);
+bool kernel_check_proc_pids(GError **error);
 bool kernel_check_symbols(GError **error);
 bool kernel_check_uprobes(GError **error);
 
@@ -45,5 +49,5 @@ int kernel_open_cpu_event(struct perf_event_attr *attributes, int cpu);
 /* The numbers of the CPUs that are online now, as ints. */
 GArray *kernel_online_cpus(void);
 
-/* Raises our soft limit on open files to the hard one, and returns it. */
+/* Raises our soft limit on open files to the hard one. Returns what our fixed needs leave of it. */
 uint64_t kernel_raise_file_limit(void);

@@ -19,6 +19,10 @@ static const struct check checks[] = {
 	{ "the kernel describes its types (BTF)", kernel_check_btf, true },
 	{ "we may load BPF programs", kernel_check_privilege, true },
 	{ "lockdown lets BPF read memory", kernel_check_lockdown, true },
+	{ "we may open enough files", kernel_check_files, true },
+	{ "we may start threads", kernel_check_threads, true },
+	{ "/proc is mounted", kernel_check_proc, true },
+	{ "/proc has the PIDs that we see", kernel_check_proc_pids, true },
 	{ "kernel frames can be named", kernel_check_symbols, false },
 	{ "barriers can be probed (uprobes)", kernel_check_uprobes, false },
 };

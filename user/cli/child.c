@@ -13,7 +13,6 @@
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
-#define EXIT_BY_SIGNAL 128
 
 static bool become_invoker(void)
 {
@@ -53,6 +52,9 @@ bool child_fork(struct child *child, char **command, GError **error)
 {
 	int gate[2];
 
+	/* Were it ignored, as a launcher may leave it, the kernel would drop the exit status. */
+	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+
 	*child = (struct child){ -1, -1, command, .failure_status = EXIT_WE_FAILED };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0)
 		child->pid = fork();
@@ -61,8 +63,10 @@ bool child_fork(struct child *child, char **command, GError **error)
 			    "cannot start a process: %s; raise the limits that ulimit -a shows",
 			    g_strerror(errno));
 	close(gate[child->pid ? 1 : 0]);
-	if (!child->pid)
+	if (!child->pid) {
+		signal(SIGCHLD, inherited);
 		run_child(gate[1], command);
+	}
 	child->gate_fd = gate[0];
 	return true;
 }
@@ -86,6 +90,12 @@ bool child_is_running(const struct child *child)
 	siginfo_t info = { 0 };
 
 	return waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && !info.si_pid;
+}
+
+void child_end(const struct child *child)
+{
+	kill(child->pid, SIGTERM);
+	kill(child->pid, SIGCONT);
 }
 
 int child_wait(struct child *child)

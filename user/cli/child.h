@@ -1,4 +1,7 @@
-/* The process of `-- COMMAND`. It exists before we sample, and runs the command once we do. */
+/*
+ * The process of `-- COMMAND`. It exists before we sample, and runs the command once we do. If we
+ * die before that, the command never runs; if we die later, it runs on.
+ */
 #pragma once
 
 #include <sys/types.h>
@@ -6,6 +9,7 @@
 #include "base/base.h"
 
 #define EXIT_WE_FAILED 125
+#define EXIT_BY_SIGNAL 128
 
 struct child {
 	pid_t pid;
@@ -22,6 +26,9 @@ bool child_fork(struct child *child, char **command, GError **error);
 bool child_release(struct child *child, GError **error);
 
 bool child_is_running(const struct child *child);
+
+/* Asks it to end, even if it is stopped. */
+void child_end(const struct child *child);
 
 /* Its exit status, or 128 plus its signal. A child that was never released ends now. */
 int child_wait(struct child *child);

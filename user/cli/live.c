@@ -1,8 +1,8 @@
 #include "cli/live.h"
 
-#include <signal.h>
 #include <sys/eventfd.h>
 
+#include "cli/scratch.h"
 #include "cli/session.h"
 #include "cli/signals.h"
 
@@ -63,12 +63,12 @@ struct live *live_start(const struct options *options, int64_t span_ns, int *fai
 
 bool live_finish(struct live *live, GError **error)
 {
-	eventfd_write(signals_fd(), 1);
+	signals_stop();
 	g_clear_pointer(&live->thread, g_thread_join);
 	g_clear_pointer(&live->session, session_destroy);
 	scratch_remove();
 	if (live->child.pid > 0) {
-		kill(live->child.pid, SIGTERM);
+		child_end(&live->child);
 		child_wait(&live->child);
 	}
 	bool ok = !live->error;

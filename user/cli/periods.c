@@ -4,7 +4,9 @@
 
 #include "base/outfile.h"
 #include "cli/results.h"
+#include "cli/scratch.h"
 #include "cli/signals.h"
+#include "recording/writer.h"
 
 struct periods {
 	const struct options *options;
@@ -52,6 +54,9 @@ static void write_period(void *pointer, void *context)
 		periods->error = g_steal_pointer(&error);
 	if (!options->recording)
 		unlink(period->recording);
+	/* Nobody would get the periods to come. */
+	if (!options->recording && !options->outputs->len && stream_has_lost_reader(stdout))
+		signals_stop();
 	if (!options->keep) {
 		destroy_period(period);
 		return;
@@ -79,7 +84,7 @@ bool periods_name_next(struct periods *periods, struct period *period, GError **
 	periods->named_unix_ns = period->unix_ns;
 	if (pattern) {
 		period->recording = results_path(pattern, period->unix_ns);
-		return outfile_check(period->recording, error);
+		return outfile_check(period->recording, RECORDING_START_BYTES, error);
 	}
 	const char *folder = scratch_folder(error);
 

@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -6,11 +5,16 @@
 #include "cli/commands.h"
 #include "cli/periods.h"
 #include "cli/results.h"
+#include "cli/scratch.h"
 #include "cli/session.h"
 #include "cli/signals.h"
 
 #define STATUS_GAP_NS (250 * NS_PER_MS)
 #define TARGET_COLUMNS 40
+
+/* Of this many samples due, chance never leaves out so large a share. */
+#define MIN_DUE_SAMPLES 1000
+#define NOTABLE_SHORTFALL 0.2
 
 static void announce(const struct options *options, const struct run *run)
 {
@@ -35,13 +39,17 @@ static void show_progress(const struct session *session)
 }
 
 /* Formats that hold only stacks have no place to say these. */
-static void warn_of_gaps(const struct options *options, struct progress progress)
+static void warn_of_losses(const struct options *options, struct progress progress)
 {
+	double due = (double)progress.running_ns / NS_PER_S * options->frequency_hz;
+	double share = ratio((double)(progress.kept + progress.lost), due);
+
 	if (progress.lost)
 		warn_once("%" PRId64 " samples were lost to a full ring; lower -F", progress.lost);
-	if (!progress.kept && !options->wall && !options->format->needs_diagnosis)
-		warn_once("no samples: the target was idle, or ran too briefly; try --wall, or "
-			  "raise -F");
+	/* The kernel holds timers back when their interrupts take up a CPU, and tells nobody. */
+	if (due >= MIN_DUE_SAMPLES && share < 1 - NOTABLE_SHORTFALL)
+		warn_once("the kernel's timers gave only %s of the samples that were due; lower -F",
+			  percent_text(share).s);
 }
 
 static bool next_period(struct session *session, struct periods *periods, struct period *period,
@@ -75,7 +83,7 @@ static bool sample(const struct options *options, struct session *session, struc
 		}
 	}
 	show_status(NULL);
-	warn_of_gaps(options, session_progress(session));
+	warn_of_losses(options, session_progress(session));
 	if (!*error)
 		periods_add(periods, period);
 	return !*error;
@@ -122,7 +130,7 @@ static int record_command(const struct options *options, GError **error)
 		tell("%s", failure->message);
 	if (out_of_time) {
 		tell("the time of -d is up, so the command is being ended");
-		kill(child.pid, SIGTERM);
+		child_end(&child);
 	}
 	int status = child_wait(&child);
 

@@ -35,7 +35,7 @@ bool results_check(const struct options *options, GError **error)
 	for (guint i = 0; i < options->outputs->len; i++) {
 		g_autofree char *path = results_path(options->outputs->pdata[i], 0);
 
-		if (!outfile_check(path, error))
+		if (!outfile_check(path, 1, error))
 			return false;
 	}
 	return true;
@@ -48,6 +48,27 @@ static bool needs_diagnosis(const struct options *options)
 	for (guint i = 0; i < options->outputs->len; i++)
 		needed |= format_of_path(options->outputs->pdata[i], NULL)->needs_diagnosis;
 	return needed;
+}
+
+static bool has_samples(struct job *job)
+{
+	for (uint32_t host = 0; host < job->hosts; host++)
+		rows_each(row, job->readers[host], "SELECT 1 FROM samples LIMIT 1", 0, 0)
+			return true;
+	return false;
+}
+
+/* Formats that hold only stacks have no place to say it. */
+static void say_why_empty(struct job *job)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		diagnose(job, &(struct diagnose_options){ .threads = 1 }, NULL);
+
+	if (diagnosis && g_str_has_prefix(diagnosis->verdict, "No samples"))
+		warn_once("%s", diagnosis->verdict);
+	else
+		warn_once("No samples: the target hardly ran. Raise -F, or see its waits with "
+			  "--wall.");
 }
 
 static bool write_file(const char *path, const struct report *report, GError **error)
@@ -88,6 +109,8 @@ bool results_write(const struct options *options, const char *const *paths, int6
 	} else if (job_timeline(job) && !job_check(job, error)) {
 		return false;
 	}
+	if (!options->format->needs_diagnosis && !has_samples(job))
+		say_why_empty(job);
 	struct report report = { job, &options->analysis.selection, options->roots,
 				 .diagnosis = diagnosis };
 

@@ -196,13 +196,38 @@ static bool begin_recording(struct session *session, const char *path, GError **
 	return session->writer != NULL;
 }
 
+static bool check_surroundings(const struct child *child, GError **error)
+{
+	g_autoptr(GError) lack = NULL;
+
+	if (!kernel_check_files(error) || !kernel_check_threads(error) || !kernel_check_proc(error))
+		return false;
+	if (!child)
+		return kernel_check_proc_pids(error);
+	/* A command's mappings all come from the kernel, so most of its names are found anyway. */
+	if (!kernel_check_proc_pids(&lack))
+		warn_once("%s", lack->message);
+	return true;
+}
+
+/* An empty profile must not replace the files of an earlier run. */
+static bool check_not_stopped(struct child *child, GError **error)
+{
+	if (!signals_came())
+		return true;
+	if (child)
+		child->failure_status = EXIT_BY_SIGNAL + signals_came();
+	return fail(error, "a signal came before sampling began; nothing was written");
+}
+
 struct session *session_start(const struct options *options, struct child *child, const char *path,
 			      GError **error)
 {
 	struct session *session = g_new0(struct session, 1);
 
 	session->options = options;
-	if (aim(session, child, error) && load(session, error)) {
+	if (check_surroundings(child, error) && aim(session, child, error) &&
+	    load(session, error) && check_not_stopped(child, error)) {
 		capture_start(session->capture);
 		if ((child ? child_release(child, error) : search_target(session, error)) &&
 		    begin_recording(session, path, error))

@@ -8,13 +8,14 @@
 /* Signals that were sent to us alone are passed on to `child`, unless that is 0. */
 void signals_catch(pid_t child);
 
-/* Has a second signal call `last_act`, which must be safe in a handler, before it exits. */
+/* Has a second signal, or a fatal one such as QUIT, call `last_act` from its handler. */
 void signals_before_exit(void (*last_act)(void));
 
 /* Becomes readable at the first signal, and stays so. */
 int signals_fd(void);
-bool signals_came(void);
 
-/* A folder for files that must not outlive us, made at the first call. NULL on failure. */
-const char *scratch_folder(GError **error);
-void scratch_remove(void);
+/* The number of the first signal, or 0. */
+int signals_came(void);
+
+/* Ends the run as a first signal would, but leaves a command alone. */
+void signals_stop(void);

@@ -26,6 +26,7 @@ void counters_write(struct counters *counters, struct writer *writer, const stru
 		for (int part = 0; part < PART_COUNT; part++)
 			part_ns[part] = (int64_t)(now->part_ns[part] - before->part_ns[part]);
 		writer_cpu_time(writer, batch->drained_ns, (int)cpu, part_ns);
+		counters->running_ns += part_ns[PART_RUNNING];
 		grown[COUNTER_RING_FULL] += (int64_t)(now->lost_samples - before->lost_samples);
 		grown[COUNTER_NO_STACK] += (int64_t)(now->bare_samples - before->bare_samples);
 		grown[COUNTER_LOST_MARKS] += (int64_t)(now->lost_marks - before->lost_marks);

@@ -274,6 +274,7 @@ struct progress recorder_progress(const struct recorder *recorder)
 	struct progress progress = recorder->progress;
 
 	progress.lost = recorder->counters.lost;
+	progress.running_ns = recorder->counters.running_ns;
 	progress.own_cpu_ns = recorder->counters.own_cpu_ns;
 	progress.threads = g_hash_table_size(recorder->threads);
 	return progress;

@@ -22,6 +22,7 @@ struct progress {
 	int64_t lost;
 	int64_t whole;
 	int64_t threads;
+	int64_t running_ns; /* of the target */
 	int64_t own_cpu_ns;
 };
 

@@ -11,6 +11,7 @@
 #define MAX_TEXT_BYTES 16384
 #define MAX_CPU 65535
 #define BUSY_WAIT_MS 2000
+#define LOG_HEADER_BYTES 32
 
 void reader_reject(struct reader *reader, const char *why)
 {
@@ -179,6 +180,21 @@ static bool check_format(struct reader *reader, GError **error)
 		    reader->path, version);
 }
 
+/*
+ * With no log beside it, nobody is writing it, and we need not create files to read it. A kill can
+ * also leave a log that is empty or has no index. That adds nothing, and only a writer can open it.
+ */
+static bool has_log(const char *path)
+{
+	g_autofree char *log = g_strconcat(path, "-wal", NULL);
+	g_autofree char *index = g_strconcat(path, "-shm", NULL);
+	g_autofree char *folder = g_path_get_dirname(path);
+	struct stat status;
+
+	return stat(log, &status) == 0 && status.st_size > LOG_HEADER_BYTES &&
+	       (access(index, F_OK) == 0 || access(folder, W_OK) == 0);
+}
+
 static bool connect_to(struct reader *reader, GError **error)
 {
 	g_autofree char *absolute = realpath(reader->path, NULL);
@@ -189,11 +205,9 @@ static bool connect_to(struct reader *reader, GError **error)
 	if (!S_ISREG(reader->file.st_mode))
 		return fail(error, "%s is not a recording; name a file made with -o FILE.cprof",
 			    reader->path);
-	/* With no log beside it, nobody is writing it, and we need not create files to read it. */
-	g_autofree char *log = g_strconcat(absolute, "-wal", NULL);
 	g_autofree char *escaped = g_uri_escape_string(absolute, "/", false);
 	g_autofree char *uri =
-		g_strconcat("file:", escaped, access(log, F_OK) ? "?immutable=1" : "", NULL);
+		g_strconcat("file:", escaped, has_log(absolute) ? "" : "?immutable=1", NULL);
 
 	sqlite3_open_v2(uri, &reader->db,
 			SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);

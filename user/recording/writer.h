@@ -8,6 +8,9 @@
 #include "base/frame.h"
 #include "recording/rows.h"
 
+/* An empty recording with its log. */
+#define RECORDING_START_BYTES (192 * KIB)
+
 struct writer;
 
 /* Replaces whatever is at `path`. The file is owned by the user who called sudo. */
