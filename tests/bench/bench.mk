@@ -40,6 +40,12 @@ prediction: all
 probe-cost: all
 	$(BENCH) tests/bench/probe_cost.py $(BENCH_FLAGS)
 
+.PHONY: kills
+
+# One of them again: make kills BENCH_FLAGS='--first 37 --count 1'
+kills: all
+	$(BENCH) tests/bench/kills.py $(BENCH_FLAGS)
+
 .PHONY: soak
 
 # A shorter one: make soak BENCH_FLAGS='--minutes 5'

@@ -81,3 +81,26 @@ def test_check_passes_as_root_and_tells_others_the_remedy(cprof):
     assert "BTF" in cprof.run("check").stdout
     refused = cprof.run("check", status=1, under=UNPRIVILEGED)
     assert "sudo" in refused.stdout + refused.stderr
+
+
+@pytest.mark.parametrize("name, shown", [
+    (b"a;b\n<i>\x1b[2J\xe2\x82", "a;b\ufffd<i>\ufffd[2J\ufffd"), (b"\rx\x9b\x07", "\ufffdx\ufffd")])
+def test_an_odd_thread_name_stays_text_in_the_report_and_our_messages(cprof, build, name, shown):
+    profile = cprof.record("-F", 999, "--", "sh", "-c", 'exec "$@" >/dev/null', "sh",
+                           build("spinner.c"), "--name", os.fsdecode(name), "--ms", 100)
+    assert profile.json["threads"][0]["name"].startswith(shown)
+    assert shown in profile.text
+    [folded_name] = profile.stacks.through("spin").names
+    assert folded_name.startswith(shown.replace(";", ":"))
+    diff = cprof.run("diff", profile.recording, profile.recording)
+    for text in profile.text, profile.process.stderr, diff.stdout:
+        assert text.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("symbol, shown", [
+    ("stage 2", "stage_2"), ("stage 2.5", "stage_2.5"), ("a;b\x1b[2J", "a:b\ufffd[2J")])
+def test_an_odd_symbol_is_one_frame_and_never_a_second_count(cprof, spawn, build, symbol, shown):
+    spawn("objcopy", "--redefine-sym", f"spin={symbol}", build("spinner.c"), "odd").finish()
+    profile = cprof.record("-F", 999, "--", "./odd", "--ms", 100)
+    assert max(profile.stacks, key=lambda stack: stack.count).frames[-2:] == ["main", shown]
+    assert profile.text.replace("\n", "").isprintable()

@@ -10,7 +10,7 @@ import pytest
 from harness import CPUS, TIMEOUT_S, wait_for
 
 # The shell outlives Ctrl-C, and then tells how the program ended and how it left the terminal.
-SCRIPT = """trap : INT; before=$(stty -g)
+SCRIPT = """trap : INT QUIT; ulimit -c 0; before=$(stty -g)
 sh -c 'echo $$ > top.pid; exec "$@"' sh "$@"; status=$?
 [ "$(stty -g)" = "$before" ] && modes=kept || modes=changed
 echo "status $status, modes $modes"; exec cat"""
@@ -131,6 +131,19 @@ def test_the_terminal_is_restored_and_the_verdict_stays(top, spinner, ending):
      "SIGTERM": lambda: os.kill(terminal.pid, signal.SIGTERM),
      "the target ends": target.end}[ending]()
     assert re.match(r"(\^C)?[A-Z].{20,}\nstatus", terminal.finish())
+
+
+@pytest.mark.parametrize("number", [signal.SIGQUIT, signal.SIGABRT], ids=["Ctrl-\\", "a crash"])
+def test_a_fatal_signal_restores_the_terminal_and_leaves_no_recording(top, spinner, folder, number):
+    (folder / "tmp").mkdir()
+    terminal = top("-p", spinner().pid, env=(f"TMPDIR={folder}/tmp",))
+    terminal.expect("Hottest")
+    if number == signal.SIGQUIT:
+        terminal.press("C-\\")
+    else:
+        os.kill(terminal.pid, number)
+    terminal.finish(status=128 + number)
+    assert list((folder / "tmp").iterdir()) == []
 
 
 def test_a_second_signal_restores_the_terminal_and_loses_no_output(top, folder):
