@@ -25,6 +25,17 @@ $(BUILD)/tests/bench/%.o: tests/bench/%.c
 
 BENCH = $(AS_ROOT) env CPROF_BUILD=$(BUILD) $(PYTHON) -B
 
+.PHONY: bench
+
+# One part: make bench BENCH_FLAGS='--parts profiles --targets python3'
+bench:
+	scripts/install-deps bench
+	$(MAKE) $(JOBS) all $(BUILD)/tests/bench/replay
+	$(BENCH) tests/bench/cost.py $(BENCH_FLAGS)
+
+$(BUILD)/tests/bench/replay: %: %.o $(ARCHIVE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
 .PHONY: scorecard probe-cost diagnosis-cost
 
 diagnosis-cost: all $(BUILD)/tests/bench/make_recording

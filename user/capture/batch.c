@@ -1,11 +1,11 @@
 #include "capture/batch.h"
 
-struct batch *batch_create(void)
+struct batch *batch_create(size_t expected_bytes)
 {
 	struct batch *batch = g_new0(struct batch, 1);
 
 	batch->sideband = g_byte_array_new();
-	batch->records = g_byte_array_new();
+	batch->records = g_byte_array_sized_new(expected_bytes);
 	batch->cpus = array_of(struct cpu_state);
 	return batch;
 }

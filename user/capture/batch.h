@@ -13,7 +13,8 @@ struct batch {
 	bool last;
 };
 
-struct batch *batch_create(void);
+/* With room for so many bytes of records, which saves copying them again as they come. */
+struct batch *batch_create(size_t expected_bytes);
 void batch_destroy(struct batch *batch);
 
 /* The record after `record`, or the first if that is NULL. NULL at the end. */

@@ -37,6 +37,7 @@ struct capture {
 	GThread *thread;
 	GAsyncQueue *queue;
 	size_t queued_bytes;
+	size_t last_batch_bytes;
 	int64_t ring_bytes;
 	int64_t origin_ns;
 };
@@ -144,7 +145,7 @@ static void drain(struct capture *capture, bool last)
 
 	if (!last && queued_bytes >= MAX_QUEUED_BYTES)
 		return;
-	struct batch *batch = batch_create();
+	struct batch *batch = batch_create(capture->last_batch_bytes);
 
 	batch->last = last;
 	batch->ring_bytes = capture->ring_bytes;
@@ -153,6 +154,7 @@ static void drain(struct capture *capture, bool last)
 	g_array_append_vals(batch->cpus, capture->programs->cpus, capture->programs->possible_cpus);
 	rings_drain(capture->rings, batch->records, last ? SIZE_MAX : MAX_QUEUED_BYTES);
 	sideband_drain(capture->sideband, now_ns(), batch->sideband);
+	capture->last_batch_bytes = batch->records->len;
 	__atomic_add_fetch(&capture->queued_bytes, batch->records->len + batch->sideband->len,
 			   __ATOMIC_RELAXED);
 	g_async_queue_push(capture->queue, batch);

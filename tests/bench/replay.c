@@ -1,0 +1,229 @@
+/*
+ * replay PID RECORDING THREADS,PROCESSES,SECONDS...
+ *
+ * Captures samples of a running program, and says so. Then, for each size, it deals them out to
+ * that many made-up threads, and times their way through user space to a diagnosis.
+ */
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analysis/diagnose.h"
+#include "capture/capture.h"
+#include "capture/sideband.h"
+#include "recorder/recorder.h"
+
+#define CAPTURE_HZ 1999
+#define CAPTURE_NS (2 * NS_PER_S)
+#define REPLAY_HZ 99
+#define ROUNDS_PER_WINDOW 10
+#define ROUND_NS (NS_PER_S / REPLAY_HZ)
+#define CPUS 256
+
+/* Above any real one. */
+#define FIRST_PID (1 << 23)
+
+struct captured {
+	struct recorder_options stages;
+	GPtrArray *samples; /* of one run of one program */
+};
+
+struct size {
+	uint32_t threads, processes, seconds;
+};
+
+static void check(bool ok, GError *const *error)
+{
+	if (ok)
+		return;
+	tell("%s", (*error)->message);
+	_exit(1);
+}
+
+/* A program that is started again and again is at new addresses each time. */
+static void keep_sample(GHashTable *by_run, struct captured *captured,
+			const struct sample_record *sample)
+{
+	GPtrArray *samples = g_hash_table_lookup(by_run, GSIZE_TO_POINTER(sample->start_stack));
+
+	if (!samples) {
+		samples = g_ptr_array_new();
+		g_hash_table_insert(by_run, GSIZE_TO_POINTER(sample->start_stack), samples);
+	}
+	g_ptr_array_add(samples, g_memdup2(sample, sample->header.size_bytes));
+	if (!captured->samples || samples->len > captured->samples->len)
+		captured->samples = samples;
+}
+
+static struct captured capture_samples(uint32_t pid)
+{
+	struct capture_options options = { target_create(true),	  CAPTURE_HZ,
+					   .window_ns = NS_PER_S, .duration_ns = CAPTURE_NS,
+					   .stop_fd = -1,	  .stack_limit_bytes = 512 * KIB };
+	g_autoptr(GHashTable) by_run = g_hash_table_new(NULL, NULL);
+	GError *error = NULL;
+
+	check(target_add_pid(options.target, pid, &error), &error);
+	struct capture *capture = capture_create(&options, &error);
+
+	check(capture, &error);
+	struct captured captured = {
+		.stages = { .stacks = { false, programs_name_kernel_address,
+					capture_programs(capture), python_codes_create() },
+			    .processes = processes_create() },
+	};
+	struct recorder_options *stages = &captured.stages;
+
+	stages->python = python_finder_create(capture_programs(capture), stages->processes,
+					      stages->stacks.python, false);
+	python_finder_search(stages->python, pid);
+	capture_start(capture);
+	for (bool last = false; !last;) {
+		struct batch *batch = capture_next(capture);
+		const struct record_header *record = NULL;
+
+		while ((record = record_after(batch->sideband, record)))
+			processes_apply(stages->processes, record);
+		python_finder_take(stages->python, batch);
+		while ((record = record_after(batch->records, record)))
+			if (record->kind == RECORD_SAMPLE)
+				keep_sample(by_run, &captured, (const void *)record);
+		last = batch->last;
+		batch_destroy(batch);
+	}
+	return captured;
+}
+
+static void add_forks(struct batch *batch, uint32_t parent, uint32_t count, int64_t time_ns)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		struct process_record fork = { { RECORD_FORK, sizeof(fork), time_ns },
+					       FIRST_PID + i,
+					       parent };
+
+		g_byte_array_append(batch->sideband, (void *)&fork, sizeof(fork));
+	}
+}
+
+/* Every thread is sampled once, and once a window it says that it has run all along. */
+static void add_round(struct batch *batch, const GPtrArray *samples, struct size size,
+		      int64_t start_ns, uint64_t round)
+{
+	for (uint32_t i = 0; i < size.threads; i++) {
+		const struct sample_record *real =
+			samples->pdata[(round * size.threads + i) % samples->len];
+		struct who who = { i + 1, FIRST_PID + i % size.processes, FIRST_PID + i, i % CPUS,
+				   "worker" };
+		uint64_t age_ns = round * ROUND_NS + i * ROUND_NS / size.threads;
+		struct tally_record tally = { { RECORD_TALLY, sizeof(tally), start_ns + age_ns },
+					      who,
+					      round ? TALLY_WINDOW : TALLY_FIRST,
+					      .since_ns = start_ns,
+					      .stretch_ns = { [PART_RUNNING] = age_ns } };
+		struct sample_record head = *real;
+
+		head.header.time_ns = tally.header.time_ns;
+		head.who = who;
+		head.round = round;
+		g_byte_array_append(batch->records, (void *)&head, sizeof(head));
+		g_byte_array_append(batch->records, (const void *)(real + 1),
+				    real->header.size_bytes - sizeof(head));
+		if (round % ROUNDS_PER_WINDOW == 0)
+			g_byte_array_append(batch->records, (void *)&tally, sizeof(tally));
+	}
+}
+
+static struct progress record(const struct captured *captured, struct size size, const char *path)
+{
+	const struct sample_record *first = captured->samples->pdata[0];
+	int64_t start_ns = now_ns(), rounds = (int64_t)size.seconds * REPLAY_HZ;
+	struct run run = { "replay",
+			   "host",
+			   "kernel",
+			   "replay",
+			   "shuffle",
+			   "auto",
+			   "",
+			   REPLAY_HZ,
+			   .cpus = CPUS,
+			   .start_ns = start_ns,
+			   .origin_ns = start_ns,
+			   .window_ns = ROUNDS_PER_WINDOW * ROUND_NS };
+	GError *error = NULL;
+	struct writer *writer = writer_create(path, &run, &error);
+
+	check(writer, &error);
+	struct recorder *recorder = recorder_create(&captured->stages, writer, &run);
+
+	for (int64_t round = 0, last_bytes = 0; round < rounds; round++) {
+		struct batch *batch = batch_create(last_bytes);
+
+		if (!round)
+			add_forks(batch, first->who.pid, size.processes, start_ns);
+		add_round(batch, captured->samples, size, start_ns, round);
+		last_bytes = batch->records->len;
+		batch->drained_ns = start_ns + (round + 1) * ROUND_NS;
+		batch->last = round == rounds - 1;
+		check(recorder_take(recorder, batch, false, &error), &error);
+		batch_destroy(batch);
+	}
+	struct progress progress = recorder_progress(recorder);
+
+	recorder_destroy(recorder);
+	writer_destroy(writer);
+	return progress;
+}
+
+static int64_t cpu_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+static void replay(const struct captured *captured, struct size size, const char *path)
+{
+	struct rusage before, after;
+	GError *error = NULL;
+
+	getrusage(RUSAGE_SELF, &before);
+	int64_t start_ns = cpu_ns();
+	struct progress progress = record(captured, size, path);
+	int64_t recorded_ns = cpu_ns();
+	struct job *job = job_open((const char *[]){ path, NULL }, &error);
+
+	check(job && diagnose(job, &(struct diagnose_options){ .threads = 1 }, &error), &error);
+	getrusage(RUSAGE_SELF, &after);
+	printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %ld\n", progress.kept,
+	       progress.whole, recorded_ns - start_ns, cpu_ns() - recorded_ns,
+	       after.ru_maxrss - before.ru_maxrss);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 4)
+		return 2;
+	setlinebuf(stdout);
+	struct captured captured = capture_samples(g_ascii_strtoull(argv[1], NULL, 10));
+
+	puts("captured");
+	for (char **word = argv + 3; *word; word++) {
+		g_auto(GStrv) parts = g_strsplit(*word, ",", 3);
+		int status = 0;
+
+		/* In a process of its own, so that each size has its own peak of memory. */
+		if (g_strv_length(parts) == 3 && fork() == 0) {
+			replay(&captured,
+			       (struct size){ g_ascii_strtoull(parts[0], NULL, 10),
+					      g_ascii_strtoull(parts[1], NULL, 10),
+					      g_ascii_strtoull(parts[2], NULL, 10) },
+			       argv[2]);
+			_exit(0);
+		}
+		if (wait(&status) < 0 || status)
+			return 1;
+	}
+	return 0;
+}
