@@ -34,9 +34,8 @@ static __always_inline void measure_stretch(const struct thread *thread, struct 
 }
 
 /* A lost tally does no lasting harm: the next one has the totals too. */
-static __always_inline void send_tally(struct thread *thread, struct task_struct *task,
-				       __u64 now_ns, const __u64 *stretch_ns,
-				       enum tally_reason reason)
+static __noinline void send_tally(struct thread *thread, struct task_struct *task, __u64 now_ns,
+				  const __u64 *stretch_ns, enum tally_reason reason)
 {
 	void *ring = this_ring();
 	struct tally_record *tally = ring ? bpf_ringbuf_reserve(ring, sizeof(*tally), 0) : NULL;
@@ -83,7 +82,7 @@ static __always_inline void settle(struct thread *thread, struct task_struct *ta
 }
 
 /* Makes a task one of the target's, unless it is already. */
-static __always_inline struct thread *enrol(struct task_struct *task, enum thread_state state)
+static __noinline struct thread *enrol(struct task_struct *task, enum thread_state state)
 {
 	struct thread *thread =
 		bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);

@@ -36,7 +36,8 @@ struct thread {
 	__u64 window_end_ns;
 	struct off_cpu_samples off_cpu[2]; /* runnable, and blocked */
 
-	struct holder displaced_by; /* who took the CPU when this stretch began, if anyone */
+	struct known_task rival; /* the last task that it met on its CPU */
+	__u32 displaced;	 /* by that one, when this stretch began */
 	struct holder holder;
 	struct vote holder_vote;
 	struct vote interrupt_vote;

@@ -30,8 +30,8 @@ static __always_inline __u64 rounds_owed(const struct thread *thread, struct tas
 	return spent_ns > sampled_ns ? (spent_ns - sampled_ns) / settings.round_ns : 0;
 }
 
-static __always_inline void sample_state(struct thread *thread, struct task_struct *task,
-					 enum thread_state state)
+static __noinline void sample_state(struct thread *thread, struct task_struct *task,
+				    enum thread_state state)
 {
 	struct off_cpu_samples *past = &thread->off_cpu[state == THREAD_BLOCKED];
 	__u32 switches = *(volatile __u32 *)&thread->switches;

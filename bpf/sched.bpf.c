@@ -7,20 +7,35 @@
 /* Long enough that noting such a stint costs nothing beside it. */
 #define HOG_STINT_NS 200000
 
-static __always_inline void describe(struct holder *holder, struct task_struct *task)
+static __noinline void describe(struct holder *holder, struct task_struct *task)
 {
 	holder->pid = visible_pid(task);
 	holder->tid = visible_tid(task);
 	bpf_probe_read_kernel_str(holder->name, NAME_BYTES, task->comm);
 }
 
-/* Kernel threads may have no id that we can see, so a name is what tells holders apart. */
-static __always_inline void blame(struct thread *thread, const struct holder *holder, __u64 held_ns)
+/* Tells tasks apart, and a task from what it was before an exec, without calling a helper. */
+static __always_inline __u64 fingerprint(struct task_struct *task)
 {
-	const __u64 *name = (const __u64 *)holder->name;
+	const __u64 *name = (const __u64 *)task->comm;
 
-	if (name[0] && cast_vote(&thread->holder_vote, name[0] + name[1] + holder->tid, held_ns))
-		thread->holder = *holder;
+	return name[0] + name[1] + task->pid;
+}
+
+/* Describing takes a dozen helper calls, and those who switch often meet the same few tasks. */
+static __always_inline void remember(struct known_task *known, struct task_struct *task)
+{
+	if (known->fingerprint == fingerprint(task))
+		return;
+	known->fingerprint = fingerprint(task);
+	describe(&known->holder, task);
+}
+
+static __always_inline void blame(struct thread *thread, const struct known_task *known,
+				  __u64 held_ns)
+{
+	if (cast_vote(&thread->holder_vote, known->fingerprint, held_ns))
+		thread->holder = known->holder;
 }
 
 static __always_inline __u64 stint_ns(struct task_struct *task)
@@ -35,25 +50,25 @@ static __always_inline void note_hog(struct task_struct *task)
 
 	if (!cpu)
 		return;
-	describe(&cpu->hog, task);
+	remember(&cpu->hog, task);
 	cpu->hog_left_ns = bpf_ktime_get_ns();
 }
 
 static __always_inline void blame_holder(struct thread *thread, struct task_struct *last,
 					 const struct cpu_state *cpu, __u64 waited_ns)
 {
-	struct holder holder __attribute__((aligned(8))) = { 0 };
-
 	/* Most waits of a thread that switches often are too short to outvote anyone. */
 	if (waited_ns * 8 < thread->holder_vote.lead_ns)
 		return;
-	if (thread->who.cpu != bpf_get_smp_processor_id() && thread->displaced_by.name[0])
-		holder = thread->displaced_by; /* it waited on the CPU that it came from */
-	else if (cpu->hog_left_ns > thread->woken_ns)
-		holder = cpu->hog;
-	else if (last->pid)
-		describe(&holder, last);
-	blame(thread, &holder, waited_ns);
+	if (thread->displaced && thread->who.cpu != bpf_get_smp_processor_id()) {
+		blame(thread, &thread->rival,
+		      waited_ns); /* it waited on the CPU that it came from */
+	} else if (cpu->hog_left_ns > thread->woken_ns) {
+		blame(thread, &cpu->hog, waited_ns);
+	} else if (last->pid) {
+		remember(&thread->rival, last);
+		blame(thread, &thread->rival, waited_ns);
+	}
 }
 
 static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
@@ -74,7 +89,6 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	thread->woken_ns = now_ns;
 	thread->throttled = runnable && task_is_throttled(task);
 	thread->throttle_stamp = throttle_stamp(task);
-	*(__u64 *)thread->displaced_by.name = 0;
 }
 
 static __always_inline void switch_in(struct thread *thread, struct task_struct *task,
@@ -122,27 +136,33 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	cpu->interrupt_depth = 0; /* mends a missed exit */
 	if (leaving) {
 		switch_out(leaving, prev, cpu, now_ns, runnable);
-		if (runnable && next->pid)
-			describe(&leaving->displaced_by, next);
+		leaving->displaced = runnable && next->pid;
+		if (leaving->displaced)
+			remember(&leaving->rival, next);
 	}
 	if (coming)
 		switch_in(coming, next, prev, cpu, now_ns);
 	return 0;
 }
 
-/* Looking at a wait costs as much as a brief one takes, so of those we look at a few. */
+/* Looking at a wait costs as much as a brief one takes, so one look stands for many of those. */
 #define BRIEF_WAIT_NS 200000
-#define BRIEF_WAITS_PER_LOOK 64
+#define BRIEF_WAITING_PER_LOOK_NS 2000000U
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
 static __always_inline void note_input(struct thread *thread, struct task_struct *task)
 {
-	struct task_struct *waker = bpf_get_current_task_btf();
 	__u64 waited_ns = thread->woken_ns - thread->since_ns;
-	__u64 weight = waited_ns < BRIEF_WAIT_NS ? BRIEF_WAITS_PER_LOOK : 1;
+	__u32 weight =
+		waited_ns < BRIEF_WAIT_NS ? BRIEF_WAITING_PER_LOOK_NS / (__u32)(waited_ns | 1) : 1;
 	struct input_wait wait;
 
-	if ((weight > 1 && bpf_get_prandom_u32() % BRIEF_WAITS_PER_LOOK) || !task->mm ||
-	    !waited_for_input(task, waker, &wait))
+	/* The clock's last digits, stirred, are as good as a random number, and cost no call. */
+	if (!task->mm || (thread->woken_ns * GOLDEN_RATIO >> 32) * weight >> 32)
+		return;
+	struct task_struct *waker = bpf_get_current_task_btf();
+
+	if (!waited_for_input(task, waker, &wait))
 		return;
 	thread->input.blocked_ns += weight * waited_ns;
 	thread->input.waits += weight;

@@ -73,6 +73,11 @@ struct holder {
 	char name[NAME_BYTES];
 };
 
+struct known_task {
+	__u64 fingerprint;
+	struct holder holder;
+};
+
 /* Each CPU writes only its own; the loader reads them through a shared mapping. */
 struct cpu_state {
 	__u64 firings;
@@ -84,7 +89,7 @@ struct cpu_state {
 	__u64 workers_blocked_ns;  /* in the midst of their work, rather than at a barrier */
 	__u64 probes_paid_until_ns;
 	__u64 hog_left_ns;
-	struct holder hog; /* the last task to keep this CPU for long */
+	struct known_task hog; /* the last task to keep this CPU for long */
 	__u64 interrupt_entered_ns;
 	__u32 interrupt_depth;
 	__u32 interrupt;
