@@ -119,12 +119,12 @@ static __always_inline bool add_python_frame(const struct python_reader *reader,
 {
 	struct python_walk *walk = reader->walk;
 	const struct python_layout *layout = &walk->interpreter.layout;
-	__u64 code = peek(reader, walk->frame + layout->frame_code, remote) & ~REFERENCE_FLAGS;
+	__u64 code = field(&walk->frame_object, layout->frame_code) & ~REFERENCE_FLAGS;
 
-	if (peek(reader, code + OBJECT_TYPE, remote) != walk->interpreter.code_type)
+	if (!code || (code != walk->last_code && !identify_code(reader, code, remote)))
 		return false;
-	__u64 id = identify_code(reader, code, remote);
-	__u64 instruction = peek(reader, walk->frame + layout->frame_instruction, remote);
+	__u64 id = walk->code.id;
+	__u64 instruction = field(&walk->frame_object, layout->frame_instruction);
 	__u64 at = walk->count;
 
 	barrier_var(at);
@@ -141,7 +141,9 @@ static __always_inline long step_python(struct python_reader *reader, bool remot
 {
 	struct python_walk *walk = reader->walk;
 	const struct python_layout *layout = &walk->interpreter.layout;
-	__u8 entry = peek(reader, walk->frame + layout->frame_entry, remote);
+
+	read_object(reader, &walk->frame_object, walk->frame, remote);
+	__u8 entry = field(&walk->frame_object, layout->frame_entry);
 
 	if (walk->interpreter.minor_version >= 12 && entry >= OWNED_BY_NATIVE_CODE) {
 		mark_entry(walk, walk->frame);
@@ -155,7 +157,7 @@ static __always_inline long step_python(struct python_reader *reader, bool remot
 			walk->cframe = peek(reader, walk->cframe + layout->cframe_previous, remote);
 		}
 	}
-	walk->frame = peek(reader, walk->frame + layout->frame_previous, remote);
+	walk->frame = field(&walk->frame_object, layout->frame_previous);
 	return !walk->frame;
 }
 
@@ -204,6 +206,9 @@ static __always_inline void walk_python(struct python_walk *walk, struct sample_
 		return;
 	*remembered = walk->thread_state;
 	walk->sp = record->registers[REGISTER_SP];
+	walk->last_code = walk->last_file = 0;
+	walk->frame_object.bytes = walk->interpreter.layout.frame_bytes;
+	walk->code_object.bytes = walk->interpreter.layout.code_bytes;
 	/* Rings are drained one after another, so each needs the names for its own samples. */
 	walk->seed = mix(mix(record->start_stack, controls.python_era),
 			 bpf_get_smp_processor_id() / settings.cpus_per_ring);

@@ -24,6 +24,12 @@ struct {
 	__type(value, __u8);
 } python_codes_sent __weak SEC(".maps");
 
+/* The start of a frame or code object, read at once, since each read is a costly call. */
+struct python_object {
+	__u64 bytes;
+	__u8 data[MAX_PYTHON_OBJECT_BYTES + sizeof(__u64)];
+};
+
 /* It lives in a map, whose contents the verifier does not track: that keeps loading quick. */
 struct python_walk {
 	struct python_interpreter interpreter;
@@ -35,7 +41,12 @@ struct python_walk {
 	__u64 frame;
 	__u64 cframe;
 	__u64 count;
+	__u64 last_code; /* of this sample: a frame often shares it, or its file, with the last */
+	__u64 last_file;
+	__u64 last_file_hash;
 	__u64 tail[TAIL_WORDS];
+	struct python_object frame_object;
+	struct python_object code_object;
 	struct python_code_record code;
 	struct python_frame frames[MAX_PYTHON_FRAMES];
 };
@@ -52,6 +63,23 @@ static __always_inline __u64 peek(const struct python_reader *reader, __u64 addr
 
 	read_user(&word, sizeof(word), address, reader->task, remote);
 	return word;
+}
+
+/* Zeros if it cannot be read. */
+static __always_inline void read_object(const struct python_reader *reader,
+					struct python_object *object, __u64 address, bool remote)
+{
+	__u64 bytes = object->bytes;
+
+	barrier_var(bytes);
+	if (bytes > MAX_PYTHON_OBJECT_BYTES)
+		bytes = MAX_PYTHON_OBJECT_BYTES;
+	read_user(object->data, bytes, address, reader->task, remote);
+}
+
+static __always_inline __u64 field(const struct python_object *object, __u64 offset)
+{
+	return *(const __u64 *)(object->data + offset % MAX_PYTHON_OBJECT_BYTES);
 }
 
 static __always_inline __u64 mix(__u64 hash, __u64 word)
@@ -97,17 +125,18 @@ static __always_inline __u64 mix_string(const struct python_reader *reader, __u6
 	return mix(hash, string);
 }
 
-static __always_inline long send_code(const struct python_reader *reader, __u64 code, bool remote)
+static __always_inline long send_code(const struct python_reader *reader, bool remote)
 {
 	const struct python_interpreter *interpreter = &reader->walk->interpreter;
 	const struct python_layout *layout = &interpreter->layout;
+	const struct python_object *code = &reader->walk->code_object;
 	struct python_code_record *record = &reader->walk->code;
 
-	read_string(reader, peek(reader, code + layout->code_name, remote), &record->name,
-		    record->name.data, PYTHON_TEXT_BYTES, remote);
-	read_string(reader, peek(reader, code + layout->code_file, remote), &record->file,
-		    record->file.data, PYTHON_TEXT_BYTES, remote);
-	__u64 table = peek(reader, code + layout->code_line_table, remote);
+	read_string(reader, field(code, layout->code_name), &record->name, record->name.data,
+		    PYTHON_TEXT_BYTES, remote);
+	read_string(reader, field(code, layout->code_file), &record->file, record->file.data,
+		    PYTHON_TEXT_BYTES, remote);
+	__u64 table = field(code, layout->code_line_table);
 	__u64 bytes = peek(reader, table + OBJECT_LENGTH, remote) * interpreter->lines;
 
 	barrier_var(bytes);
@@ -127,26 +156,34 @@ static __always_inline long send_code(const struct python_reader *reader, __u64 
 }
 
 /*
- * A freed code object's address is soon another's, and so are those of its strings, so the id
- * covers their text too. Zero for the interpreter's own trampolines, whose file is their name.
+ * Gives the code object an id, in walk->code. A freed one's address is soon another's, and so are
+ * those of its strings, so the id covers their text too. It is zero for the interpreter's own
+ * trampolines, whose file is their name. False if there is no code object at the address.
  */
-static __always_inline __u64 identify_code(const struct python_reader *reader, __u64 code,
-					   bool remote)
+static __always_inline bool identify_code(const struct python_reader *reader, __u64 code,
+					  bool remote)
 {
 	struct python_walk *walk = reader->walk;
 	const struct python_layout *layout = &walk->interpreter.layout;
-	__u64 name = peek(reader, code + layout->code_name, remote);
-	__u64 file = peek(reader, code + layout->code_file, remote);
 	__u8 sent = true;
 
-	if (name == file)
-		return 0;
-	walk->code.first_line = peek(reader, code + layout->code_first_line, remote);
-	__u64 id = mix(mix(walk->seed, code), walk->code.first_line);
+	read_object(reader, &walk->code_object, code, remote);
+	if (field(&walk->code_object, OBJECT_TYPE) != walk->interpreter.code_type)
+		return false;
+	__u64 name = field(&walk->code_object, layout->code_name);
+	__u64 file = field(&walk->code_object, layout->code_file);
 
-	walk->code.id = mix_string(reader, mix_string(reader, id, name, remote), file, remote);
-	if (!bpf_map_lookup_elem(&python_codes_sent, &walk->code.id) &&
-	    !send_code(reader, code, remote))
+	walk->last_code = code;
+	walk->code.id = 0;
+	if (name == file)
+		return true;
+	if (file != walk->last_file)
+		walk->last_file_hash = mix_string(reader, walk->seed, file, remote);
+	walk->last_file = file;
+	walk->code.first_line = field(&walk->code_object, layout->code_first_line);
+	walk->code.id = mix_string(
+		reader, mix(mix(walk->last_file_hash, code), walk->code.first_line), name, remote);
+	if (!bpf_map_lookup_elem(&python_codes_sent, &walk->code.id) && !send_code(reader, remote))
 		bpf_map_update_elem(&python_codes_sent, &walk->code.id, &sent, BPF_ANY);
-	return walk->code.id;
+	return true;
 }

@@ -4,6 +4,7 @@
 #include "records.h"
 
 #define MAX_PYTHON_FRAMES 1024 /* just above the default recursion limit */
+#define MAX_PYTHON_OBJECT_BYTES 256
 
 /* Where an interpreter keeps what we read, in bytes from the start of each structure. */
 struct python_layout {
@@ -27,6 +28,8 @@ struct python_layout {
 	__u16 code_instructions;
 	__u16 ascii_text;
 	__u16 wide_text;
+	__u16 frame_bytes; /* these two: up to the end of the last field that is read */
+	__u16 code_bytes;
 };
 
 /*

@@ -101,8 +101,8 @@ static bool read_debug_offsets(const uint64_t *words, const struct sections *at,
 	return memcmp(words, "xdebugpy", sizeof(*words)) == 0 && !words[FREE_THREADED];
 }
 
-bool python_layout_of(uint32_t minor_version, const uint64_t runtime[DEBUG_OFFSET_WORDS],
-		      struct python_layout *layout)
+static bool find_offsets(uint32_t minor_version, const uint64_t *runtime,
+			 struct python_layout *layout)
 {
 	switch (minor_version) {
 	case 10:
@@ -121,4 +121,24 @@ bool python_layout_of(uint32_t minor_version, const uint64_t runtime[DEBUG_OFFSE
 	default:
 		return false;
 	}
+}
+
+static size_t end_of_last(size_t a, size_t b, size_t c, size_t d)
+{
+	return MAX(MAX(a, b), MAX(c, d)) + sizeof(uint64_t);
+}
+
+bool python_layout_of(uint32_t minor_version, const uint64_t runtime[DEBUG_OFFSET_WORDS],
+		      struct python_layout *layout)
+{
+	if (!find_offsets(minor_version, runtime, layout))
+		return false;
+	size_t frame_bytes = end_of_last(layout->frame_previous, layout->frame_code,
+					 layout->frame_instruction, layout->frame_entry);
+	size_t code_bytes = end_of_last(layout->code_name, layout->code_file,
+					layout->code_first_line, layout->code_line_table);
+
+	layout->frame_bytes = frame_bytes;
+	layout->code_bytes = code_bytes;
+	return MAX(frame_bytes, code_bytes) <= MAX_PYTHON_OBJECT_BYTES;
 }
