@@ -108,6 +108,8 @@ const char recording_pruning[] =
 "DELETE FROM windows WHERE number < (SELECT (start_ns - origin_ns) / window_ns FROM run);"
 "DELETE FROM shares WHERE step IN (SELECT id FROM steps WHERE end_ns < " START ");"
 "DELETE FROM steps WHERE end_ns < " START ";"
+/* A named one stays, since it says what kind of steps the run has. */
+"DELETE FROM sites WHERE NOT named AND id NOT IN (SELECT site FROM steps);"
 "DELETE FROM fragments WHERE end_ns < " START ";"
 /* A step can outlast a worker, and a sample can land in a thread's exit. */
 "DELETE FROM inputs WHERE time_ns < " START ";"
