@@ -8,15 +8,24 @@ struct merge {
 	struct python_codes *codes;
 	GPtrArray *frames;
 	const struct python_frame *next, *end;
+
+	/* Of the last native frame, and so most likely of the next. */
+	const char *module;
+	bool is_interpreter, is_named;
 };
 
-static bool is_hidden(const struct python_codes *codes, const struct frame *frame)
+static bool is_hidden(struct merge *merge, const struct frame *frame)
 {
 	static const char *const entrances[] = { "_start", "main", "Py_BytesMain", NULL };
 
-	if (!python_codes_is_interpreter(codes, frame->module))
+	if (frame->module != merge->module) {
+		merge->module = frame->module;
+		merge->is_interpreter = python_codes_is_interpreter(merge->codes, frame->module);
+		merge->is_named = merge->is_interpreter && python_is_named(frame->module);
+	}
+	if (!merge->is_interpreter)
 		return false;
-	if (python_is_named(frame->module))
+	if (merge->is_named)
 		return !g_strv_contains(entrances, frame->name);
 	/* Another program, with the interpreter built in: its own functions must stay. */
 	return g_str_has_prefix(frame->name + (frame->name[0] == '_'), "Py");
@@ -41,11 +50,12 @@ bool python_merge(struct python_codes *codes, const struct sample_record *sample
 		  const GArray *sps)
 {
 	const struct python_frame *end = (const void *)((char *)sample + sample->header.size_bytes);
-	struct merge merge = { codes, frames, end - sample->python_frames, end };
+	struct merge merge = { codes, frames, end - sample->python_frames, .end = end };
 	const struct python_frame *entry = next_entry(&merge);
-	gsize count;
-	g_autofree struct frame **native = (struct frame **)g_ptr_array_steal(frames, &count);
+	size_t count = frames->len;
+	g_autofree struct frame **native = g_memdup2(frames->pdata, count * sizeof(void *));
 
+	g_ptr_array_set_size(frames, 0);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t sp = g_array_index(sps, uint64_t, i);
 
@@ -58,7 +68,7 @@ bool python_merge(struct python_codes *codes, const struct sample_record *sample
 		    (merge.next == end ||
 		     g_str_has_prefix(native[i]->name, "_PyEval_EvalFrameDefault")))
 			break;
-		if (!is_hidden(codes, native[i]))
+		if (!is_hidden(&merge, native[i]))
 			g_ptr_array_add(frames, native[i]);
 	}
 	bool placed = merge.next == end;

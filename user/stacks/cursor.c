@@ -10,15 +10,23 @@ void cursor_begin(struct cursor *cursor, const struct sample_record *sample)
 	cursor->is_return = false;
 }
 
-bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *value)
+static inline bool read_copied(const struct cursor *cursor, uint64_t address, uint64_t *value)
 {
 	const struct sample_record *sample = cursor->sample;
 	uint64_t offset = address - sample->registers[REGISTER_SP];
 
-	if (offset < sample->stack_bytes && sample->stack_bytes - offset >= WORD_BYTES) {
-		memcpy(value, cursor->stack + offset, WORD_BYTES);
+	if (offset >= sample->stack_bytes || sample->stack_bytes - offset < WORD_BYTES)
+		return false;
+	memcpy(value, cursor->stack + offset, WORD_BYTES);
+	return true;
+}
+
+bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *value)
+{
+	const struct sample_record *sample = cursor->sample;
+
+	if (read_copied(cursor, address, value))
 		return true;
-	}
 	for (size_t i = 0; i < sample->chain_links; i++) {
 		const struct chain_link *link = &cursor->links[i];
 
@@ -86,7 +94,9 @@ bool cursor_step(struct cursor *cursor, const struct rule *rule)
 	registers[REGISTER_SP] = cfa;
 	for (const struct location *at = rule->locations; at < rule->locations + rule->count;
 	     at++) {
-		if (restore(cursor, at, cfa, &registers[at->target]))
+		if ((at->kind == LOCATION_SAVED &&
+		     read_copied(cursor, cfa + at->offset, &registers[at->target])) ||
+		    restore(cursor, at, cfa, &registers[at->target]))
 			known |= REGISTER_BIT(at->target);
 		else
 			known &= ~REGISTER_BIT(at->target);

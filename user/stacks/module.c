@@ -10,6 +10,9 @@
 /* Some 25 MB. A long run meets ever more cold addresses, and the hot ones soon come back. */
 #define MAX_SITES (128 * KIB)
 
+/* The sites met last are found with one load, where the table takes four. */
+#define RECENT_SITE_BITS 11
+
 struct function {
 	int64_t start;
 	struct frame frame;
@@ -28,6 +31,8 @@ struct module {
 	struct cfi *cfi;
 	struct symbols *symbols;
 	struct debug_info *debug_info;
+
+	const struct site *recent[1 << RECENT_SITE_BITS];
 };
 
 static void function_destroy(void *function)
@@ -179,13 +184,21 @@ static struct site *study(struct module *module, int64_t key, uint64_t file_offs
 const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return)
 {
 	int64_t key = (int64_t)(file_offset << 1 | is_return);
+	const struct site **recent =
+		&module->recent[(file_offset ^ file_offset >> RECENT_SITE_BITS) %
+				G_N_ELEMENTS(module->recent)];
+
+	if (*recent && (*recent)->key == key)
+		return *recent;
 	struct site *site = keyed_find(module->sites, key);
 
-	if (site)
-		return site;
-	if (g_hash_table_size(module->sites) >= MAX_SITES)
-		g_hash_table_remove_all(module->sites);
-	site = study(module, key, file_offset, is_return);
-	g_hash_table_add(module->sites, site);
-	return site;
+	if (!site) {
+		if (g_hash_table_size(module->sites) >= MAX_SITES) {
+			g_hash_table_remove_all(module->sites);
+			memset(module->recent, 0, sizeof(module->recent));
+		}
+		site = study(module, key, file_offset, is_return);
+		g_hash_table_add(module->sites, site);
+	}
+	return *recent = site;
 }

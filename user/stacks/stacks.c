@@ -26,7 +26,6 @@ struct stacks {
 	struct kernel_names *kernel;
 	bool with_lines;
 	GHashTable *loose_frames; /* by name: of code in no file that we can read */
-	int64_t time_ns;	  /* of the sample in hand */
 	GPtrArray *frames;	  /* leaf first, until the stack is complete */
 	GArray *sps;		  /* the stack pointer in each frame; zero in the kernel's */
 	struct python_codes *python;
@@ -34,10 +33,14 @@ struct stacks {
 
 /* One sample on its way up. */
 struct walk {
-	const struct stacks *stacks;
+	struct stacks *stacks;
 	struct image *image;
 	int64_t time_ns;
 	struct cursor cursor;
+
+	/* Most callers are in the same mapping as their callee. */
+	struct mapping *mapping;
+	struct module *module; /* of that mapping, if it has a file */
 };
 
 static void loose_frame_destroy(void *data)
@@ -103,41 +106,47 @@ static struct frame *loose_frame(struct stacks *stacks, const struct mapping *ma
 	return frame;
 }
 
-static void begin_result(struct stacks *stacks, int64_t time_ns)
+static void begin_result(struct stacks *stacks)
 {
-	stacks->time_ns = time_ns;
 	g_ptr_array_set_size(stacks->frames, 0);
 	if (g_hash_table_size(stacks->loose_frames) >= MAX_LOOSE_FRAMES)
 		g_hash_table_remove_all(stacks->loose_frames);
 }
 
-static struct mapping *find_mapping(const struct walk *walk, uint64_t address, bool is_return)
+/* Makes the mapping that holds the address the walk's present one. False if there is none. */
+static bool enter_mapping(struct walk *walk, uint64_t address)
 {
-	return image_find(walk->image, address - is_return, walk->time_ns);
+	struct mapping *mapping = walk->mapping;
+
+	if (mapping && address >= mapping->start && address < mapping->end)
+		return true;
+	mapping = walk->mapping = image_find(walk->image, address, walk->time_ns);
+	struct mapped_file *file = mapping ? image_file(walk->image, mapping) : NULL;
+
+	walk->module = file ? module_of(file, walk->image, walk->stacks->with_lines) : NULL;
+	return mapping != NULL;
 }
 
-/* NULL if there is no mapping, or it has no file. */
-static const struct site *find_site(const struct stacks *stacks, struct image *image,
-				    struct mapping *mapping, uint64_t address, bool is_return)
+/* NULL if the address is in no mapping, or in one with no file. */
+static const struct site *find_site(struct walk *walk, uint64_t address, bool is_return)
 {
-	struct mapped_file *file = mapping ? image_file(image, mapping) : NULL;
-
-	return file ? module_site(module_of(file, image, stacks->with_lines),
-				  file_offset_of(mapping, address), is_return)
-		    : NULL;
+	return enter_mapping(walk, address - is_return) && walk->module
+		       ? module_site(walk->module, file_offset_of(walk->mapping, address),
+				     is_return)
+		       : NULL;
 }
 
 /* Appends the frames at an address, and gives the way to their caller. */
-static const struct rule *add_frames(struct stacks *stacks, struct image *image,
-				     struct mapping *mapping, uint64_t address, bool is_return)
+static const struct rule *add_frames(struct walk *walk, uint64_t address, bool is_return)
 {
 	static const struct rule unknown = { .kind = RULE_UNKNOWN };
-	const struct site *site = find_site(stacks, image, mapping, address, is_return);
+	const struct site *site = find_site(walk, address, is_return);
+	struct stacks *stacks = walk->stacks;
 
 	if (!site) {
 		g_ptr_array_add(stacks->frames,
-				jit_frame(image, address - is_return, stacks->time_ns)
-					?: loose_frame(stacks, mapping, address - is_return));
+				jit_frame(walk->image, address - is_return, walk->time_ns)
+					?: loose_frame(stacks, walk->mapping, address - is_return));
 		return &unknown;
 	}
 	for (size_t i = 0; i < site->frame_count; i++)
@@ -164,8 +173,7 @@ static bool step_to_root(struct walk *walk)
 	uint64_t sp = cursor->registers[REGISTER_SP], word;
 
 	for (int i = 0; i < MAX_ENDLESS_FRAME_WORDS && cursor_read(cursor, sp, &word); i++) {
-		const struct site *site = find_site(walk->stacks, walk->image,
-						    find_mapping(walk, word, true), word, true);
+		const struct site *site = find_site(walk, word, true);
 
 		sp += WORD_BYTES;
 		if (site && (site->rule.kind == RULE_OUTERMOST || is_stack_start(cursor, sp))) {
@@ -183,15 +191,14 @@ static bool step_to_root(struct walk *walk)
  * skip that caller. The sign is a return address, below the frame record, into a function that is
  * known to keep one. A stale address can only cut the stack short.
  */
-static bool is_frame_pointer_a_callers(const struct walk *walk)
+static bool is_frame_pointer_a_callers(struct walk *walk)
 {
 	const struct cursor *cursor = &walk->cursor;
 	uint64_t sp = cursor->registers[REGISTER_SP], word;
 	uint64_t end = MIN(cursor->registers[REGISTER_FP], sp + MAX_SEARCHED_FRAME_BYTES);
 
 	for (; sp < end && cursor_read(cursor, sp, &word); sp += WORD_BYTES) {
-		const struct site *site = find_site(walk->stacks, walk->image,
-						    find_mapping(walk, word, true), word, true);
+		const struct site *site = find_site(walk, word, true);
 
 		if (site && rule_uses_frame_pointer(&site->rule))
 			return true;
@@ -207,15 +214,14 @@ static void back_into_sigreturn(struct walk *walk)
 
 	if (!walk->cursor.sample->kernel_frames)
 		return;
-	const struct site *site =
-		find_site(walk->stacks, walk->image, find_mapping(walk, call, false), call, false);
+	const struct site *site = find_site(walk, call, false);
 
 	if (site && site->rule.kind == RULE_SIGNAL)
 		registers[REGISTER_PC] = call;
 }
 
-/* Moves to the caller, and gives its mapping. An address that is in none is no caller. */
-static struct mapping *step(struct walk *walk, const struct rule *rule)
+/* Moves to the caller. An address that is in no mapping is no caller. */
+static bool step(struct walk *walk, const struct rule *rule)
 {
 	struct cursor *cursor = &walk->cursor;
 
@@ -223,19 +229,19 @@ static struct mapping *step(struct walk *walk, const struct rule *rule)
 		/* After a step by frame pointer, the rule may need a register that is not known. */
 		if (!cursor_step(cursor, rule) && ((cursor->known & REGISTER_BIT(REGISTER_SP)) ||
 						   !cursor_step_by_frame_pointer(cursor)))
-			return NULL;
+			return false;
 	} else {
 		struct cursor before = *cursor;
 
 		if ((rule->may_lack_frame && is_frame_pointer_a_callers(walk)) ||
 		    !cursor_step_by_frame_pointer(cursor) ||
-		    !find_mapping(walk, cursor->registers[REGISTER_PC], true)) {
+		    !enter_mapping(walk, cursor->registers[REGISTER_PC] - 1)) {
 			*cursor = before;
 			if (!cursor->is_return || !step_to_root(walk))
-				return NULL;
+				return false;
 		}
 	}
-	return find_mapping(walk, cursor->registers[REGISTER_PC], cursor->is_return);
+	return enter_mapping(walk, cursor->registers[REGISTER_PC] - cursor->is_return);
 }
 
 /* Says whether it reached the root. */
@@ -249,19 +255,17 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 	g_array_set_size(stacks->sps, stacks->frames->len);
 	cursor_begin(cursor, sample);
 	back_into_sigreturn(&walk);
-	struct mapping *mapping = find_mapping(&walk, cursor->registers[REGISTER_PC], false);
-
 	do {
 		const struct rule *rule =
-			add_frames(stacks, walk.image, mapping, cursor->registers[REGISTER_PC],
-				   cursor->is_return);
+			add_frames(&walk, cursor->registers[REGISTER_PC], cursor->is_return);
 
 		while (sample->python_frames && stacks->sps->len < stacks->frames->len)
 			g_array_append_val(stacks->sps, cursor->registers[REGISTER_SP]);
 		if (is_root(cursor, rule))
 			return true;
-		mapping = sample->flags & SAMPLE_COMPAT ? NULL : step(&walk, rule);
-	} while (mapping && stacks->frames->len < MAX_FRAMES);
+		if (sample->flags & SAMPLE_COMPAT || !step(&walk, rule))
+			return false;
+	} while (stacks->frames->len < MAX_FRAMES);
 	return false;
 }
 
@@ -274,7 +278,7 @@ static bool is_complete(const struct sample_record *sample)
 
 struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *sample)
 {
-	begin_result(stacks, (int64_t)sample->header.time_ns);
+	begin_result(stacks);
 	if (!is_complete(sample))
 		return (struct stack){ 0 };
 	kernel_names_append(stacks->kernel, sample, stacks->frames);
@@ -297,9 +301,10 @@ struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *s
 const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,
 			       uint64_t address)
 {
-	struct image *image = processes_image(stacks->processes, pid, time_ns);
+	struct walk walk = { stacks, processes_image(stacks->processes, pid, time_ns),
+			     .time_ns = time_ns };
 
-	begin_result(stacks, time_ns);
-	add_frames(stacks, image, image_find(image, address, time_ns), address, false);
+	begin_result(stacks);
+	add_frames(&walk, address, false);
 	return ((struct frame *)stacks->frames->pdata[stacks->frames->len - 1])->name;
 }
