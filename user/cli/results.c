@@ -41,13 +41,16 @@ bool results_check(const struct options *options, GError **error)
 	return true;
 }
 
-static bool needs_diagnosis(const struct options *options)
+enum needs results_needs(const struct options *options)
 {
-	bool needed = options->format->needs_diagnosis;
+	const struct selection *selection = &options->analysis.selection;
+	bool by_steps = options->roots & (BY_STEP | BY_FRAGMENT) || selection->steps ||
+			selection->slow_steps;
+	enum needs needs = MAX(options->format->needs, by_steps ? NEEDS_STEPS : NEEDS_STACKS);
 
 	for (guint i = 0; i < options->outputs->len; i++)
-		needed |= format_of_path(options->outputs->pdata[i], NULL)->needs_diagnosis;
-	return needed;
+		needs = MAX(needs, format_of_path(options->outputs->pdata[i], NULL)->needs);
+	return needs;
 }
 
 static bool has_samples(struct job *job)
@@ -101,7 +104,7 @@ bool results_write(const struct options *options, const char *const *paths, int6
 
 	if (!job)
 		return false;
-	if (needs_diagnosis(options)) {
+	if (results_needs(options) == NEEDS_DIAGNOSIS) {
 		diagnosis =
 			(use_cache ? diagnose_cached : diagnose)(job, &options->analysis, error);
 		if (!diagnosis)
@@ -109,7 +112,7 @@ bool results_write(const struct options *options, const char *const *paths, int6
 	} else if (job_timeline(job) && !job_check(job, error)) {
 		return false;
 	}
-	if (!options->format->needs_diagnosis && !has_samples(job))
+	if (options->format->needs != NEEDS_DIAGNOSIS && !has_samples(job))
 		say_why_empty(job);
 	struct report report = { job, &options->analysis.selection, options->roots,
 				 .diagnosis = diagnosis };

@@ -6,6 +6,9 @@
 /* Fills in %h (the host), %p (our PID), %t (the time, in UTC) and %%. The caller frees it. */
 char *results_path(const char *pattern, int64_t unix_ns);
 
+/* The most that any of the outputs needs, with the filters and roots that it is given. */
+enum needs results_needs(const struct options *options);
+
 /* Fails if an output could not be written, before any work is done for it. */
 bool results_check(const struct options *options, GError **error);
 

@@ -2,14 +2,14 @@
 
 /* Where one ending ends with another, the longer comes first. */
 static const struct format formats[] = {
-	{ "text", ".txt", true, write_text, "text/plain; charset=utf-8" },
-	{ "folded", ".folded", false, write_folded, "text/plain; charset=utf-8" },
-	{ "svg", ".svg", false, write_svg, "image/svg+xml" },
-	{ "pprof", ".pb.gz", false, write_pprof, BINARY_CONTENT_TYPE },
-	{ "speedscope", ".speedscope.json", false, write_speedscope, "application/json" },
-	{ "trace", ".trace.json", false, write_trace, "application/json" },
-	{ "json", ".json", true, write_json, "application/json" },
-	{ "html", ".html", true, write_html, "text/html; charset=utf-8" },
+	{ "text", ".txt", NEEDS_DIAGNOSIS, write_text, "text/plain; charset=utf-8" },
+	{ "folded", ".folded", NEEDS_STACKS, write_folded, "text/plain; charset=utf-8" },
+	{ "svg", ".svg", NEEDS_STACKS, write_svg, "image/svg+xml" },
+	{ "pprof", ".pb.gz", NEEDS_STEPS, write_pprof, BINARY_CONTENT_TYPE },
+	{ "speedscope", ".speedscope.json", NEEDS_STACKS, write_speedscope, "application/json" },
+	{ "trace", ".trace.json", NEEDS_STEPS, write_trace, "application/json" },
+	{ "json", ".json", NEEDS_DIAGNOSIS, write_json, "application/json" },
+	{ "html", ".html", NEEDS_DIAGNOSIS, write_html, "text/html; charset=utf-8" },
 };
 
 const struct format *format_at(size_t index)

@@ -18,10 +18,17 @@ struct report {
 /* A format of this type is never written to a terminal. */
 #define BINARY_CONTENT_TYPE "application/octet-stream"
 
+/* Each takes in those before it. */
+enum needs {
+	NEEDS_STACKS,
+	NEEDS_STEPS,
+	NEEDS_DIAGNOSIS,
+};
+
 struct format {
 	const char *name;
 	const char *ending;
-	bool needs_diagnosis;
+	enum needs needs;
 	void (*write)(FILE *out, const struct report *report);
 	const char *content_type;
 };

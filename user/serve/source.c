@@ -184,9 +184,9 @@ bool source_write(struct source *source, const struct format *format,
 		  const struct selection *selection, unsigned roots, FILE *out, GError **error)
 {
 	g_autoptr(shared_diagnosis_t) shared =
-		format->needs_diagnosis ? source_diagnose(source, selection, error) : NULL;
+		format->needs == NEEDS_DIAGNOSIS ? source_diagnose(source, selection, error) : NULL;
 
-	if ((format->needs_diagnosis && !shared) || !take_turn(source, error))
+	if ((format->needs == NEEDS_DIAGNOSIS && !shared) || !take_turn(source, error))
 		return false;
 	struct job *job = job_open(source->options.paths, error);
 	struct report report = { job, selection, roots,
