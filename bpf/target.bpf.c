@@ -104,8 +104,9 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
 	bool inherits = settings.target == TARGET_PIDS && known_thread(parent) &&
 			(settings.follow_children || child->tgid == parent->tgid);
+	struct cpu_state *cpu = this_cpu();
 
-	if (inherits || matches_target(child))
-		enrol(child, THREAD_RUNNABLE);
+	if ((inherits || matches_target(child)) && !enrol(child, THREAD_RUNNABLE) && cpu)
+		cpu->lost_threads++;
 	return 0;
 }

@@ -85,6 +85,7 @@ struct cpu_state {
 	__u64 lost_samples;
 	__u64 bare_samples; /* sent without their stack bytes */
 	__u64 lost_marks;
+	__u64 lost_threads;	   /* for which the kernel had no memory to spare */
 	__u64 part_ns[PART_COUNT]; /* of the target's threads */
 	__u64 workers_blocked_ns;  /* in the midst of their work, rather than at a barrier */
 	__u64 probes_paid_until_ns;

@@ -71,7 +71,8 @@ static struct captured capture_samples(uint32_t pid)
 	struct captured captured = {
 		.stages = { .stacks = { false, programs_name_kernel_address,
 					capture_programs(capture), python_codes_create() },
-			    .processes = processes_create() },
+			    .processes = processes_create(),
+			    .limits = &usual_limits },
 	};
 	struct recorder_options *stages = &captured.stages;
 

@@ -119,9 +119,14 @@ struct capture *capture_create(const struct capture_options *options, GError **e
 	return NULL;
 }
 
-void capture_destroy(struct capture *capture)
+void capture_stop(struct capture *capture)
 {
 	eventfd_write(capture->stop_fd, 1);
+}
+
+void capture_destroy(struct capture *capture)
+{
+	capture_stop(capture);
 	g_clear_pointer(&capture->thread, g_thread_join);
 	g_clear_pointer(&capture->cpus, cpus_destroy);
 	g_clear_pointer(&capture->dealer, dealer_destroy);

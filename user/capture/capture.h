@@ -33,5 +33,8 @@ struct programs *capture_programs(struct capture *capture);
 /* Returns once every CPU is being sampled. */
 void capture_start(struct capture *capture);
 
+/* Ends the run early. The batches go on to the last. */
+void capture_stop(struct capture *capture);
+
 /* Waits for the next batch, which the caller destroys. They come until one says it is the last. */
 struct batch *capture_next(struct capture *capture);

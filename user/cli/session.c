@@ -186,6 +186,7 @@ static bool begin_recording(struct session *session, const char *path, GError **
 				: g_str_has_prefix(options->step, "usdt:") ? SOURCE_USDT
 									   : SOURCE_SYMBOL,
 		.step_name = marked ? "cprof_step" : options->step,
+		.limits = &usual_limits,
 	};
 
 	recorder.stacks.python = session->python_codes;
@@ -261,6 +262,8 @@ bool session_advance(struct session *session, GError **error)
 				  batch->drained_ns >= session->period_end_ns, error) &&
 		    !batch->last;
 
+	if (more && recorder_is_full(session->recorder))
+		capture_stop(session->capture);
 	batch_destroy(batch);
 	return more;
 }

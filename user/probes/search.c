@@ -48,7 +48,10 @@ static void add_probe(struct search *search, uint64_t address, uint64_t semaphor
 				       semaphore ? offset_of(search, semaphore, PF_W) : 0, kind },
 				     runtime_call };
 
-	if (found.probe.offset && search->found->probes->len < MAX_PROBES_IN_FILE)
+	if (search->found->probes->len >= MAX_PROBES_IN_FILE)
+		warn_once("a file has over %d places to probe; the rest are not seen",
+			  MAX_PROBES_IN_FILE);
+	else if (found.probe.offset)
 		g_array_append_val(search->found->probes, found);
 }
 

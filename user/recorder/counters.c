@@ -31,6 +31,9 @@ void counters_write(struct counters *counters, struct writer *writer, const stru
 		grown[COUNTER_NO_STACK] += (int64_t)(now->bare_samples - before->bare_samples);
 		grown[COUNTER_LOST_MARKS] += (int64_t)(now->lost_marks - before->lost_marks);
 		grown[COUNTER_TAKEN] += (int64_t)(now->taken - before->taken);
+		if (now->lost_threads)
+			warn_once("the kernel had no memory to follow a new thread, so it may be "
+				  "missing; free some, or raise our cgroup's limit");
 		*before = *now;
 	}
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);

@@ -88,6 +88,17 @@ static struct thread *see_thread(struct recorder *recorder, const struct who *wh
 	return thread;
 }
 
+static struct stack ration(const struct recorder *recorder, struct stack stack)
+{
+	struct extent extent = writer_extent(recorder->sink.writer);
+
+	if (stack.count <= 1 || limits_allow_callers(recorder->options.limits, &extent))
+		return stack;
+	warn_once("there are too many distinct stacks, so from here on only their leaves are kept; "
+		  "use --every to make shorter recordings");
+	return (struct stack){ stack.frames + stack.count - 1, 1, false };
+}
+
 static void take_sample(struct recorder *recorder, const struct sample_record *sample)
 {
 	struct thread *thread = see_thread(recorder, &sample->who, (int64_t)sample->header.time_ns);
@@ -105,7 +116,8 @@ static void take_sample(struct recorder *recorder, const struct sample_record *s
 				  .waiting = sample->flags & SAMPLE_WAITING };
 
 	if (!(sample->flags & SAMPLE_SAME_STACK) || !row.stack) {
-		struct stack stack = stacks_resolve(recorder->sink.stacks, sample);
+		struct stack stack =
+			ration(recorder, stacks_resolve(recorder->sink.stacks, sample));
 		char name[NAME_BYTES + 1] = { 0 };
 
 		row.whole = stack.whole && !(sample->flags & SAMPLE_SAME_STACK);
@@ -238,6 +250,15 @@ bool recorder_take(struct recorder *recorder, const struct batch *batch, bool co
 	    batch->drained_ns >= recorder->committed_ns + COMMIT_GAP_NS)
 		return commit(recorder, batch, error);
 	return true;
+}
+
+bool recorder_is_full(const struct recorder *recorder)
+{
+	struct extent extent = writer_extent(recorder->sink.writer);
+
+	extent.windows =
+		(recorder->committed_ns - recorder->run->start_ns) / recorder->run->window_ns;
+	return limits_are_reached(recorder->options.limits, &extent);
 }
 
 bool recorder_switch(struct recorder *recorder, struct writer *next, GError **error)

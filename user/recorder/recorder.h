@@ -4,7 +4,7 @@
 #include "capture/batch.h"
 #include "probes/probes.h"
 #include "python/finder.h"
-#include "recording/writer.h"
+#include "recorder/limits.h"
 #include "stacks/stacks.h"
 
 struct recorder_options {
@@ -15,6 +15,7 @@ struct recorder_options {
 	bool probe_idle_processes; /* else only those that have been sampled are searched */
 	enum step_source named_source;
 	const char *step_name;
+	const struct extent *limits;
 };
 
 struct progress {
@@ -36,6 +37,9 @@ void recorder_destroy(struct recorder *recorder);
 /* Commits every so often or when asked to, and after the last batch finishes the recording. */
 bool recorder_take(struct recorder *recorder, const struct batch *batch, bool commit_now,
 		   GError **error);
+
+/* True, with a warning, once the recording has reached a limit. The caller should end the run. */
+bool recorder_is_full(const struct recorder *recorder);
 
 /* Finishes the recording at the last batch, and goes on in `next`, whose run has replaced ours. */
 bool recorder_switch(struct recorder *recorder, struct writer *next, GError **error);

@@ -22,8 +22,9 @@ static const char *const statements[STATEMENT_COUNT] = {
 	[PUT_END] = "UPDATE run SET end_ns = ?, finished = ?",
 	[PUT_COUNT] = "INSERT INTO counts(name, time_ns, value) VALUES (?, ?, ?)",
 	[PUT_CPU_TIME] = "INSERT INTO cpu_times VALUES (?, ?, " SEVEN ")",
-	[PUT_THREAD] = "REPLACE INTO threads(name, id, pid, tid, start_ns, end_ns)"
-		       " VALUES (?, ?, ?, ?, ?, nullif(?, 0))",
+	[PUT_THREAD] = "INSERT INTO threads(name, id, pid, tid, start_ns, end_ns)"
+		       " VALUES (?1, ?2, ?3, ?4, ?5, nullif(?6, 0)) ON CONFLICT DO UPDATE"
+		       " SET name = ?1, pid = ?3, tid = ?4, start_ns = ?5, end_ns = nullif(?6, 0)",
 	[PUT_FRAME] = "INSERT INTO frames(name, module, source, kind, line)"
 		      " VALUES (?, ?, ?, ?, nullif(?, 0))",
 	[PUT_STACK] = "INSERT INTO stacks(parent, frame) VALUES (nullif(?, 0), ?)",
@@ -155,9 +156,14 @@ int64_t put_row(struct database *database, enum statement which, const char *con
 				  g_free);
 	for (int i = 0; i < number_count; i++)
 		sqlite3_bind_int64(statement, text_count + i + 1, numbers[i]);
+	sqlite3_set_last_insert_rowid(database->connection, 0);
 	check(database, sqlite3_step(statement));
 	sqlite3_reset(statement);
-	return sqlite3_last_insert_rowid(database->connection);
+	int64_t id = sqlite3_last_insert_rowid(database->connection);
+
+	database->rows[which] += id != 0;
+	database->highest_id = MAX(database->highest_id, id);
+	return id;
 }
 
 uint32_t put_once(struct database *database, GHashTable *known, char *key, enum statement which,

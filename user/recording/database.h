@@ -34,6 +34,8 @@ struct database {
 	char *path;
 	sqlite3 *connection;
 	sqlite3_stmt *statements[STATEMENT_COUNT];
+	int64_t rows[STATEMENT_COUNT]; /* that each has added, of those that have ids */
+	int64_t highest_id;
 	GError *error; /* the first; nothing is written after it */
 };
 
@@ -46,7 +48,7 @@ bool database_execute(struct database *database, const char *sql);
 /* The answer of a query for one number. */
 int64_t database_ask(struct database *database, const char *sql);
 
-/* Every statement takes its texts first, and then its numbers. Returns the new row's id. */
+/* Every statement takes its texts first, and then its numbers. Returns a new row's id, or 0. */
 int64_t put_row(struct database *database, enum statement which, const char *const *texts,
 		int text_count, const int64_t *numbers, int number_count);
 

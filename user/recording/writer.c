@@ -76,6 +76,15 @@ bool writer_finish(struct writer *writer, int64_t end_ns, GError **error)
 	return true;
 }
 
+struct extent writer_extent(const struct writer *writer)
+{
+	const int64_t *rows = writer->database.rows;
+
+	return (struct extent){ rows[PUT_THREAD], rows[PUT_FRAME] + rows[PUT_CULPRIT],
+				rows[PUT_STACK], rows[PUT_STEP],
+				.highest_id = writer->database.highest_id };
+}
+
 void writer_thread(struct writer *writer, const struct thread_row *thread)
 {
 	put_row(&writer->database, PUT_THREAD, TEXTS(thread->name),
@@ -196,12 +205,18 @@ void writer_cpu_time(struct writer *writer, int64_t time_ns, int cpu, const int6
 
 void writer_prune(struct writer *writer, const struct run *run)
 {
+	struct database *database = &writer->database;
 	char *sql = sqlite3_mprintf("UPDATE run SET start_ns = %lld, started_unix_ns = %lld; %s",
 				    (long long)run->start_ns, (long long)run->started_unix_ns,
 				    recording_pruning);
 
-	database_execute(&writer->database, sql);
+	database_execute(database, sql);
 	sqlite3_free(sql);
+	database->rows[PUT_THREAD] = database_ask(database, "SELECT count(*) FROM threads");
+	database->rows[PUT_FRAME] = database_ask(database, "SELECT count(*) FROM frames");
+	database->rows[PUT_CULPRIT] = database_ask(database, "SELECT count(*) FROM culprits");
+	database->rows[PUT_STACK] = database_ask(database, "SELECT count(*) FROM stacks");
+	database->rows[PUT_STEP] = database_ask(database, "SELECT count(*) FROM steps");
 	interner_forget(writer->interner);
 	g_hash_table_remove_all(writer->culprits);
 	g_hash_table_remove_all(writer->sites);

@@ -11,6 +11,16 @@
 /* An empty recording with its log. */
 #define RECORDING_START_BYTES (192 * KIB)
 
+/* What a recording holds, of the things that a report keeps in memory. */
+struct extent {
+	int64_t threads;
+	int64_t names;
+	int64_t stacks;
+	int64_t steps;
+	int64_t windows;
+	int64_t highest_id;
+};
+
 struct writer;
 
 /* Replaces whatever is at `path`. The file is owned by the user who called sudo. */
@@ -27,6 +37,9 @@ bool writer_finish(struct writer *writer, int64_t end_ns, GError **error);
  * that no later sample has are void afterwards.
  */
 void writer_prune(struct writer *writer, const struct run *run);
+
+/* Without `windows`, which follow from the run's length. */
+struct extent writer_extent(const struct writer *writer);
 
 /* Gives a stack of another recording an id in this one. */
 uint32_t writer_copy_stack(struct writer *writer, struct writer *from, uint32_t stack);
