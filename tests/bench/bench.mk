@@ -27,9 +27,12 @@ BENCH = $(AS_ROOT) env CPROF_BUILD=$(BUILD) $(PYTHON) -B
 
 .PHONY: bench
 
-# One part: make bench BENCH_FLAGS='--parts profiles --targets python3'
-bench:
+.PHONY: bench-packages
+bench-packages:
 	scripts/install-deps bench
+
+# One part: make bench BENCH_FLAGS='--parts profiles --targets python3'
+bench: bench-packages
 	$(MAKE) $(JOBS) all $(BUILD)/tests/bench/replay
 	$(BENCH) tests/bench/cost.py $(BENCH_FLAGS)
 
@@ -38,8 +41,12 @@ $(BUILD)/tests/bench/replay: %: %.o $(ARCHIVE)
 
 .PHONY: scorecard probe-cost diagnosis-cost
 
-diagnosis-cost: all $(BUILD)/tests/bench/make_recording
+diagnosis-cost: bench-packages all $(BUILD)/tests/bench/make_recording
 	$(BENCH) tests/bench/diagnosis.py $(BENCH_FLAGS)
+
+.PHONY: limits
+limits: bench-packages all $(BUILD)/tests/bench/make_recording
+	$(BENCH) tests/bench/limits.py $(BENCH_FLAGS)
 
 scorecard: all
 	$(BENCH) tests/bench/scorecard.py $(BENCH_FLAGS)

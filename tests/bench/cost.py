@@ -1,6 +1,7 @@
 """What a profile costs, beside perf and bpftrace. Profilers take turns on one running target."""
 
 import argparse
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -13,8 +14,9 @@ from targets import COMMANDS, OTHER_CPUS, TARGET_CPU, Target, pinned
 
 PROFILE_HZ = 999
 DEFAULT_HZ = 99
-# At this rate the slowdown stands out from the machine's noise.
-HIGH_HZ = 9999
+# The slowdown stands out from the machine's noise, and the kernel does not yet throttle timers.
+HIGH_HZ = 5000
+IDLE = ("sh", "-c", "echo; exec sleep inf")
 
 
 def table(title, *columns):
@@ -64,31 +66,59 @@ def compare_losses(build, folder, options):
             row(profiler.name, *(f"{loss:.2%}" for loss in losses))
 
 
-def time_programs(target, hz, folder, seconds):
-    profiler = Cprof("cprof-bpf")
-    with profiler.sampling(target, hz, folder):
-        with bpf_stats.timing_programs():
-            time.sleep(seconds)
-        return bpf_stats.runs(profiler.tool.pid)
-
-
-def time_bpf(build, folder, options):
-    def switch_ns(target):
-        rounds = [time_programs(target, DEFAULT_HZ, folder, options.watch)
-                  for _ in range(options.rounds)]
-        return median((runs["on_switch"].time_ns + runs["on_waking"].time_ns)
-                      / runs["on_switch"].count for runs in rounds)
-
-    table("By BPF's run-time statistics", "what", "time")
-    with Target(*COMMANDS["switches"](build)) as storm:
-        row("a switch and its wake-up, in the target", f"{switch_ns(storm):.0f} ns")
-        with Target("sh", "-c", "echo; sleep inf") as idle:
-            row("the same, outside the target", f"{switch_ns(idle):.0f} ns")
+def count_lost(build, folder, options):
+    table(f"Samples that cprof-bpf loses in {options.seconds:g} s at {HIGH_HZ} Hz", "target",
+          "taken", "lost", "whole")
+    cprof = harness.Profiler(harness.BUILT, folder, harness.Process)
     for name in options.targets:
         with Target(*COMMANDS[name](build)) as target:
-            runs = time_programs(target, PROFILE_HZ, folder, options.watch)
-            sample_us = runs["on_timer"].time_ns / options.watch / PROFILE_HZ / 1000
-            row(f"a sample of {name}", f"{sample_us:.1f} us")
+            samples = cprof.record("-p", target.pid, "-F", HIGH_HZ, "-d", options.seconds,
+                                   under=pinned(OTHER_CPUS)).json["samples"]
+        row(name, samples["taken"], samples["lost"], samples["complete"])
+
+
+def time_programs(pid, seconds):
+    with bpf_stats.timing_programs():
+        time.sleep(seconds)
+    return bpf_stats.runs(pid)
+
+
+def time_ours(target, hz, folder, seconds):
+    profiler = Cprof("cprof-bpf")
+    with profiler.sampling(target, hz, folder):
+        return time_programs(profiler.tool.pid, seconds)
+
+
+def time_empty_hooks(seconds):
+    with bpf_stats.empty_programs(on_switch="sched_switch", on_waking="sched_waking"):
+        return time_programs(os.getpid(), seconds)
+
+
+def time_switches(build, folder, options):
+    def times_ns(runs):
+        switch, waking = runs["on_switch"], runs["on_waking"]
+        return (switch.time_ns / switch.count, waking.time_ns / waking.count,
+                (switch.time_ns + waking.time_ns) / switch.count)
+
+    with Target(*COMMANDS["switches"](build)) as storm, Target(*IDLE) as other:
+        ways = {"empty programs": lambda: time_empty_hooks(options.watch),
+                "outside the target": lambda: time_ours(other, DEFAULT_HZ, folder, options.watch),
+                "in the target": lambda: time_ours(storm, DEFAULT_HZ, folder, options.watch)}
+        rounds = [[times_ns(way()) for way in ways.values()] for _ in range(options.rounds)]
+    table("A storm of context switches, by BPF's run-time statistics", "hooks", "a switch",
+          "a wake-up", "both, for each switch", "more than empty programs")
+    empty_ns = median(times[0][2] for times in rounds)
+    for name, times in zip(ways, zip(*rounds)):
+        row(name, *(f"{column(times, i):.0f} ns" for i in range(3)),
+            f"{column(times, 2) - empty_ns:.0f} ns")
+
+
+def time_samples(build, folder, options):
+    table(f"A sample at {PROFILE_HZ} Hz, by BPF's run-time statistics", "target", "time")
+    for name in options.targets:
+        with Target(*COMMANDS[name](build)) as target:
+            runs = time_ours(target, PROFILE_HZ, folder, options.watch)
+        row(name, f"{runs['on_timer'].time_ns / options.watch / PROFILE_HZ / 1000:.1f} us")
 
 
 def compare_orders(build, folder, options):
@@ -136,8 +166,9 @@ def replay(build, folder, options):
                 f"{memory_kib * 1024 / 1e6:.0f} MB")
 
 
-PARTS = {"profiles": compare_profiles, "losses": compare_losses, "bpf": time_bpf,
-         "orders": compare_orders, "replay": replay}
+PARTS = {"profiles": compare_profiles, "losses": compare_losses, "lost": count_lost,
+         "switches": time_switches, "samples": time_samples, "orders": compare_orders,
+         "replay": replay}
 
 
 def main():

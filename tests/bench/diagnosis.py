@@ -8,17 +8,15 @@ import tempfile
 import time
 
 from rig import harness
+from tool import Tool
 
 
 def report(path, *options):
     """The findings, the seconds that they took, and the peak memory in MB."""
-    start = time.monotonic()
-    child = subprocess.Popen([harness.BUILT, "report", path, "--format", "json", *options],
-                             stdout=subprocess.PIPE)
-    text = child.stdout.read()
-    usage = os.wait4(child.pid, 0)[2]
-    seconds = time.monotonic() - start
-    return json.loads(text) | {"cached": None}, seconds, usage.ru_maxrss / 1000
+    tool = Tool(path, harness.BUILT, "report", path, "--format", "json", *options)
+    _, peak_bytes = tool.finish()
+    seconds = time.monotonic() - tool.started_s
+    return json.loads(tool.out.read_text()) | {"cached": None}, seconds, peak_bytes / 1e6
 
 
 def main():

@@ -5,47 +5,18 @@ import os
 import re
 import signal
 import sqlite3
-import subprocess
 import time
 from collections import namedtuple
-from pathlib import Path
 
 import bpf_stats
 from rig import harness
 from targets import OTHER_CPUS, pinned
+from tool import Tool
 
 # One test of a whole stack for every profiler: it holds the code that starts a program or thread.
 ROOT = re.compile(r"\b(_start|_dl_start\w*|_dl_init|__libc_start_main\w*|_*clone3?)\b")
 
 Result = namedtuple("Result", "samples whole cpu_s memory_bytes file_bytes first_s result_s")
-
-
-class Tool:
-    """A command under GNU time, since a child of ours would inherit our own peak memory."""
-
-    def __init__(self, stem, cpus, *command):
-        self.out, self._err, self._peak = (Path(f"{stem}.{end}") for end in ("out", "err", "kb"))
-        self.started_s = time.monotonic()
-        with self.out.open("w") as out, self._err.open("w") as err:
-            words = (*pinned(cpus), "time", "-q", "-f", "%M", "-o", self._peak, *command)
-            self._child = subprocess.Popen(map(str, words), stdout=out, stderr=err)
-
-    @property
-    def pid(self):
-        parent = self._child.pid
-        return int(Path(f"/proc/{parent}/task/{parent}/children").read_text())
-
-    def expect(self, text):
-        def said():
-            assert self._child.poll() is None, self._err.read_text()
-            return text in self._err.read_text() + self.out.read_text()
-
-        harness.wait_for(said, repr(text))
-
-    def finish(self):
-        """Its CPU time, and its peak memory in bytes."""
-        usage = os.wait4(self._child.pid, 0)[2]
-        return usage.ru_utime + usage.ru_stime, int(self._peak.read_text()) * 1024
 
 
 class Profiler:
@@ -57,7 +28,7 @@ class Profiler:
     @contextlib.contextmanager
     def sampling(self, target, hz, folder, cpus=OTHER_CPUS, keep=False):
         self.file, self.keep = folder / "profile.cprof", keep
-        self.tool = Tool(folder / "record", cpus, *self.command(target, hz))
+        self.tool = Tool(folder / "record", *self.command(target, hz), under=pinned(cpus))
         self.tool.expect(self.ready)
         try:
             yield
@@ -115,8 +86,9 @@ class Perf(Profiler):
 
     def name_stacks(self, folder):
         # Inlined frames would take it minutes, and it would stop at 127 frames.
-        self.script = Tool(folder / "script", OTHER_CPUS, "perf", "script", "-i", self.file,
-                           "-F", "time,ip,sym", "--no-inline", "--max-stack", 1024)
+        self.script = Tool(folder / "script", "perf", "script", "-i", self.file,
+                           "-F", "time,ip,sym", "--no-inline", "--max-stack", 1024,
+                           under=pinned(OTHER_CPUS))
         return [self.script.finish()]
 
     def read(self):
