@@ -1,11 +1,12 @@
 """After `kill -9` the job runs on, nothing of ours stays, and the recording opens."""
 
+import json
 import os
 import signal
 
 import killing
 import pytest
-from harness import NOBODY, SUDO_BY_NOBODY, wait_for
+from harness import NOBODY, SUDO_BY_NOBODY, UNPRIVILEGED, wait_for
 
 
 @pytest.fixture
@@ -48,6 +49,17 @@ def test_a_command_never_runs_if_we_are_killed_before_sampling(cprof, folder):
                         under=killed_at("perf_event_open", 1))
     wait_for(lambda: not killing.session_of(process.pid), "our child to go")
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("call, number", [
+    ("pwrite64", 1), ("fchown", 1), ("ftruncate", 1), ("pwrite64", 10), ("pwrite64", 11),
+    ("pwrite64", 12)])
+def test_a_recording_opens_from_the_moment_that_it_has_a_name(cprof, spinner, folder, call, number):
+    (folder / "out").mkdir()
+    cprof.run("-o", "out/run.cprof", "-d", 5, "-p", spinner().pid, status=-signal.SIGKILL,
+              under=killed_at(call, number))
+    report = cprof.run("report", "out/run.cprof", "--format", "json", under=UNPRIVILEGED)
+    assert json.loads(report.stdout)["samples"]["kept"] == 0
 
 
 def test_under_sudo_the_user_owns_what_a_kill_leaves(cprof, spinner, folder):

@@ -1,11 +1,9 @@
 #include "recording/database.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/invoker.h"
+#include "base/outfile.h"
 #include "base/text.h"
 #include "recording/rows.h"
 #include "recording/schema.h"
@@ -68,22 +66,37 @@ static bool check(struct database *database, int result)
 	return !database->error;
 }
 
-static bool create_file(const char *path, GError **error)
+static void prepare(struct database *database, enum statement which)
 {
-	static const char *const endings[] = { "", "-wal", "-shm", "-journal", ".cache" };
+	check(database, sqlite3_prepare_v2(database->connection, statements[which], -1,
+					   &database->statements[which], NULL));
+}
 
+static void disconnect(struct database *database)
+{
+	for (int i = 0; i < STATEMENT_COUNT; i++)
+		g_clear_pointer(&database->statements[i], sqlite3_finalize);
+	g_clear_pointer(&database->connection, sqlite3_close);
+}
+
+static bool create_file(struct database *database)
+{
+	static const char *const endings[] = { "-wal", "-shm", "-journal", ".cache" };
+	struct outfile file = { 0 }; /* SQLite gives its side files the same owner */
+	sqlite3_int64 size_bytes = 0;
+
+	if (database->error || !outfile_replace(&file, database->path, &database->error))
+		return false;
+	void *image = sqlite3_serialize(database->connection, "main", &size_bytes, 0);
+
+	fwrite(image, 1, size_bytes, file.stream);
+	sqlite3_free(image);
 	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-		g_autofree char *stale = g_strconcat(path, endings[i], NULL);
+		g_autofree char *stale = g_strconcat(database->path, endings[i], NULL);
 
 		unlink(stale);
 	}
-	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-
-	if (fd < 0)
-		return fail(error, "cannot create %s: %s; name another place", path,
-			    g_strerror(errno));
-	invoker_give(fd); /* SQLite gives its side files the same owner */
-	return true;
+	return outfile_commit(&file, &database->error);
 }
 
 /* SQLite can then be told to follow no link, and cannot take the name for a URI. */
@@ -98,30 +111,35 @@ static char *resolve_folder(const char *path)
 
 void database_create(struct database *database, const char *path)
 {
+	*database = (struct database){ .path = resolve_folder(path) };
+	if (check(database, sqlite3_open(":memory:", &database->connection)) &&
+	    database_execute(database, recording_schema))
+		prepare(database, PUT_RUN);
+}
+
+void database_move_to_file(struct database *database)
+{
 	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW;
 
-	*database = (struct database){ .path = resolve_folder(path) };
+	if (!create_file(database))
+		return;
+	disconnect(database);
 	/*
 	 * With a write-ahead log, readers can follow a live run, and a killed one leaves nothing to
 	 * roll back. A checkpoint at each commit keeps the main file complete even without the log.
 	 */
-	if (!create_file(path, &database->error) ||
-	    !check(database, sqlite3_open_v2(database->path, &database->connection, flags, NULL)) ||
+	if (!check(database, sqlite3_open_v2(database->path, &database->connection, flags, NULL)) ||
 	    !database_execute(database,
 			      "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
-			      "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1; BEGIN") ||
-	    !database_execute(database, recording_schema))
+			      "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1; BEGIN"))
 		return;
-	for (int i = 0; i < STATEMENT_COUNT; i++)
-		check(database, sqlite3_prepare_v2(database->connection, statements[i], -1,
-						   &database->statements[i], NULL));
+	for (enum statement which = 0; which < STATEMENT_COUNT; which++)
+		prepare(database, which);
 }
 
 void database_close(struct database *database)
 {
-	for (int i = 0; i < STATEMENT_COUNT; i++)
-		sqlite3_finalize(database->statements[i]);
-	sqlite3_close(database->connection);
+	disconnect(database);
 	g_clear_error(&database->error);
 	g_free(database->path);
 }

@@ -39,9 +39,12 @@ struct database {
 	GError *error; /* the first; nothing is written after it */
 };
 
-/* Replaces whatever is at `path` with empty tables. It must be closed even if that fails. */
+/* Makes empty tables in memory, for PUT_RUN alone. It must be closed even if that fails. */
 void database_create(struct database *database, const char *path);
 void database_close(struct database *database);
+
+/* Replaces whatever is at `path` in one step, so that a kill never leaves half a recording. */
+void database_move_to_file(struct database *database);
 
 bool database_execute(struct database *database, const char *sql);
 

@@ -34,6 +34,7 @@ struct writer *writer_create(const char *path, const struct run *run, GError **e
 		NUMBERS(run->frequency_hz, run->seed, run->wall, run->own_pid, run->cpus,
 			run->started_unix_ns, run->start_ns, run->origin_ns, run->window_ns,
 			run->start_ns, false));
+	database_move_to_file(&writer->database);
 	if (writer_commit(writer, run->start_ns, error))
 		return writer;
 	writer_destroy(writer);
