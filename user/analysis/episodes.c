@@ -1,5 +1,7 @@
 #include "analysis/episodes.h"
 
+#include "base/search.h"
+
 struct opening {
 	int64_t start_ns;
 	int64_t index;
@@ -79,16 +81,8 @@ static void align_hosts(struct scan *scan)
 static int64_t index_at(const struct host *host, int64_t time_ns)
 {
 	const struct opening *openings = (const void *)host->openings->data;
-	size_t low = 0, high = host->openings->len;
+	size_t low = count_at_or_before(struct opening, start_ns, host->openings, time_ns);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (openings[middle].start_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && time_ns < end_of(timeline_step(host->timeline, openings[low - 1].index))
 		       ? openings[low - 1].index
 		       : NO_STEP;

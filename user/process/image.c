@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/search.h"
 #include "process/procfs.h"
 
 static void region_clear(void *region)
@@ -25,17 +26,7 @@ static struct region *region_at(GArray *regions, size_t index)
 /* The index of the first region that ends above the address. */
 static size_t regions_search(GArray *regions, uint64_t address)
 {
-	size_t low = 0, high = regions->len;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (g_array_index(regions, struct region, middle).mapping.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_at_or_before(struct region, mapping.end, regions, address);
 }
 
 /* Inserts a copy of the part of `region` that lies between two addresses. */

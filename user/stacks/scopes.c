@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/search.h"
+
 /* Up to 300 MB of index for one file. Entries can share a list, so its size is no bound. */
 #define MAX_RANGES (8 * MIB)
 
@@ -82,16 +84,8 @@ static void link_spans(GArray *spans)
 static int find_owner(const GArray *spans, uint64_t address, bool wants_last)
 {
 	const struct span *all = (const void *)spans->data;
-	int low = 0, high = (int)spans->len, owner = NONE;
+	int low = (int)count_at_or_before(struct span, start, spans, address), owner = NONE;
 
-	while (low < high) {
-		int middle = (low + high) / 2;
-
-		if (all[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (int at = low - 1, seen = 0; at != NONE && seen < MAX_OVERLAPS;
 	     at = all[at].outer, seen++)
 		if (holds(&all[at], address) &&

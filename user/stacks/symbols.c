@@ -4,6 +4,7 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "base/search.h"
 #include "process/elf_file.h"
 
 /* A longer name stays mangled and is cut: the demangler's stack grows with its input. */
@@ -135,16 +136,8 @@ static size_t obscurity(const struct symbols *symbols, const struct symbol *symb
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
 	const struct symbol *all = (const void *)symbols->by_start->data, *best = NULL;
-	size_t low = 0, high = symbols->by_start->len;
+	size_t low = count_at_or_before(struct symbol, start, symbols->by_start, address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (all[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (int passed = 0; low && passed < MAX_NESTED_SYMBOLS; passed++) {
 		uint64_t start = all[low - 1].start;
 		bool has_size = false;
