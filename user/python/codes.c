@@ -82,7 +82,9 @@ void python_codes_add(struct python_codes *codes, const struct python_code_recor
 	code->frame = (struct frame){ .kind = FRAME_PYTHON,
 				      .name = to_utf8(&record->name),
 				      .source = to_utf8(&record->file) };
-	if (!record->line_table_bytes)
+	size_t sent_bytes = record->header.size_bytes - offsetof(typeof(*record), line_table);
+
+	if (!record->line_table_bytes || record->line_table_bytes > sent_bytes)
 		return;
 	code->table = (struct line_table){ g_memdup2(record->line_table, record->line_table_bytes),
 					   record->line_table_bytes, record->first_line,

@@ -76,29 +76,38 @@ struct sections {
 static const struct sections sections_3_13 = { 3, 6, 19, 28, 34 };
 static const struct sections sections_3_14 = { 3, 6, 22, 31, 39 };
 
+/* Cut to its 16 bits, a larger offset would have BPF walk some other field. */
+static uint16_t offset_of(uint64_t word, bool *fits)
+{
+	*fits &= word <= UINT16_MAX;
+	return word;
+}
+
 static bool read_debug_offsets(const uint64_t *words, const struct sections *at,
 			       struct python_layout *layout)
 {
+	bool fits = true;
+
 	*layout = (struct python_layout){
-		.runtime_interpreters = words[at->runtime + 2],
-		.interpreter_next = words[at->interpreter + 2],
-		.interpreter_threads = words[at->interpreter + 3],
-		.thread_next = words[at->thread + 2],
-		.thread_frame = words[at->thread + 4],
-		.thread_id = words[at->thread + 5],
-		.frame_previous = words[at->frame + 1],
-		.frame_code = words[at->frame + 2],
-		.frame_instruction = words[at->frame + 3],
-		.frame_entry = words[at->frame + 5],
-		.code_file = words[at->code + 1],
-		.code_name = words[at->code + 3],
-		.code_line_table = words[at->code + 4],
-		.code_first_line = words[at->code + 5],
-		.code_instructions = words[at->code + 9],
+		.runtime_interpreters = offset_of(words[at->runtime + 2], &fits),
+		.interpreter_next = offset_of(words[at->interpreter + 2], &fits),
+		.interpreter_threads = offset_of(words[at->interpreter + 3], &fits),
+		.thread_next = offset_of(words[at->thread + 2], &fits),
+		.thread_frame = offset_of(words[at->thread + 4], &fits),
+		.thread_id = offset_of(words[at->thread + 5], &fits),
+		.frame_previous = offset_of(words[at->frame + 1], &fits),
+		.frame_code = offset_of(words[at->frame + 2], &fits),
+		.frame_instruction = offset_of(words[at->frame + 3], &fits),
+		.frame_entry = offset_of(words[at->frame + 5], &fits),
+		.code_file = offset_of(words[at->code + 1], &fits),
+		.code_name = offset_of(words[at->code + 3], &fits),
+		.code_line_table = offset_of(words[at->code + 4], &fits),
+		.code_first_line = offset_of(words[at->code + 5], &fits),
+		.code_instructions = offset_of(words[at->code + 9], &fits),
 		.ascii_text = layout_3_12.ascii_text,
 		.wide_text = layout_3_12.wide_text,
 	};
-	return memcmp(words, "xdebugpy", sizeof(*words)) == 0 && !words[FREE_THREADED];
+	return fits && memcmp(words, "xdebugpy", sizeof(*words)) == 0 && !words[FREE_THREADED];
 }
 
 static bool find_offsets(uint32_t minor_version, const uint64_t *runtime,

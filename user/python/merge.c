@@ -50,6 +50,9 @@ bool python_merge(struct python_codes *codes, const struct sample_record *sample
 		  const GArray *sps)
 {
 	const struct python_frame *end = (const void *)((char *)sample + sample->header.size_bytes);
+
+	if (sample->python_frames * sizeof(*end) > sample->header.size_bytes - sizeof(*sample))
+		return false;
 	struct merge merge = { codes, frames, end - sample->python_frames, .end = end };
 	const struct python_frame *entry = next_entry(&merge);
 	size_t count = frames->len;

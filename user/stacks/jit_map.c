@@ -1,5 +1,6 @@
 #include "stacks/jit_map.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* Enough for a method with its signature or its file; a regular expression's name can be longer. */
@@ -77,15 +78,23 @@ static struct frame *get_frame(struct jit_map *map, const char *name)
 	return frame;
 }
 
+/* A size with a sign or with too many digits would give one name to nearly every address. */
+static bool take_number(char **at, uint64_t *number)
+{
+	const char *digits = g_strchug(*at);
+
+	errno = 0;
+	*number = g_ascii_strtoull(digits, at, 16);
+	return !errno && g_ascii_isxdigit(*digits) && g_ascii_isspace(**at);
+}
+
 static void add_line(struct jit_map *map, char *line)
 {
-	char *size_text, *name;
-	uint64_t start = g_ascii_strtoull(line, &size_text, 16);
-	uint64_t end = start + g_ascii_strtoull(size_text, &name, 16);
+	uint64_t start, bytes;
 
-	if (start < end && g_ascii_isspace(*size_text) && g_ascii_isspace(*name) &&
-	    *g_strstrip(name))
-		overwrite(map, (struct range){ start, end, get_frame(map, name) });
+	if (take_number(&line, &start) && take_number(&line, &bytes) && start < start + bytes &&
+	    *g_strstrip(line))
+		overwrite(map, (struct range){ start, start + bytes, get_frame(map, line) });
 }
 
 size_t jit_map_add(struct jit_map *map, const char *text, size_t text_bytes)
