@@ -12,11 +12,19 @@
 #define MAX_ENTRIES 8
 #define MAX_FILE_BYTES (256 * MIB)
 
+/*
+ * Parsed JSON takes many times the memory of its text, so a small recording gets no large cache.
+ * A diagnosis has series of a bounded length, and some ten bytes for each byte of a thread's row.
+ */
+#define SERIES_BYTES (4 * MIB)
+#define BYTES_PER_RECORDED_BYTE 16
+
 struct cache {
 	char *path;
 	struct stat recording;
 	char *key;
 	char **lines;
+	size_t max_line_bytes;
 };
 
 static void describe_ranges(GString *text, const GArray *ranges)
@@ -76,7 +84,9 @@ static char *make_line(const char *key, const char *json)
 static struct diagnosis *look_up(const struct cache *cache)
 {
 	for (char **line = cache->lines; *line; line++) {
-		const char *text = g_str_has_prefix(*line, cache->key) ? strchr(*line, '{') : NULL;
+		if (!g_str_has_prefix(*line, cache->key) || strlen(*line) > cache->max_line_bytes)
+			continue;
+		const char *text = strchr(*line, '{');
 		g_autofree char *sound = text ? make_line(cache->key, text) : NULL;
 		g_autoptr(json_t) json =
 			g_strcmp0(sound, *line) == 0 ? json_loads(text, 0, NULL) : NULL;
@@ -115,10 +125,13 @@ struct diagnosis *diagnose_cached(struct job *job, const struct diagnose_options
 {
 	g_autofree char *key = make_key(job, &options->selection);
 	g_autofree char *path = g_strconcat(job->readers[0]->path, ".cache", NULL);
-	struct cache cache = { path, job->readers[0]->file, .key = key };
+	struct cache cache = { path, job->readers[0]->file, .key = key,
+			       .max_line_bytes = SERIES_BYTES };
 
 	if (!key)
 		return diagnose(job, options, error);
+	for (uint32_t host = 0; host < job->hosts; host++)
+		cache.max_line_bytes += BYTES_PER_RECORDED_BYTE * job->readers[host]->size_bytes;
 	g_auto(GStrv) lines = read_lines(&cache);
 
 	cache.lines = lines;

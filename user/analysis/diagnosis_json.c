@@ -1,8 +1,13 @@
 #include "analysis/diagnosis_json.h"
 
+#include <math.h>
 #include <stddef.h>
 
 #include "base/text.h"
+
+/* Outputs add a few of the integers together. The largest real is the mean of a gauge. */
+#define MAX_INTEGER 0x1p60
+#define MAX_REAL 0x1p63
 
 enum type {
 	TYPE_INTEGER,
@@ -17,7 +22,8 @@ enum type {
 struct field {
 	const char *name;
 	enum type type;
-	bool optional; /* a text that may be NULL */
+	bool optional;	/* a text that may be NULL */
+	bool unbounded; /* an integer that the target chose, and that is only shown */
 	size_t offset;
 	const struct field *fields; /* of an object, or of a list's one item; ends at END */
 	size_t size;		    /* of a list's item, or the number of choices */
@@ -30,6 +36,7 @@ struct field {
 		.name = #member, .type = (kind), .offset = offsetof(OWNER, member), __VA_ARGS__    \
 	}
 #define INTEGER(member) AT(member, TYPE_INTEGER)
+#define ANY_INTEGER(member) AT(member, TYPE_INTEGER, .unbounded = true)
 #define REAL(member) AT(member, TYPE_REAL)
 #define BOOLEAN(member) AT(member, TYPE_BOOLEAN)
 #define TEXT(member) AT(member, TYPE_TEXT)
@@ -88,7 +95,7 @@ static const struct field cpu_summary_fields[] = {
 #undef OWNER
 #define OWNER struct step_bin
 static const struct field step_bin_fields[] = {
-	INTEGER(first), INTEGER(last), INTEGER(count), INTEGER(workers), INTEGER(total_ns),
+	ANY_INTEGER(first), ANY_INTEGER(last), INTEGER(count), INTEGER(workers), INTEGER(total_ns),
 	INTEGER(max_ns), INLINE(times, times_fields), INTEGER(waiting_ns), END };
 #undef OWNER
 #define OWNER struct step_summary
@@ -118,8 +125,8 @@ static const struct field straggler_fields[] = {
 #undef OWNER
 #define OWNER struct slow_step
 static const struct field slow_step_fields[] = {
-	INTEGER(step), INTEGER(duration_ns), INLINE(place, place_fields), CHOICE(cause, cause_names),
-	INTEGER(late_ns), END };
+	ANY_INTEGER(step), INTEGER(duration_ns), INLINE(place, place_fields),
+	CHOICE(cause, cause_names), INTEGER(late_ns), END };
 #undef OWNER
 #define OWNER struct slow_steps
 static const struct field slow_steps_fields[] = {
@@ -144,7 +151,7 @@ static const struct field rings_fields[] = {
 #undef OWNER
 #define OWNER struct levels
 static const struct field levels_fields[] = {
-	INTEGER(readings), INTEGER(min), REAL(mean), INTEGER(max), END };
+	INTEGER(readings), ANY_INTEGER(min), REAL(mean), ANY_INTEGER(max), END };
 #undef OWNER
 #define OWNER struct gauge_bin
 static const struct field gauge_bin_fields[] = {
@@ -177,10 +184,10 @@ static const struct field fragment_span_fields[] = {
 #undef OWNER
 #define OWNER struct pipeline_summary
 static const struct field pipeline_fields[] = {
-	OPTIONAL(host), INTEGER(steps), INTEGER(left_out), BOOLEAN(truncated), INTEGER(typical_step),
-	INTEGER(microbatches), INTEGER(step_ns), INTEGER(outside_ns), REAL(bubble),
-	INTEGER(peak_in_flight), LIST(stages, stage_summary), LIST(fragments, fragment_summary),
-	TEXTS(critical_path), LIST(timeline, fragment_span), END };
+	OPTIONAL(host), INTEGER(steps), INTEGER(left_out), BOOLEAN(truncated),
+	ANY_INTEGER(typical_step), INTEGER(microbatches), INTEGER(step_ns), INTEGER(outside_ns),
+	REAL(bubble), INTEGER(peak_in_flight), LIST(stages, stage_summary),
+	LIST(fragments, fragment_summary), TEXTS(critical_path), LIST(timeline, fragment_span), END };
 #undef OWNER
 #define OWNER struct coverage
 static const struct field coverage_fields[] = { BOOLEAN(complete), REAL(steps), REAL(samples), END };
@@ -248,66 +255,71 @@ static json_t *write_value(const struct field *field, const void *value)
 	}
 }
 
-static void read_value(struct diagnosis *diagnosis, const struct field *field, const json_t *json,
+static bool read_value(struct diagnosis *diagnosis, const struct field *field, const json_t *json,
 		       void *value);
 
-static void read_fields(struct diagnosis *diagnosis, const struct field *fields,
+static bool read_fields(struct diagnosis *diagnosis, const struct field *fields,
 			const json_t *object, void *owner)
 {
 	for (const struct field *field = fields; field->name; field++)
-		read_value(diagnosis, field,
-			   *field->name ? json_object_get(object, field->name) : object,
-			   (char *)owner + field->offset);
+		if (!read_value(diagnosis, field,
+				*field->name ? json_object_get(object, field->name) : object,
+				(char *)owner + field->offset))
+			return false;
+	return true;
 }
 
-static GArray *read_list(struct diagnosis *diagnosis, const struct field *field, const json_t *list)
+static bool read_list(struct diagnosis *diagnosis, const struct field *field, const json_t *list,
+		      GArray *items)
 {
-	GArray *items =
-		g_array_set_size(diagnosis_array(diagnosis, field->size), json_array_size(list));
-
-	for (size_t i = 0; i < items->len; i++)
-		read_value(diagnosis, field->fields, json_array_get(list, i),
-			   items->data + i * field->size);
-	return items;
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (!read_value(diagnosis, field->fields, json_array_get(list, i),
+				g_array_set_size(items, i + 1)->data + i * field->size))
+			return false;
+	return json_is_array(list);
 }
 
-static const char *read_text(struct diagnosis *diagnosis, const struct field *field,
-			     const json_t *json)
+static const char *read_text(struct diagnosis *diagnosis, const json_t *json)
 {
-	if (!json_is_string(json))
-		return field->optional ? NULL : "";
-	g_autofree char *clean = text_clean(json_string_value(json), -1);
+	g_autofree char *clean =
+		json_is_string(json) ? text_clean(json_string_value(json), -1) : NULL;
 
 	return diagnosis_text(diagnosis, clean);
 }
 
-/* Whatever the JSON holds, the value is one that outputs can show. */
-static void read_value(struct diagnosis *diagnosis, const struct field *field, const json_t *json,
+static bool read_choice(const struct field *field, const json_t *json, int *choice)
+{
+	for (*choice = 0; (size_t)*choice < field->size; ++*choice)
+		if (g_strcmp0(json_string_value(json), field->choices[*choice]) == 0)
+			return true;
+	return false;
+}
+
+/* False unless the value is one that outputs can show. */
+static bool read_value(struct diagnosis *diagnosis, const struct field *field, const json_t *json,
 		       void *value)
 {
 	switch (field->type) {
 	case TYPE_INTEGER:
 		*(int64_t *)value = json_integer_value(json);
-		break;
+		return json_is_integer(json) &&
+		       (field->unbounded || fabs(json_number_value(json)) <= MAX_INTEGER);
 	case TYPE_REAL:
 		*(double *)value = json_number_value(json);
-		break;
+		return json_is_number(json) && fabs(json_number_value(json)) <= MAX_REAL;
 	case TYPE_BOOLEAN:
 		*(bool *)value = json_is_true(json);
-		break;
+		return json_is_boolean(json);
 	case TYPE_TEXT:
-		*(const char **)value = read_text(diagnosis, field, json);
-		break;
+		*(const char **)value = read_text(diagnosis, json);
+		return json_is_string(json) || (field->optional && json_is_null(json));
 	case TYPE_CHOICE:
-		for (size_t i = 0; i < field->size; i++)
-			if (g_strcmp0(json_string_value(json), field->choices[i]) == 0)
-				*(int *)value = (int)i;
-		break;
+		return read_choice(field, json, value);
 	case TYPE_OBJECT:
-		read_fields(diagnosis, field->fields, json, value);
-		break;
+		return read_fields(diagnosis, field->fields, json, value);
 	default:
-		*(GArray **)value = read_list(diagnosis, field, json);
+		*(GArray **)value = diagnosis_array(diagnosis, field->size);
+		return read_list(diagnosis, field, json, *(GArray **)value);
 	}
 }
 
@@ -315,10 +327,11 @@ static void read_value(struct diagnosis *diagnosis, const struct field *field, c
 
 struct diagnosis *diagnosis_from_json(const json_t *json)
 {
-	struct diagnosis *diagnosis = diagnosis_create();
+	g_autoptr(diagnosis_t) diagnosis = diagnosis_create();
 
-	read_fields(diagnosis, diagnosis_fields, json, diagnosis);
-	return diagnosis;
+	return read_fields(diagnosis, diagnosis_fields, json, diagnosis)
+		       ? g_steal_pointer(&diagnosis)
+		       : NULL;
 }
 
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis)

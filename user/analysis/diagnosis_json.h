@@ -10,4 +10,6 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis);
+
+/* NULL if a field is missing, of another type or out of range. */
 struct diagnosis *diagnosis_from_json(const json_t *json);

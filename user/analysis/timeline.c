@@ -13,6 +13,13 @@
 /* Nineteen days of windows of the default length. */
 #define MAX_WINDOWS (INT64_C(1) << 24)
 
+/*
+ * Windows take memory whether or not the file has rows for them, so its rows must bear out its
+ * length. A recorder writes several counts a second, and a window is a millisecond at least. These
+ * many more, nearly two hours of the default length, allow for a recorder that was stopped.
+ */
+#define MAX_WINDOWS_WITHOUT_ROWS 65536
+
 static int by_value(const void *a, const void *b)
 {
 	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -26,14 +33,34 @@ int64_t quantile_of(GArray *values, double share)
 	return g_array_index(values, int64_t, (size_t)(share * (values->len - 1) + 0.5));
 }
 
+static bool has_rows_for(struct reader *reader, int64_t windows)
+{
+	int64_t windows_a_second = NS_PER_S / MAX(reader->run.window_ns, NS_PER_MS) + 1;
+	int64_t doubted = windows - MAX_WINDOWS_WITHOUT_ROWS;
+
+	if (doubted <= 0)
+		return true;
+	rows_each(row, reader,
+		  "SELECT (SELECT count(*) FROM (SELECT 1 FROM counts LIMIT ?1)) * ?2 +"
+		  " (SELECT count(*) FROM (SELECT 1 FROM windows LIMIT ?1))",
+		  doubted, windows_a_second)
+		return row_number(&row, 0) >= doubted;
+	return false;
+}
+
 static void add_windows(struct timeline *timeline, struct reader *reader)
 {
 	const struct run *run = &reader->run;
 	struct site site = { .row = { SOURCE_WINDOW, .name = "" } };
+	int64_t count = (run->end_ns - run->start_ns) / run->window_ns;
 
 	g_array_append_val(timeline->sites, site);
-	if ((run->end_ns - run->start_ns) / run->window_ns > MAX_WINDOWS) {
+	if (count > MAX_WINDOWS) {
 		reader_reject(reader, "it has too many windows of time");
+		return;
+	}
+	if (!has_rows_for(reader, count)) {
+		reader_reject(reader, "it claims to be far longer than what it holds");
 		return;
 	}
 	for (int64_t number = window_at(run, run->start_ns); number <= window_at(run, run->end_ns);
@@ -198,7 +225,8 @@ void timeline_scan(const struct job *job, struct reader **readers, size_t first,
 	static const char of_windows[] =
 		"SELECT number, thread, cpu, 0, 0, holder, 0, " PART_COLUMNS
 		" FROM windows WHERE number >= ?1 ORDER BY number, thread";
-	g_autoptr(GArray) shares = array_of(struct share);
+	/* With room for one, a step without shares still gives its visitor a pointer. */
+	g_autoptr(GArray) shares = g_array_sized_new(false, true, sizeof(struct share), 1);
 	g_autofree struct cursor {
 		struct rows rows;
 		bool more;

@@ -9,15 +9,33 @@
 #include "recording/schema.h"
 
 #define MAX_TEXT_BYTES 16384
+#define MAX_REASON_BYTES 200
 #define MAX_CPU 65535
 #define BUSY_WAIT_MS 2000
 #define LOG_HEADER_BYTES 32
 
+/* Nine years: a few times the length of a window still fits in 64 bits. */
+#define MAX_RUN_NS (INT64_C(1) << 58)
+
+/* Above the longest command line. A damaged row can claim a gigabyte. */
+#define MAX_ROW_BYTES (16 * MIB)
+
+/*
+ * Damaged pages can lead to the same rows over and over, for years. Our queries take about one of
+ * SQLite's instructions for a byte that they read, and are allowed sixteen.
+ */
+#define INSTRUCTIONS_PER_ROUND 65536
+#define BYTES_PER_ROUND 4096
+#define SPARE_ROUNDS 4
+
 void reader_reject(struct reader *reader, const char *why)
 {
+	/* SQLite's messages quote the file. */
+	g_autofree char *clean = text_clean(why, MAX_REASON_BYTES);
+
 	if (!reader->error)
 		fail(&reader->error, "cannot read %s: %s; copy it again in full, or record anew",
-		     reader->path, why);
+		     reader->path, clean);
 }
 
 bool reader_check(const struct reader *reader, GError **error)
@@ -38,20 +56,33 @@ void rows_restart(struct rows *rows, int64_t first, int64_t second)
 
 struct rows rows_query(struct reader *reader, const char *sql, int64_t first, int64_t second)
 {
-	struct rows rows = { .reader = reader };
+	struct rows rows = { reader,
+			     .rounds_left = SPARE_ROUNDS + reader->size_bytes / BYTES_PER_ROUND };
 
+	reader->rounds_left = rows.rounds_left;
 	if (sqlite3_prepare_v2(reader->db, sql, -1, &rows.statement, NULL) != SQLITE_OK)
 		reader_reject(reader, sqlite3_errmsg(reader->db));
 	rows_restart(&rows, first, second);
 	return rows;
 }
 
+static int is_endless(void *reader)
+{
+	return --((struct reader *)reader)->rounds_left < 0;
+}
+
 bool rows_next(struct rows *rows)
 {
-	int result = rows->reader->error ? SQLITE_DONE : sqlite3_step(rows->statement);
+	struct reader *reader = rows->reader;
 
-	if (result != SQLITE_ROW && result != SQLITE_DONE)
-		reader_reject(rows->reader, sqlite3_errmsg(rows->reader->db));
+	reader->rounds_left = rows->rounds_left;
+	int result = reader->error ? SQLITE_DONE : sqlite3_step(rows->statement);
+
+	rows->rounds_left = reader->rounds_left;
+	if (result == SQLITE_INTERRUPT)
+		reader_reject(reader, "it gives more rows than it has room for");
+	else if (result != SQLITE_ROW && result != SQLITE_DONE)
+		reader_reject(reader, sqlite3_errmsg(reader->db));
 	return result == SQLITE_ROW;
 }
 
@@ -152,10 +183,12 @@ static void read_run(struct reader *reader)
 			*numbers[i] = row_number(&row, column++);
 	}
 	if (run->frequency_hz <= 0 || run->frequency_hz > NS_PER_S || run->window_ns <= 0 ||
-	    run->end_ns < run->start_ns || run->start_ns < run->origin_ns) {
+	    run->end_ns < run->start_ns || run->end_ns - run->start_ns > MAX_RUN_NS ||
+	    run->start_ns < run->origin_ns) {
 		reader_reject(reader, "it does not say how it was made");
 		return;
 	}
+	run->cpus = MIN(run->cpus, MAX_CPU + 1);
 	/* The same rule as v_run's, which we do not run: a view can be any query at all. */
 	reader->windowed =
 		strcmp(run->step_option, "none") != 0 &&
@@ -214,6 +247,9 @@ static bool connect_to(struct reader *reader, GError **error)
 	sqlite3_db_config(reader->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(reader->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_db_config(reader->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_drop_modules(reader->db, NULL);
+	sqlite3_limit(reader->db, SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES);
+	sqlite3_progress_handler(reader->db, INSTRUCTIONS_PER_ROUND, is_endless, reader);
 	sqlite3_busy_timeout(reader->db, BUSY_WAIT_MS);
 	sqlite3_exec(reader->db, "BEGIN", NULL, NULL, NULL);
 	return true;
@@ -226,6 +262,8 @@ struct reader *reader_open(const char *path, GError **error)
 	reader->path = g_strdup(path);
 	reader->texts = g_string_chunk_new(256);
 	if (connect_to(reader, error) && check_format(reader, error)) {
+		reader->size_bytes = single_number(reader, "PRAGMA page_count") *
+				     single_number(reader, "PRAGMA page_size");
 		read_run(reader);
 		if (reader_check(reader, error))
 			return reader;

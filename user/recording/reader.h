@@ -14,7 +14,9 @@ struct reader {
 	struct run run;
 	bool windowed; /* its steps are windows of time */
 	GStringChunk *texts;
-	GError *error; /* of the first query that failed */
+	GError *error;	     /* of the first query that failed */
+	int64_t size_bytes;  /* with what is still in its log */
+	int64_t rounds_left; /* of the query that is running */
 };
 
 struct reader *reader_open(const char *path, GError **error);
@@ -29,6 +31,7 @@ void reader_reject(struct reader *reader, const char *why);
 struct rows {
 	struct reader *reader;
 	sqlite3_stmt *statement;
+	int64_t rounds_left; /* of SQLite's work, before the query counts as endless */
 };
 
 /* `?1` and `?2` in the query stand for `first` and `second`. */
