@@ -92,20 +92,23 @@ $(SHELL_STAMPS): $(BUILD)/lint/%.ok: %
 # One alone: make test-unit UNITS=text
 
 SANITIZED_CFLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-UNITS ?= $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c))
+FUZZ_TARGETS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+UNITS ?= $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c)) $(FUZZ_TARGETS)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(UNIT_SOURCES)))
-UNIT_PROGRAMS := $(UNITS:%=$(BUILD)/tests/unit/test_%)
+UNIT_PROGRAMS := $(patsubst %,$(BUILD)/tests/unit/test_%,$(filter-out $(FUZZ_TARGETS),$(UNITS)))
+UNIT_RUNS := $(UNIT_PROGRAMS:=.run) \
+	$(patsubst %,$(BUILD)/tests/fuzz/%.run,$(filter $(FUZZ_TARGETS),$(UNITS)))
 
 test-unit:
 	@$(MAKE) $(JOBS) --keep-going --output-sync --no-print-directory \
 		BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_CFLAGS)' run-unit
 
-.PHONY: $(UNIT_PROGRAMS:=.run)
-run-unit: $(UNIT_PROGRAMS:=.run)
+.PHONY: $(UNIT_RUNS)
+run-unit: $(UNIT_RUNS)
 
 # GLib's slice allocator would hide leaks and overruns from ASan.
-$(UNIT_PROGRAMS:=.run): %.run: %
+$(UNIT_RUNS): %.run: %
 	G_SLICE=always-malloc G_DEBUG=fatal-warnings $<
 
 $(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
@@ -123,5 +126,6 @@ test-e2e: all
 	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) CI='$(CI)' \
 		$(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
 
+include tests/fuzz/fuzz.mk
 include tests/vm/vm.mk
 include tests/bench/bench.mk
