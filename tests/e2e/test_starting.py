@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 
 import pytest
@@ -67,6 +68,19 @@ def test_a_low_file_limit_is_refused_with_one_that_gives_the_same_names(cprof, t
         assert "ulimit -n" in message
     enough = int(re.search(r"ulimit -n to (\d+)", message)[1])
     assert roots(under=("prlimit", f"--nofile={enough}")) & roots()
+
+
+def test_files_that_run_out_during_the_run_are_warned_of(cprof, spawn, build, folder):
+    os.mkfifo(folder / "go")
+    job = spawn("sh", "-c", 'read _ <go; exec "$0"', build("spinner.c"))
+    profiler = cprof.start("-p", job.pid).process
+    limits = resource.prlimit(profiler.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(profiler.pid, resource.RLIMIT_NOFILE, (8, limits[1]))
+    (folder / "go").write_text("\n")
+    profiler.expect("cprof-bpf: warning: too many open files")
+    resource.prlimit(profiler.pid, resource.RLIMIT_NOFILE, limits)
+    job.end()
+    profiler.finish()
 
 
 def test_memory_that_cannot_be_locked_is_named(cprof, spinner):

@@ -49,7 +49,11 @@ class Terminal:
             assert found or not re.search(r"^status \d+, modes", screen, re.M), screen
             return found
 
-        wait_for(shown, repr(pattern))
+        try:
+            wait_for(shown, repr(pattern))
+        except AssertionError:
+            print(screen)
+            raise
         return screen
 
     def press(self, *keys):

@@ -1,5 +1,6 @@
 /* Looks for a mapped file in every place where it may be, and believes none without proof. */
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <string.h>
@@ -111,5 +112,9 @@ int origin_open(const struct origin *origin, const struct mapping *mapping,
 		fd = open_under_root(tid, origin, PLACE_OWN_ROOT);
 	for (int i = 1; fd < 0 && i < MAX_LINEAGE && lineage->pids[i]; i++)
 		fd = open_under_root(lineage->pids[i], origin, PLACE_OTHER_ROOT);
-	return fd >= 0 ? fd : open_under_root(0, origin, PLACE_OTHER_ROOT);
+	fd = fd >= 0 ? fd : open_under_root(0, origin, PLACE_OTHER_ROOT);
+	if (fd < 0 && errno == EMFILE)
+		warn_once("too many open files, so some code goes unnamed; raise the limit with "
+			  "ulimit -n");
+	return fd;
 }
