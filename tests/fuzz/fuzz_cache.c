@@ -105,7 +105,7 @@ static bool run(struct fuzz_input *input)
 	}
 	report.diagnosis = diagnosis;
 	for (size_t i = 0; (format = format_at(i)); i++)
-		if (format->needs_diagnosis)
+		if (format->needs == NEEDS_DIAGNOSIS)
 			check_format(format, &report);
 	check_metrics(diagnosis);
 	check_diff(&cached->report, &report);

@@ -119,7 +119,7 @@ static void use_without_diagnosis(const char *const *paths, struct report report
 	if (!job || !job_timeline(job) || !job_check(job, NULL))
 		return;
 	for (size_t i = 0; (format = format_at(i)); i++)
-		if (is_used(format, i, job, uses) && !format->needs_diagnosis)
+		if (is_used(format, i, job, uses) && format->needs != NEEDS_DIAGNOSIS)
 			check_format(format, &report);
 	if (uses & USE_SCHEDULE)
 		schedule(job->readers[0]);
