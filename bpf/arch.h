@@ -22,6 +22,8 @@ struct saved_registers {
 #define ARGUMENT_2(regs) ((regs)->x[1])
 #define ARGUMENT_3(regs) ((regs)->x[2])
 #define ARGUMENT_4(regs) ((regs)->x[3])
+#define CALL_NUMBER(regs) ((regs)->syscallno)
+#define CALL_ARGUMENT_1(regs) ((regs)->orig_x0)
 
 static __always_inline __u64 return_address_at_entry(const struct saved_registers *regs)
 {
@@ -48,17 +50,6 @@ static __always_inline bool read_user_registers(struct task_struct *task, __u64 
 	bpf_probe_read_kernel(out, REGISTER_COUNT * sizeof(__u64), regs);
 	bpf_probe_read_kernel(&pstate, sizeof(pstate), &regs->pstate);
 	return pstate & PSTATE_32_BIT;
-}
-
-static __always_inline struct system_call system_call_of(struct task_struct *task)
-{
-	const struct saved_registers *regs = (void *)bpf_task_pt_regs(task);
-	__s32 number = -1;
-	__u64 argument = 0;
-
-	bpf_probe_read_kernel(&number, sizeof(number), &regs->syscallno);
-	bpf_probe_read_kernel(&argument, sizeof(argument), &regs->orig_x0);
-	return (struct system_call){ number, (__u32)argument };
 }
 
 static __always_inline bool call_reads(long number)
@@ -92,6 +83,8 @@ struct saved_registers {
 #define ARGUMENT_2(regs) ((regs)->si)
 #define ARGUMENT_3(regs) ((regs)->dx)
 #define ARGUMENT_4(regs) ((regs)->cx)
+#define CALL_NUMBER(regs) ((regs)->orig_ax)
+#define CALL_ARGUMENT_1(regs) ((regs)->di)
 
 static __always_inline __u64 return_address_at_entry(const struct saved_registers *regs)
 {
@@ -138,17 +131,6 @@ static __always_inline bool read_user_registers(struct task_struct *task, __u64 
 	return (__u16)regs.cs == CODE_SEGMENT_32_BIT;
 }
 
-static __always_inline struct system_call system_call_of(struct task_struct *task)
-{
-	const struct saved_registers *regs = (void *)bpf_task_pt_regs(task);
-	long number = -1;
-	__u64 argument = 0;
-
-	bpf_probe_read_kernel(&number, sizeof(number), &regs->orig_ax);
-	bpf_probe_read_kernel(&argument, sizeof(argument), &regs->di);
-	return (struct system_call){ number, (__u32)argument };
-}
-
 static __always_inline bool call_reads(long number)
 {
 	/* read, readv, recvfrom, recvmsg, splice */
@@ -169,3 +151,15 @@ static __always_inline bool call_writes(long number)
 }
 
 #endif
+
+/* Both processors are little-endian, so the low half of a register comes first. */
+static __always_inline struct system_call system_call_of(struct task_struct *task)
+{
+	const struct saved_registers *regs = (void *)bpf_task_pt_regs(task);
+	__s32 number = -1;
+	__u32 argument = 0;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &CALL_NUMBER(regs));
+	bpf_probe_read_kernel(&argument, sizeof(argument), &CALL_ARGUMENT_1(regs));
+	return (struct system_call){ number, argument };
+}
