@@ -10,6 +10,7 @@
 #define WORD_BYTES 8
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
 #define PLT_ENTRY_BYTES 16
+#define PLT_PUSH_BYTES 16 /* on the way to the dynamic loader */
 #define CALL_ALIGNMENT_BYTES 16
 
 #if defined(__aarch64__)
@@ -17,6 +18,7 @@
 #define ARCH_MACHINE EM_AARCH64
 #define CALLEE_SAVED_REGISTERS (REGISTER_BIT(30) - REGISTER_BIT(19))
 #define REGISTER_RESULT 0
+#define LINK_REGISTERS REGISTER_BIT(REGISTER_LINK)
 #define PLT_HEADER_BYTES 32
 
 /* A frame record may lie anywhere in its frame, so it does not give the caller's stack pointer. */
@@ -60,6 +62,7 @@ static inline uint64_t plt_slot(const uint8_t *code, size_t code_bytes, uint64_t
 #define ARCH_MACHINE EM_X86_64
 #define CALLEE_SAVED_REGISTERS (REGISTER_BIT(3) | REGISTER_BIT(6) | UINT64_C(0xf) << 12)
 #define REGISTER_RESULT 0
+#define LINK_REGISTERS 0
 #define PLT_HEADER_BYTES 16
 #define FRAME_POINTER_GIVES_SP true
 

@@ -19,6 +19,7 @@
 #define WINDOW_BYTES 1024
 
 #define MAX_FRAME_BYTES ((int64_t)(64 * MIB))
+#define NO_SLOT INT64_MIN
 
 /* Stack positions count from the stack pointer at the sampled instruction. */
 struct path {
@@ -28,9 +29,12 @@ struct path {
 	int64_t call_sp;
 	bool has_frame;
 	bool has_call;
-	uint64_t saved; /* registers that the path itself stores, and so were not saved yet */
+	bool link_lost;	   /* a call has overwritten the link register, if there is one */
+	int64_t link_slot; /* where the path itself put that before, or NO_SLOT */
+	uint64_t saved;	   /* registers that the path itself stores, and so were not saved yet */
 	uint64_t restored;
 	int32_t slots[REGISTER_COUNT];
+	int32_t saved_slots[REGISTER_COUNT];
 };
 
 struct search {
@@ -59,6 +63,17 @@ static const uint8_t *code_at(struct search *search, uint64_t file_offset)
 	return search->window + (file_offset - search->window_offset);
 }
 
+/* Only a path that runs on past a call that never returns can end with the link register lost. */
+static void track_link(struct path *path, enum effect effect, int number, int64_t slot)
+{
+	uint64_t link = REGISTER_BIT(number) & LINK_REGISTERS;
+
+	if (link && effect == EFFECT_SAVE && !path->link_lost)
+		path->link_slot = slot;
+	else if (link && effect == EFFECT_RESTORE)
+		path->link_lost = (path->saved & link) && slot != path->link_slot;
+}
+
 /* False if the path loses track of the stack pointer. */
 static bool track_stack(struct path *path, const struct instruction *instruction)
 {
@@ -75,13 +90,17 @@ static bool track_stack(struct path *path, const struct instruction *instruction
 		path->has_call = true;
 		path->call_sp = path->sp;
 	}
+	path->link_lost |= instruction->effect == EFFECT_CALL;
 	for (int i = 0; i < instruction->count; i++, slot += WORD_BYTES) {
 		int number = instruction->registers[i];
 
+		track_link(path, instruction->effect, number, slot);
 		if (instruction->effect == EFFECT_SAVE) {
 			path->saved |= REGISTER_BIT(number);
+			path->saved_slots[number] = (int32_t)slot;
 		} else if (!(path->saved & REGISTER_BIT(number)) ||
-			   (slot >= 0 && instruction->sp_change > 0)) {
+			   (slot >= 0 && instruction->sp_change > 0 &&
+			    slot != path->saved_slots[number])) {
 			path->restored |= REGISTER_BIT(number);
 			path->slots[number] = (int32_t)slot;
 		}
@@ -123,14 +142,12 @@ static bool add_return(const struct path *path, int64_t *frame_bytes, struct rul
 {
 #ifdef REGISTER_LINK
 	*frame_bytes = path->sp;
+	if (path->link_lost)
+		return false;
 	if (path->restored & REGISTER_BIT(REGISTER_LINK))
 		rule_add_saved(rule, REGISTER_PC, path->slots[REGISTER_LINK] - (int)*frame_bytes);
-	else if (path->has_call && path->call_sp == 0)
-		return false;
 	else
-		rule->locations[rule->count++] = (struct location){ .kind = LOCATION_REGISTER,
-								    .target = REGISTER_PC,
-								    .base = REGISTER_LINK };
+		rule_add_link(rule);
 #else
 	*frame_bytes = path->sp + WORD_BYTES;
 	if (path->has_call && (*frame_bytes - path->call_sp) % CALL_ALIGNMENT_BYTES)
@@ -161,8 +178,10 @@ void bare_code_rule(int fd, uint64_t file_offset, bool is_return, struct rule *r
 	bool is_clone = code && !is_return && follows_clone(code);
 	struct path jump = { .sp = -1 };
 
-	search.open[search.open_count++] =
-		(struct path){ .file_offset = file_offset, .has_call = is_return };
+	search.open[search.open_count++] = (struct path){ .file_offset = file_offset,
+							  .has_call = is_return,
+							  .link_lost = is_return,
+							  .link_slot = NO_SLOT };
 	while (search.open_count) {
 		struct path path = search.open[--search.open_count];
 		enum effect end = follow(&search, &path);

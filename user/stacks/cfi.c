@@ -151,6 +151,34 @@ static bool add_column(Dwarf_Frame *frame, int column, int target, struct rule *
 	return true;
 }
 
+#ifdef REGISTER_LINK
+/*
+ * On arm64, glibc's CFI for lazy binding leaves out the two words that the PLT has pushed. The sign
+ * is a return address above the CFA, in the caller's frame; it shows from the second instruction.
+ */
+static bool omits_plt_push(struct cfi *cfi, uint64_t address)
+{
+	Dwarf_Frame *next = find_frame(cfi, address + 4);
+	Dwarf_Op scratch[3], *operations;
+	size_t count = 0;
+	bool omits = next &&
+		     dwarf_frame_register(next, REGISTER_LINK, scratch, &operations, &count) == 0 &&
+		     count == 2 && operations == scratch &&
+		     operations[1].atom == DW_OP_plus_uconst && operations[1].number == WORD_BYTES;
+
+	free(next);
+	return omits;
+}
+
+static void include_plt_push(struct rule *rule)
+{
+	rule->cfa.offset = (int32_t)((int64_t)rule->cfa.offset + PLT_PUSH_BYTES);
+	for (struct location *at = rule->locations; at < rule->locations + rule->count; at++)
+		if (at->kind == LOCATION_SAVED)
+			at->offset = (int32_t)((int64_t)at->offset - PLT_PUSH_BYTES);
+}
+#endif
+
 bool cfi_rule(struct cfi *cfi, uint64_t address, struct rule *rule)
 {
 	Dwarf_Frame *frame = find_frame(cfi, address);
@@ -173,6 +201,11 @@ bool cfi_rule(struct cfi *cfi, uint64_t address, struct rule *rule)
 			add_column(frame, number, number, rule);
 	if (!add_column(frame, return_column, REGISTER_PC, rule))
 		rule->kind = RULE_OUTERMOST;
+#ifdef REGISTER_LINK
+	if (rule->kind == RULE_CALL && rule->cfa.kind == LOCATION_REGISTER &&
+	    omits_plt_push(cfi, address))
+		include_plt_push(rule);
+#endif
 	free(frame);
 	return true;
 }

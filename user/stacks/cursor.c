@@ -68,6 +68,15 @@ static bool find_cfa(const struct cursor *cursor, const struct rule *rule, uint6
 {
 	bool is_value;
 
+	/* A step by frame pointer lost the stack pointer. The next frame record gives it back. */
+	if (!FRAME_POINTER_GIVES_SP && !(cursor->known & REGISTER_BIT(REGISTER_SP))) {
+		const struct location *record = rule_frame_record(rule);
+
+		if (!record || !cursor_register(cursor, REGISTER_FP, cfa))
+			return false;
+		*cfa -= record->offset;
+		return true;
+	}
 	return rule->cfa.kind == LOCATION_REGISTER
 		       ? restore(cursor, &rule->cfa, 0, cfa)
 		       : cursor_evaluate(cursor, &rule->cfa, 0, cfa, &is_value);

@@ -60,9 +60,7 @@ static void set_frame(struct rule *rule, enum rule_kind kind, int frame_bytes)
 		rule_add_saved(rule, REGISTER_PC, -frame_bytes);
 		rule_add_saved(rule, REGISTER_FP, -frame_bytes - WORD_BYTES);
 	} else {
-		rule->locations[rule->count++] = (struct location){ .kind = LOCATION_REGISTER,
-								    .target = REGISTER_PC,
-								    .base = REGISTER_FP + 1 };
+		rule_add_link(rule);
 	}
 #else
 	rule_set_frame(rule, kind, frame_bytes + WORD_BYTES);

@@ -5,6 +5,12 @@
 
 #define SP 31
 
+/* mov x8, #93; svc #0 */
+#define EXIT_CODE "\xa8\x0b\x80\xd2\x01\x00\x00\xd4"
+
+/* cbz x0, child; ret */
+#define MUSL_CLONE_CODE "\x40\x00\x00\xb4\xc0\x03\x5f\xd6"
+
 static int64_t signed_field(uint32_t word, int low_bit, int bits)
 {
 	return (int32_t)(word << (32 - low_bit - bits)) >> (32 - bits);
@@ -42,8 +48,9 @@ static struct instruction classify(uint32_t word)
 		return flow(EFFECT_BRANCH, signed_field(word, 5, 14));
 	if ((word & 0xfffffc1f) == 0xd63f0000)
 		return flow(EFFECT_CALL, 0);
-	/* `ret`, with or without authentication; and `br x17`, which ends a PLT stub. */
-	if ((word & 0xffff0000) == 0xd65f0000 || word == 0xd61f0220)
+	/* `ret`, with or without authentication; `br x16` and `br x17`, GCC's tail calls and PLTs.
+	 */
+	if ((word & 0xffff0000) == 0xd65f0000 || (word & ~0x20U) == 0xd61f0200)
 		return flow(EFFECT_RETURN, 0);
 	if (base == SP && ((word & 0xfe000000) == 0xa8000000 || (word & 0xfe000000) == 0x6c000000))
 		return transfer(word, 2, signed_field(word, 15, 7) * WORD_BYTES, word >> 23 & 3);
@@ -70,14 +77,16 @@ struct instruction instruction_decode(const uint8_t code[MAX_INSTRUCTION_BYTES])
 	memcpy(&word, code, sizeof(word));
 	struct instruction instruction = classify(word);
 
+	if (memcmp(code, EXIT_CODE, sizeof(EXIT_CODE) - 1) == 0)
+		instruction.effect = EFFECT_END_THREAD;
 	instruction.size_bytes = sizeof(word);
 	return instruction;
 }
 
 /* glibc's CFI covers all of `clone` here. */
-bool follows_clone(G_GNUC_UNUSED const uint8_t code[MAX_INSTRUCTION_BYTES])
+bool follows_clone(const uint8_t code[MAX_INSTRUCTION_BYTES])
 {
-	return false;
+	return memcmp(code, MUSL_CLONE_CODE, sizeof(MUSL_CLONE_CODE) - 1) == 0;
 }
 
 #endif

@@ -171,6 +171,7 @@ static struct site *study(struct module *module, int64_t key, uint64_t file_offs
 	}
 	if (module->is_native && !sigreturn_rule(module->fd, file_offset, &rule) &&
 	    !go_rule(&module->go, address, &rule) && !cfi_rule(module->cfi, address, &rule) &&
+	    !plt_header_rule(module->elf, address, &rule) &&
 	    !(is_return && cfi_planted_rule(module->cfi, address + 1, &rule)))
 		bare_code_rule(module->fd, file_offset, is_return, &rule);
 	/* A handler returns to the first instruction of the trampoline, which no call precedes. */

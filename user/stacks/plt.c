@@ -39,6 +39,27 @@ bool plt_find(Elf *elf, uint64_t address, uint64_t *start)
 	return section != NULL;
 }
 
+bool plt_header_rule(G_GNUC_UNUSED Elf *elf, G_GNUC_UNUSED uint64_t address,
+		     G_GNUC_UNUSED struct rule *rule)
+{
+#ifdef REGISTER_LINK
+	const uint32_t push = 0xa9bf7bf0; /* stp x16, x30, [sp, #-16]! */
+	GElf_Shdr header = { 0 };
+	Elf_Data *code = elf_file_data(find_section(elf, address, &header));
+	uint64_t offset = address - header.sh_addr;
+
+	if (!code || offset >= PLT_HEADER_BYTES || code->d_size < PLT_HEADER_BYTES ||
+	    !memmem(code->d_buf, PLT_HEADER_BYTES, &push, sizeof(push)))
+		return false;
+	rule_set_frame(rule, RULE_CALL,
+		       memmem(code->d_buf, offset, &push, sizeof(push)) ? PLT_PUSH_BYTES : 0);
+	rule_add_link(rule);
+	return true;
+#else
+	return false;
+#endif
+}
+
 static const char *relocation_target(Elf *elf, const struct symbols *symbols, Elf_Scn *table,
 				     const GElf_Rela *relocation)
 {

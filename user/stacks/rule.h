@@ -44,9 +44,29 @@ static inline bool rule_has_no_call(const struct rule *rule)
 	return rule->kind == RULE_SIGNAL || rule->kind == RULE_PLANTED;
 }
 
+/* Where the frame pointer is saved, if the return address follows it as in a frame record. */
+static inline const struct location *rule_frame_record(const struct rule *rule)
+{
+	const struct location *frame_pointer = NULL, *return_address = NULL;
+
+	for (const struct location *at = rule->locations; at < rule->locations + rule->count;
+	     at++) {
+		if (at->kind == LOCATION_SAVED && at->target == REGISTER_FP)
+			frame_pointer = at;
+		if (at->kind == LOCATION_SAVED && at->target == REGISTER_PC)
+			return_address = at;
+	}
+	if (!frame_pointer || !return_address)
+		return NULL;
+	return return_address->offset == (int64_t)frame_pointer->offset + WORD_BYTES ? frame_pointer
+										     : NULL;
+}
+
+/* On arm64, GCC counts from the stack pointer even where it keeps a frame pointer. */
 static inline bool rule_uses_frame_pointer(const struct rule *rule)
 {
-	return rule->cfa.kind == LOCATION_REGISTER && rule->cfa.base == REGISTER_FP;
+	return (rule->cfa.kind == LOCATION_REGISTER && rule->cfa.base == REGISTER_FP) ||
+	       (!FRAME_POINTER_GIVES_SP && rule_frame_record(rule));
 }
 
 /* `rule->locations` has room for REGISTER_COUNT while a rule is being made. */
@@ -55,6 +75,16 @@ static inline void rule_add_saved(struct rule *rule, int target, int offset)
 	rule->locations[rule->count++] =
 		(struct location){ .kind = LOCATION_SAVED, .target = target, .offset = offset };
 }
+
+#ifdef REGISTER_LINK
+/* The return address is still in the link register. */
+static inline void rule_add_link(struct rule *rule)
+{
+	rule->locations[rule->count++] = (struct location){ .kind = LOCATION_REGISTER,
+							    .target = REGISTER_PC,
+							    .base = REGISTER_LINK };
+}
+#endif
 
 static inline void rule_set_frame(struct rule *rule, enum rule_kind kind, int frame_bytes)
 {

@@ -159,9 +159,24 @@ static bool is_stack_start(const struct cursor *cursor, uint64_t sp)
 	return sp - cursor->sample->start_stack <= MAX_DROPPED_ARGUMENT_BYTES;
 }
 
+/* On arm64 musl jumps to its outermost function, whose frame record is therefore empty. */
+static bool has_first_frame_record(const struct cursor *cursor)
+{
+	uint64_t record, next, return_address;
+
+	return cursor->is_return && cursor_register(cursor, REGISTER_FP, &record) &&
+	       record == cursor->registers[REGISTER_SP] &&
+	       cursor->sample->start_stack - record <=
+		       (uint64_t)MAX_ENDLESS_FRAME_WORDS * WORD_BYTES &&
+	       cursor_read(cursor, record, &next) &&
+	       cursor_read(cursor, record + WORD_BYTES, &return_address) && !next &&
+	       !return_address;
+}
+
 static bool is_root(const struct cursor *cursor, const struct rule *rule)
 {
 	return rule->kind == RULE_OUTERMOST ||
+	       (!FRAME_POINTER_GIVES_SP && has_first_frame_record(cursor)) ||
 	       (rule->kind == RULE_CLONE && cursor->registers[REGISTER_RESULT] == 0) ||
 	       is_stack_start(cursor, cursor->registers[REGISTER_SP]);
 }
@@ -187,6 +202,29 @@ static bool step_to_root(struct walk *walk)
 }
 
 /*
+ * In a function that has made its frame record, the link register is still what the record holds,
+ * or else points into the function itself, after its last call.
+ */
+static bool is_caller_only_in_link(G_GNUC_UNUSED struct walk *walk)
+{
+#ifdef REGISTER_LINK
+	const uint64_t *registers = walk->cursor.registers;
+	uint64_t link = code_address(registers[REGISTER_LINK]), recorded;
+	const GPtrArray *frames = walk->stacks->frames;
+
+	if (walk->cursor.is_return ||
+	    !cursor_read(&walk->cursor, registers[REGISTER_FP] + WORD_BYTES, &recorded) ||
+	    code_address(recorded) == link)
+		return false;
+	const struct site *site = find_site(walk, link, true);
+
+	return site && site->frames[site->frame_count - 1] != frames->pdata[frames->len - 1];
+#else
+	return false;
+#endif
+}
+
+/*
  * A function that keeps no frame pointer leaves a caller's in the register, and a step by it would
  * skip that caller. The sign is a return address, below the frame record, into a function that is
  * known to keep one. A stale address can only cut the stack short.
@@ -197,8 +235,10 @@ static bool is_frame_pointer_a_callers(struct walk *walk)
 	uint64_t sp = cursor->registers[REGISTER_SP], word;
 	uint64_t end = MIN(cursor->registers[REGISTER_FP], sp + MAX_SEARCHED_FRAME_BYTES);
 
+	if (is_caller_only_in_link(walk))
+		return true;
 	for (; sp < end && cursor_read(cursor, sp, &word); sp += WORD_BYTES) {
-		const struct site *site = find_site(walk, word, true);
+		const struct site *site = find_site(walk, code_address(word), true);
 
 		if (site && rule_uses_frame_pointer(&site->rule))
 			return true;
@@ -226,9 +266,7 @@ static bool step(struct walk *walk, const struct rule *rule)
 	struct cursor *cursor = &walk->cursor;
 
 	if (cursor_can_follow(cursor, rule)) {
-		/* After a step by frame pointer, the rule may need a register that is not known. */
-		if (!cursor_step(cursor, rule) && ((cursor->known & REGISTER_BIT(REGISTER_SP)) ||
-						   !cursor_step_by_frame_pointer(cursor)))
+		if (!cursor_step(cursor, rule))
 			return false;
 	} else {
 		struct cursor before = *cursor;
