@@ -12,7 +12,8 @@ PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicroht
 	ncursesw
 
 # These goals run before the compiler and the libraries are there, so there is nobody to ask.
-ask = $(if $(filter-out setup test clean uninstall,$(or $(MAKECMDGOALS),all)),$(shell $(1)))
+EARLY_GOALS := setup test test-wide test-arm64 clean uninstall
+ask = $(if $(filter-out $(EARLY_GOALS),$(or $(MAKECMDGOALS),all)),$(shell $(1)))
 TRIPLET := $(call ask,$(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 

@@ -2,16 +2,20 @@
 
 import functools
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from guest import Guest, boot, kernel_image, make_initramfs
+from guest import Guest, boot
+from initramfs import make_initramfs
+from machines import AMD64, arm64
 
 
 def pytest_addoption(parser):
     parser.addoption("--kernels", help="the series to boot, such as '6.1 6.12'")
-    parser.addoption("--cpus", type=int, help="in the guest; at least 4")
-    parser.addoption("--scenarios", default="", help="run only these in the guest")
+    parser.addoption("--cpus", type=int, help="in the guest; the common scenarios need 4")
+    parser.addoption("--scenarios", help="what the guest runs")
+    parser.addoption("--arm64", type=Path, help="boot arm64, from this folder of make-sysroot's")
 
 
 def pytest_generate_tests(metafunc):
@@ -19,18 +23,24 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(scope="session")
-def initramfs(tmp_path_factory):
-    return make_initramfs(tmp_path_factory.mktemp("initramfs"))
+def machine(pytestconfig):
+    cache = pytestconfig.getoption("arm64")
+    return arm64(cache) if cache else AMD64
 
 
 @pytest.fixture(scope="session")
-def booted(initramfs, tmp_path_factory, pytestconfig):
+def initramfs(machine, tmp_path_factory):
+    return make_initramfs(machine, tmp_path_factory.mktemp("initramfs"))
+
+
+@pytest.fixture(scope="session")
+def booted(machine, initramfs, tmp_path_factory, pytestconfig):
     """Pytest would drop a parametrised fixture between tests, and so boot a kernel many times."""
     @functools.cache
     def boot_once(series):
         folder, cpus = tmp_path_factory.mktemp(f"guest-{series}-"), pytestconfig.getoption("cpus")
         try:
-            boot(kernel_image(series), initramfs, cpus, pytestconfig.getoption("scenarios"), folder)
+            boot(machine, series, initramfs, cpus, pytestconfig.getoption("scenarios"), folder)
         except (AssertionError, subprocess.SubprocessError) as failure:
             pytest.exit(f"the {series} guest failed: {failure}", returncode=1)
         return Guest(folder, cpus)

@@ -5,8 +5,11 @@ import re
 
 import pytest
 
-# A fifth of the verifier's limit, which leaves room for other compilers and kernels.
-MAX_VERIFIED_INSTRUCTIONS = 200_000
+# Instructions that the verifier walks: about twice today's most, on any kernel and processor. Its
+# own limit is a million, but every start waits for it, and one careless loop multiplies a count.
+CEILINGS = {"sample_off_cpu": 30_000, "on_switch": 20_000, "on_timer": 15_000, "on_waking": 12_000,
+            "on_probe": 10_000, "visit_threads": 5_000, "on_fork": 4_000}
+OTHER_CEILING = 1_000
 # Far fewer than any scenario's busy thread gets, and more than a stray few.
 SOME_SAMPLES = 10
 
@@ -28,7 +31,7 @@ def from_main(stack):
 
 
 @pytest.mark.parametrize("options", ["default", "wall", "largest"])
-def test_the_verifier_takes_every_program_with_room_to_spare(guest, series, options, capsys):
+def test_the_verifier_takes_every_program_within_its_ceiling(guest, series, options, capsys):
     run = guest.run(f"load_{options}")
     names = {program["id"]: program.get("name")
              for program in json.loads(run.path("programs").read_text())}
@@ -38,7 +41,8 @@ def test_the_verifier_takes_every_program_with_room_to_spare(guest, series, opti
         print(f"\nverified instructions on {series}, {options}:",
               ", ".join(f"{name} {count}" for count, name in counts))
     assert {"on_timer", "on_switch", "on_probe", "sample_off_cpu"} <= {name for _, name in counts}
-    assert counts[0][0] <= MAX_VERIFIED_INSTRUCTIONS
+    assert [(name, count) for count, name in counts
+            if count > CEILINGS.get(name, OTHER_CEILING)] == []
 
 
 def test_a_stack_of_many_pages_has_its_exact_frames(guest):
@@ -48,14 +52,14 @@ def test_a_stack_of_many_pages_has_its_exact_frames(guest):
         assert from_main(stack)[:102] == ["main", *["descend"] * 100, "bottom"]
 
 
-def test_a_system_call_has_named_kernel_frames_on_a_whole_user_stack(guest):
-    stacks = guest.run("stacks").stacks.through("read_zero_[k]")
+def test_a_system_call_has_named_kernel_frames_on_a_whole_user_stack(guest, machine):
+    stacks = guest.run("stacks").stacks.through("vfs_read_[k]")
     assert stacks.total >= SOME_SAMPLES
     for stack in stacks:
         main, fill, call = from_main(stack)
         assert (main, fill) == ("main", "fill") and "read" in call
-        assert kernel_part(stack)[0].startswith("entry_SYSCALL_64")
-        assert "vfs_read_[k]" in stack.frames
+        assert kernel_part(stack)[0].startswith(machine.system_call_entry)
+        assert "ksys_read_[k]" in stack.frames
 
 
 def test_a_pid_target_is_that_process_alone(guest):

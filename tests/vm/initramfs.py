@@ -1,0 +1,120 @@
+"""The guest's only file system: busybox, cprof-bpf, the workloads and their libraries."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from guest import output_of
+from harness import BUILT, WORKLOADS, builder
+from test_unwinding import EVERY_CALL, NO_UNWIND_TABLES
+
+HERE = Path(__file__).resolve().parent
+
+RECIPES = {
+    "marked": ("marked.c",),
+    "omp_team": ("team.c", "-fopenmp"),
+    "recursion": ("recursion.c",),
+    "sleepers": ("sleepers.c",),
+    "spinner": ("spinner.c",),
+    "team": ("team.c",),
+    "zeroes": (HERE / "zeroes.c",),
+}
+
+NO_FRAME_POINTERS = ("-fomit-frame-pointer",)
+ASSEMBLY = ("-DWITH_ASSEMBLY", "-Wl,-z,norelro", WORKLOADS / "chains_arm64.S")
+
+# How chains.c is built for arm64, and the scenes that each build plays.
+CHAIN_BUILDS = {
+    "glibc": ((*NO_FRAME_POINTERS, *ASSEMBLY),
+              "callback vdso syscall plt prologue signals storm fault noreturn alloca expression "
+              "thread recursion fiber altstack bare"),
+    "lazy": ((*NO_FRAME_POINTERS, "-Wl,-z,lazy"), "syscall"),
+    "signed": (("-mbranch-protection=standard", *NO_FRAME_POINTERS),
+               "callback prologue signals thread fiber"),
+    "static": (("-static", *NO_FRAME_POINTERS), "callback signals thread"),
+    "framed": (NO_UNWIND_TABLES, "callback prologue noreturn"),
+    "undescribed": ((*NO_UNWIND_TABLES, *NO_FRAME_POINTERS), "callback prologue signals"),
+    "musl": (("-specs=musl.specs", "-static", *NO_FRAME_POINTERS),
+             "callback vdso syscall signals storm thread"),
+}
+
+
+def process_name(kind, scene):
+    """The kernel keeps 15 bytes of it."""
+    return f"{kind[:4]}-{scene}"
+
+
+class Tree:
+    def __init__(self, machine, root):
+        self.machine, self.root = machine, root
+
+    def copy(self, source, path):
+        target = self.root / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target)
+
+    def add_libraries(self, program):
+        """Those that it needs, at their own paths. ldd cannot read another processor's programs."""
+        headers = output_of("readelf", "--program-headers", "--dynamic", program)
+        folders = [f"{top}/{self.machine.triplet}" for top in ("lib", "usr/lib")]
+        wanted = [[path] for path in re.findall(r"interpreter: /(.+)\]", headers)]
+        wanted += [[f"{folder}/{name}" for folder in folders]
+                   for name in re.findall(r"\(NEEDED\).*\[(.+)\]", headers)]
+        for places in wanted:
+            path = next(place for place in places if (self.machine.root / place).exists())
+            if not (self.root / path).exists():
+                self.copy(self.machine.root / path, path)
+                self.add_libraries(self.root / path)
+
+    def install(self, program, name):
+        self.copy(program, f"bin/{name}")
+        self.add_libraries(program)
+
+
+def add_chains(tree, build, folder):
+    # Debian's musl-gcc is this file of specs, whose paths are for a native compiler.
+    specs = (tree.machine.root / "usr/lib/aarch64-linux-musl/musl-gcc.specs").read_text()
+    (folder / "musl.specs").write_text(re.sub(r"/usr/", f"{tree.machine.root}/usr/", specs))
+    with open(tree.root / "scenes", "w") as listing:
+        for kind, (flags, scenes) in CHAIN_BUILDS.items():
+            tree.install(build("chains.c", f"-B{folder}", *EVERY_CALL, *flags), f"chains-{kind}")
+            for scene in scenes.split():
+                print(process_name(kind, scene), kind, scene, file=listing)
+
+
+def add_programs(tree, folder):
+    source, library = tree.machine.root, "usr/lib/python3.11"
+    tree.install(source / "usr/bin/xz", "xz")
+    tree.install(source / "usr/bin/python3", "python3")
+    shutil.copytree(source / library, tree.root / library, ignore_dangling_symlinks=True)
+    tree.add_libraries(next((source / library).glob("lib-dynload/_ctypes.*")))
+    tree.copy(WORKLOADS / "snakes.py", "bin/snakes.py")
+    tree.install(source / "bin/true", "short")
+    go = {"GOARCH": tree.machine.name, "GOPROXY": "off", "GOCACHE": str(BUILT.parent / "go")}
+    output_of("go", "build", "-ldflags=-s -w", "-o", tree.root / "bin/hot", WORKLOADS / "hot.go",
+              env=os.environ | go, cwd=folder)
+
+
+def make_initramfs(machine, folder):
+    tree, archive = Tree(machine, folder / "root"), folder / "initramfs"
+    compile_workload = builder(folder)
+
+    def build(*recipe):
+        return compile_workload(*recipe, compiler=machine.compiler)
+
+    tree.install(machine.root / "bin/busybox", "busybox")
+    (tree.root / "bin/sh").symlink_to("busybox")
+    tree.copy(HERE / "init", "init")
+    tree.copy(HERE / "scenarios", "bin/scenarios")
+    tree.install(BUILT, "cprof-bpf")
+    tree.install(machine.root / "usr/sbin/bpftool", "bpftool")
+    for name, recipe in RECIPES.items():
+        tree.install(build(*recipe), name)
+    # On x86-64 the end-to-end tests cover these, with no emulator.
+    if machine.name == "arm64":
+        add_chains(tree, build, folder)
+        add_programs(tree, folder)
+    names = "\n".join(str(path.relative_to(tree.root)) for path in sorted(tree.root.rglob("*")))
+    output_of("cpio", "--quiet", "-o", "-H", "newc", "-O", archive, input=names, cwd=tree.root)
+    return archive
