@@ -116,7 +116,7 @@ static bool walk(struct fuzz_input *input)
 	g_assert_cmpstr(names, ==, remembered);
 	g_assert_cmpint(first.whole, ==, again.whole);
 	/* Each caller takes a word of the sample, and a function has only so many inlined in it. */
-	g_assert_cmpuint(first.count, <=, sample->header.size_bytes * 4);
+	g_assert_cmpuint(first.count, <=, (size_t)sample->header.size_bytes * 4);
 	return first.count > sample->kernel_frames + 1;
 }
 
@@ -297,6 +297,31 @@ static void add_stack_seeds(GPtrArray *seeds)
 		g_error("the undamaged stack is not whole: %s", names);
 }
 
+static bool is_sigreturn(uint64_t address)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (address >= files[i].start && address < files[i].end &&
+		    files[i].end - address >= sizeof(SIGRETURN_CODE))
+			return !memcmp((const void *)address, SIGRETURN_CODE,
+				       sizeof(SIGRETURN_CODE) - 1);
+	return false;
+}
+
+/* A signal frame that has interrupted itself, which mutations would take long to hit on. */
+static void add_cycle_seed(GPtrArray *seeds)
+{
+	GByteArray *seed = add_seed(seeds);
+	size_t at = 0;
+
+	while (!is_sigreturn(real.words[at]))
+		g_assert_cmpuint(++at, <, real.count);
+	real.registers[REGISTER_PC] = real.words[at];
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		real.words[signal_frame_offset(i) / WORD_BYTES] = real.registers[i];
+	put_number(seed, WALK, 1);
+	put_sample(seed, 128);
+}
+
 /* A PLT's, a realigned frame's, and one that loops. Each operation has a number from -2 to 13. */
 static void add_expression_seeds(GPtrArray *seeds)
 {
@@ -375,6 +400,7 @@ static void set_up(GPtrArray *seeds)
 		for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
 			files[i] = strstr(mapping->path, file_names[i]) ? *mapping : files[i];
 	add_stack_seeds(seeds);
+	add_cycle_seed(seeds);
 	add_expression_seeds(seeds);
 	add_code_seeds(seeds);
 }

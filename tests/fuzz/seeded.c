@@ -75,6 +75,7 @@ static void run_mutations(const GPtrArray *seeds)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	int deep = 0;
 
+	g_assert(seeds->len > 0);
 	for (int i = 0; i < fuzz_target.seeded_runs; i++) {
 		const GByteArray *seed = seeds->pdata[i % seeds->len];
 		g_autoptr(GByteArray) bytes =

@@ -113,7 +113,8 @@ bool cursor_step(struct cursor *cursor, const struct rule *rule)
 	/* Only an interrupted function can have no frame, and only a signal can change stacks. */
 	if (!(known & REGISTER_BIT(REGISTER_PC)) ||
 	    (rule->kind != RULE_SIGNAL &&
-	     registers[REGISTER_SP] < cursor->registers[REGISTER_SP] + cursor->is_return))
+	     (registers[REGISTER_SP] < cursor->registers[REGISTER_SP] ||
+	      (registers[REGISTER_SP] == cursor->registers[REGISTER_SP] && cursor->is_return))))
 		return false;
 	registers[REGISTER_PC] = code_address(registers[REGISTER_PC]);
 	memcpy(cursor->registers, registers, sizeof(registers));

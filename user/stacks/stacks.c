@@ -7,8 +7,11 @@
 #include "stacks/kernel.h"
 #include "stacks/module.h"
 
-/* More than fit in any stack that we copy; a cycle of forged signal frames ends here. */
+/* More than fit in any stack that we copy, even with inlined ones. */
 #define MAX_FRAMES (256 * KIB)
+
+/* Return addresses that are still in registers. Every other takes a word of the sample. */
+#define MAX_UNSAVED_RETURNS 4
 
 #define MAX_LOOSE_FRAMES (16 * KIB)
 
@@ -287,6 +290,9 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 {
 	struct walk walk = { .stacks = stacks, .time_ns = (int64_t)sample->header.time_ns };
 	struct cursor *cursor = &walk.cursor;
+	/* This ends a cycle of forged signal frames. */
+	size_t steps_left =
+		sample->stack_bytes / WORD_BYTES + sample->chain_links + MAX_UNSAVED_RETURNS;
 
 	walk.image = processes_image(stacks->processes, sample->who.pid, walk.time_ns);
 	g_array_set_size(stacks->sps, 0);
@@ -303,7 +309,7 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 			return true;
 		if (sample->flags & SAMPLE_COMPAT || !step(&walk, rule))
 			return false;
-	} while (stacks->frames->len < MAX_FRAMES);
+	} while (--steps_left && stacks->frames->len < MAX_FRAMES);
 	return false;
 }
 
