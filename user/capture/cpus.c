@@ -68,8 +68,10 @@ bool cpus_refresh(struct cpus *cpus, GError **error)
 		struct watch *watch = &cpus->watches[cpu];
 		uint64_t firings = cpus->programs->cpus[cpu].firings;
 
-		/* Timers fire on an idle CPU too. Silent ones died when their CPU went offline. */
-		if (watch->online && (!watch->sampled || firings == watch->firings)) {
+		/* Timers fire on an idle CPU too. Silent ones are dead, or their host is busy. */
+		if (watch->online &&
+		    (!watch->sampled ||
+		     (firings == watch->firings && !dealer_has_live_timers(cpus->dealer, cpu)))) {
 			watch->sampled = set_up(cpus, cpu, ok ? error : NULL);
 			ok &= watch->sampled;
 		} else if (!watch->online && watch->sampled) {

@@ -137,6 +137,15 @@ void dealer_remove_cpu(struct dealer *dealer, int cpu)
 			g_array_remove_index(dealer->cpus, i);
 }
 
+bool dealer_has_live_timers(const struct dealer *dealer, int cpu)
+{
+	int first = cpu * dealer->options.timers_per_cpu, fd = dealer->timers[first].event_fd;
+	uint64_t before_ns, after_ns;
+
+	return read(fd, &before_ns, sizeof(before_ns)) > 0 &&
+	       read(fd, &after_ns, sizeof(after_ns)) > 0 && after_ns != before_ns;
+}
+
 static void set_timer(struct dealer *dealer, int index, int64_t round, int64_t due_ns,
 		      int64_t coast_from_ns)
 {

@@ -21,6 +21,9 @@ void dealer_destroy(struct dealer *dealer);
 bool dealer_add_cpu(struct dealer *dealer, int cpu, GError **error);
 void dealer_remove_cpu(struct dealer *dealer, int cpu);
 
+/* False once the CPU has been offline, even if it is back. Waits for the CPU to answer. */
+bool dealer_has_live_timers(const struct dealer *dealer, int cpu);
+
 /* Deals the first rounds, and returns the time, a moment from now, from which none is missed. */
 int64_t dealer_begin(struct dealer *dealer);
 
