@@ -23,6 +23,12 @@ def kernel_part(stack):
     return [frame for frame in stack.frames if frame.endswith("_[k]")]
 
 
+def whole_stacks(run):
+    """A slow emulator can leave a ring short. Only the samples counted for that may be cut."""
+    assert run.stacks.through("[truncated]").total <= run.json["samples"]["without_stack"]
+    return run.stacks.where(lambda stack: "[truncated]" not in stack.frames)
+
+
 def from_main(stack):
     """The user frames from main on. The guest has no symbols for some of libc's before it."""
     assert stack.frames[0] == "_start"
@@ -46,14 +52,14 @@ def test_the_verifier_takes_every_program_within_its_ceiling(guest, series, opti
 
 
 def test_a_stack_of_many_pages_has_its_exact_frames(guest):
-    stacks = guest.run("stacks").stacks.where(lambda stack: stack.name == "recursion")
+    stacks = whole_stacks(guest.run("stacks")).where(lambda stack: stack.name == "recursion")
     assert stacks.total >= SOME_SAMPLES
     for stack in stacks:
         assert from_main(stack)[:102] == ["main", *["descend"] * 100, "bottom"]
 
 
 def test_a_system_call_has_named_kernel_frames_on_a_whole_user_stack(guest, machine):
-    stacks = guest.run("stacks").stacks.through("vfs_read_[k]")
+    stacks = whole_stacks(guest.run("stacks")).through("vfs_read_[k]")
     assert stacks.total >= SOME_SAMPLES
     for stack in stacks:
         main, fill, call = from_main(stack)
