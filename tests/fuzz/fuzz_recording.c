@@ -1,5 +1,6 @@
 /* A damaged recording, through the reader, the diagnosis and each output. */
 #include "analysis/diagnose.h"
+#include "analysis/diagnosis_json.h"
 #include "analysis/timeline.h"
 #include "damage.h"
 #include "outputs.h"
@@ -12,10 +13,13 @@ enum use {
 	USE_DIFF_BACKWARDS = 1 << 9,
 	USE_SCHEDULE = 1 << 10,
 	USE_METRICS = 1 << 11,
+	USE_CACHE = 1 << 12,
 };
 
 /* A trace has an event for each window, even an empty one, and is slow to parse back. */
 #define MAX_TRACED_STEPS 2000
+
+#define HUGE_NUMBER ":-?(\\d{19}|[0-9.]+e\\d\\d)"
 
 #define HARMED_SEEDS 32
 #define HARMED_SEED_BYTES 80
@@ -73,6 +77,17 @@ static bool is_used(const struct format *format, size_t index, struct job *job, 
 	       (format->write != write_trace || job_timeline(job)->steps->len <= MAX_TRACED_STEPS);
 }
 
+/* A missing text or a real that is no number would keep a diagnosis from ever being cached. */
+static void check_cacheable(const struct diagnosis *diagnosis)
+{
+	g_autoptr(json_t) json = diagnosis_to_json(diagnosis);
+	g_autoptr(diagnosis_t) copy = diagnosis_from_json(json);
+	g_autofree char *text = copy ? NULL : json_dumps(json, JSON_COMPACT);
+
+	if (text && !g_regex_match_simple(HUGE_NUMBER, text, 0, 0))
+		g_error("this does not read back: %s", text);
+}
+
 static void check_totals(const struct diagnosis *diagnosis)
 {
 	const struct sample_totals *samples = &diagnosis->samples;
@@ -99,6 +114,8 @@ static bool use(struct report *report, enum specimen specimen, unsigned uses, GE
 	for (size_t i = 0; (format = format_at(i)); i++)
 		if (is_used(format, i, job, uses))
 			check_format(format, report);
+	if (uses & USE_CACHE)
+		check_cacheable(diagnosis);
 	if (uses & USE_METRICS)
 		check_metrics(diagnosis);
 	if (uses & (USE_DIFF | USE_DIFF_BACKWARDS) && job->hosts == 1)
