@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 
-/* A machine full of broken files must not bury the report, nor grow a server's memory. */
-#define MAX_WARNINGS 40
+/* A machine full of broken files must not bury other warnings, nor grow a server's memory. */
+#define MAX_WARNINGS 10
 
 #define CLEAR_LINE "\r\033[K"
 
@@ -48,17 +48,23 @@ void tell(const char *format, ...)
 void warn_once(const char *format, ...)
 {
 	static GMutex lock;
-	static GHashTable *said;
+	static GHashTable *said_by_format;
 	FORMAT_ARGUMENTS(text, format);
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 
-	if (!said)
+	if (!said_by_format)
+		said_by_format = g_hash_table_new(NULL, NULL);
+	GHashTable *said = g_hash_table_lookup(said_by_format, format);
+
+	if (!said) {
 		said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		g_hash_table_insert(said_by_format, (void *)format, said);
+	}
 	if (g_hash_table_size(said) >= MAX_WARNINGS || !g_hash_table_add(said, g_strdup(text)))
 		return;
 	tell("warning: %s", text);
 	if (g_hash_table_size(said) == MAX_WARNINGS)
-		tell("further warnings are not shown");
+		tell("further warnings of that kind are not shown");
 }
 
 void show_status(const char *text)

@@ -29,7 +29,7 @@ bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Prints one line to standard error, cleaned of control bytes. Callable from any thread. */
 void tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Like tell(), with "warning: " before it. Says each text once, and falls silent after many. */
+/* Like tell(), with "warning: " before it. Says each text once, and few of one format. */
 void warn_once(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Rewrites the last line of a terminal, which tell() then clears. NULL removes the line. */

@@ -159,3 +159,10 @@ bool parse_duration(const char *text, int64_t *ns)
 	}
 	return false;
 }
+
+bool path_is_library(const char *path)
+{
+	const char *name = strrchr(path, '/') ?: path;
+
+	return g_str_has_suffix(name, ".so") || strstr(name, ".so.");
+}

@@ -12,6 +12,9 @@ char *text_clean(const char *text, gssize max_bytes);
 /* A copy of at most `columns` characters whose brackets stay balanced. The caller frees it. */
 char *text_shorten(const char *name, int columns);
 
+/* Whether the file is named like `libfoo.so` or `libfoo.so.1`. */
+bool path_is_library(const char *path);
+
 /* Returned by value, so that `duration_text(ns).s` can be an argument to printf. */
 struct short_text {
 	char s[32];

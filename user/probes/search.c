@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "probes/runtimes.h"
 #include "process/elf_file.h"
 #include "stacks/symbols.h"
@@ -167,7 +168,7 @@ void search_file(int fd, const char *path, GPtrArray *wanted, struct file_probes
 	for (int i = 0; i < PN_XNUM && gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			g_array_append_val(segments, segment);
-	search.is_program = !strstr(path, ".so");
+	search.is_program = !path_is_library(path);
 	search_symbols(&search, ".dynsym");
 	if (search.is_program || here->len)
 		search_symbols(&search, ".symtab");

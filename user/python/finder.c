@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "capture/sideband.h"
 #include "python/binary.h"
 
@@ -92,7 +93,7 @@ static void search_image(struct python_finder *finder, uint32_t pid, int64_t tim
 
 	for (size_t i = 0; (mapping = image_mapping(image, i)); i++)
 		if (mapping->path[0] == '/' &&
-		    (!strstr(strrchr(mapping->path, '/'), ".so") || python_is_named(mapping->path)))
+		    (!path_is_library(mapping->path) || python_is_named(mapping->path)))
 			search_mapping(finder, pid, image, mapping);
 }
 
