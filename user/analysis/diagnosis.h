@@ -260,7 +260,7 @@ struct diagnosis {
 	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
 	GArray *unnamed;
 	struct pipeline_summary pipeline;
-	int64_t fragment_marks_skipped, readings_skipped;
+	int64_t fragment_marks_skipped, readings_skipped, lost_marks;
 
 	GStringChunk *texts;
 	GPtrArray *arrays;

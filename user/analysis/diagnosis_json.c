@@ -203,6 +203,7 @@ static const struct field diagnosis_fields[] = {
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(off_cpu, function_summary),
 	LIST(gauges, gauge), INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
+	INTEGER(lost_marks),
 	OBJECT(pipeline, pipeline_fields),
 	LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
 	END };

@@ -112,6 +112,7 @@ static void read_counters(struct inquiry *inquiry)
 	samples->without_stack = sums[COUNTER_NO_STACK];
 	samples->lost_mappings = sums[COUNTER_LOST_MAPPINGS];
 	diagnosis->fragment_marks_skipped = sums[COUNTER_FRAGMENT_MARKS_SKIPPED];
+	diagnosis->lost_marks = sums[COUNTER_LOST_MARKS];
 	diagnosis->readings_skipped = sums[COUNTER_READINGS_SKIPPED];
 	diagnosis->steps.left_out = sums[COUNTER_STEPS_LEFT_OUT];
 	diagnosis->steps.seen =

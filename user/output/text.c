@@ -298,6 +298,10 @@ static void add_caveats(GString *text, const struct diagnosis *diagnosis)
 			text,
 			" Fragment markers skipped as unbalanced, nested or cut off: %" PRId64 ".",
 			diagnosis->fragment_marks_skipped);
+	if (diagnosis->lost_marks)
+		g_string_append_printf(text,
+				       " Marks and readings lost to a full ring: %" PRId64 ".",
+				       diagnosis->lost_marks);
 	if (diagnosis->readings_skipped)
 		g_string_append_printf(
 			text, " Readings skipped as there were too many gauges: %" PRId64 ".",
