@@ -102,6 +102,11 @@ G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed FROM run;"
 #define START "(SELECT start_ns FROM run)"
 
 const char recording_pruning[] =
+/* The oldest count that stays takes in some of the samples that go. */
+"UPDATE counts SET value = max(0, value - (SELECT count(*) FROM samples WHERE state = 0 AND"
+" time_ns < " START " AND time_ns > (SELECT coalesce(max(time_ns), 0) FROM counts"
+" WHERE name = 'taken' AND time_ns <= " START ")))"
+" WHERE rowid = (SELECT min(rowid) FROM counts WHERE name = 'taken' AND time_ns > " START ");"
 "DELETE FROM samples WHERE time_ns < " START ";"
 "DELETE FROM counts WHERE time_ns <= " START ";"
 "DELETE FROM cpu_times WHERE time_ns <= " START ";"
@@ -114,6 +119,7 @@ const char recording_pruning[] =
 /* A step can outlast a worker, and a sample can land in a thread's exit. */
 "DELETE FROM inputs WHERE time_ns < " START ";"
 "DELETE FROM readings WHERE time_ns < " START ";"
+"DELETE FROM gauges WHERE id NOT IN (SELECT gauge FROM readings);"
 "DELETE FROM threads WHERE end_ns < " START " AND id NOT IN (SELECT thread FROM samples"
 " UNION SELECT thread FROM shares UNION SELECT thread FROM windows);"
 /* The last stays, so that a number that an open step still holds never names another. */

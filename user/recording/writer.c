@@ -8,6 +8,9 @@
 /* Past this we forget those that we have written, and write some twice. */
 #define MAX_KNOWN_CULPRITS (1 << 18)
 
+/* A program that puts a counter in its labels would make new gauges for ever. */
+#define MAX_GAUGES 256
+
 #define PARTS(ns) (ns)[0], (ns)[1], (ns)[2], (ns)[3], (ns)[4], (ns)[5], (ns)[6]
 
 struct writer {
@@ -173,15 +176,22 @@ void writer_fragment(struct writer *writer, const struct fragment_row *fragment)
 		NUMBERS(id, fragment->thread, fragment->begin_ns, fragment->end_ns));
 }
 
-void writer_reading(struct writer *writer, const struct reading_row *reading)
+bool writer_reading(struct writer *writer, const struct reading_row *reading)
 {
 	char *key =
 		g_strdup_printf("%zu %s%s", strlen(reading->name), reading->name, reading->label);
+
+	if (g_hash_table_size(writer->gauges) >= MAX_GAUGES &&
+	    !g_hash_table_contains(writer->gauges, key)) {
+		g_free(key);
+		return false;
+	}
 	uint32_t gauge = put_once(&writer->database, writer->gauges, key, PUT_GAUGE,
 				  TEXTS(reading->name, reading->label), NULL, 0);
 
 	put_row(&writer->database, PUT_READING, NO_TEXTS,
 		NUMBERS(reading->time_ns, reading->thread, gauge, reading->value, reading->step));
+	return true;
 }
 
 void writer_window(struct writer *writer, int64_t number, const struct share_row *share)
@@ -204,6 +214,14 @@ void writer_cpu_time(struct writer *writer, int64_t time_ns, int cpu, const int6
 			NUMBERS(time_ns, cpu, PARTS(part_ns)));
 }
 
+static gboolean is_gauge_gone(G_GNUC_UNUSED void *key, void *id, void *database)
+{
+	g_autofree char *query =
+		g_strdup_printf("SELECT 1 FROM gauges WHERE id = %u", GPOINTER_TO_UINT(id));
+
+	return !database_ask(database, query);
+}
+
 void writer_prune(struct writer *writer, const struct run *run)
 {
 	struct database *database = &writer->database;
@@ -221,4 +239,5 @@ void writer_prune(struct writer *writer, const struct run *run)
 	interner_forget(writer->interner);
 	g_hash_table_remove_all(writer->culprits);
 	g_hash_table_remove_all(writer->sites);
+	g_hash_table_foreach_remove(writer->gauges, is_gauge_gone, database);
 }

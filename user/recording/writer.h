@@ -67,7 +67,8 @@ void writer_input(struct writer *writer, const struct input_row *input);
 /* Also labels its thread's samples, which must have been written. */
 void writer_fragment(struct writer *writer, const struct fragment_row *fragment);
 
-void writer_reading(struct writer *writer, const struct reading_row *reading);
+/* False, and nothing is written, if its gauge is new and the recording has too many. */
+bool writer_reading(struct writer *writer, const struct reading_row *reading);
 
 /* Adds to what the thread already has in that window. */
 void writer_window(struct writer *writer, int64_t number, const struct share_row *share);

@@ -2,7 +2,6 @@
 
 #include "steps/barriers.h"
 #include "steps/fragments.h"
-#include "steps/gauges.h"
 #include "steps/named.h"
 #include "steps/regions.h"
 
@@ -13,7 +12,6 @@ struct steps {
 	struct regions *regions;
 	struct named_steps *named;
 	struct fragments *fragments;
-	struct gauges *gauges;
 };
 
 struct steps *steps_create(struct sink *sink, enum step_source named_source, const char *name)
@@ -26,13 +24,11 @@ struct steps *steps_create(struct sink *sink, enum step_source named_source, con
 	steps->regions = regions_create(&steps->emitter, steps->workers);
 	steps->named = named_steps_create(&steps->emitter, steps->workers, named_source, name);
 	steps->fragments = fragments_create(sink);
-	steps->gauges = gauges_create(sink);
 	return steps;
 }
 
 void steps_destroy(struct steps *steps)
 {
-	gauges_destroy(steps->gauges);
 	fragments_destroy(steps->fragments);
 	named_steps_destroy(steps->named);
 	regions_destroy(steps->regions);
@@ -95,6 +91,16 @@ void steps_add(struct steps *steps, const struct mark_record *mark)
 	}
 }
 
+static void add_reading(struct sink *sink, const struct annotation_record *reading, int64_t step)
+{
+	struct reading_row row = {
+		reading->name,	     reading->label, (int64_t)reading->header.time_ns,
+		reading->who.serial, reading->value, step
+	};
+
+	sink->readings_skipped += !writer_reading(sink->writer, &row);
+}
+
 void steps_annotate(struct steps *steps, const struct annotation_record *annotation)
 {
 	const struct worker *worker = keyed_find(steps->workers, annotation->who.serial);
@@ -107,7 +113,7 @@ void steps_annotate(struct steps *steps, const struct annotation_record *annotat
 	else if (annotation->kind == MARK_FRAGMENT_END)
 		fragments_end(steps->fragments, annotation);
 	else
-		gauges_add(steps->gauges, annotation, marks_steps ? number : NO_STEP);
+		add_reading(steps->emitter.sink, annotation, marks_steps ? number : NO_STEP);
 }
 
 static void forget(struct steps *steps, struct worker *worker)
@@ -126,6 +132,11 @@ void steps_end_thread(struct steps *steps, uint32_t thread)
 		return;
 	forget(steps, worker);
 	keyed_remove(steps->workers, thread);
+}
+
+void steps_forget_teams(struct steps *steps)
+{
+	g_hash_table_remove_all(steps->emitter.teams);
 }
 
 void steps_finish(struct steps *steps)

@@ -17,5 +17,8 @@ void steps_annotate(struct steps *steps, const struct annotation_record *annotat
 
 void steps_end_thread(struct steps *steps, uint32_t thread);
 
+/* Gives back the room for teams, once the older steps are no longer in the recording. */
+void steps_forget_teams(struct steps *steps);
+
 /* Writes the steps that are over, though no later mark has shown it yet. */
 void steps_finish(struct steps *steps);
