@@ -22,7 +22,7 @@ enum effect {
 
 struct instruction {
 	enum effect effect;
-	int size_bytes;
+	int size_bytes; /* or 0, if not even that is known */
 	int64_t distance;
 	int64_t sp_change;
 	int slot;  /* from the stack pointer before the instruction */

@@ -1,4 +1,4 @@
-/* The integer and SSE instructions that compilers emit. Any other is EFFECT_UNKNOWN. */
+/* The instructions that compilers emit. Any other is EFFECT_UNKNOWN, and has no size. */
 #include "stacks/instruction.h"
 
 #if defined(__x86_64__)
@@ -8,27 +8,28 @@
 
 /*
  * What follows each opcode. `.` nothing, `b` a byte, `z` a word of the operand size, `v` likewise
- * or 64 bits, `m` a ModRM, `B` and `Z` a ModRM and then `b` or `z`, `?` not handled.
+ * or 64 bits, `q` 64 bits, `m` a ModRM, `B` and `Z` a ModRM and then `b` or `z`, `?` not handled.
  */
 static const char one_byte_forms[] = "mmmmbz??mmmmbz??mmmmbz??mmmmbz??"
 				     "mmmmbz??mmmmbz??mmmmbz??mmmmbz??"
 				     "????????????????................"
 				     "???m????zZbB????bbbbbbbbbbbbbbbb"
-				     "BZ?Bmmmmmmmm?m??....?.....?.??.."
-				     "????....bz......bbbbbbbbvvvvvvvv"
-				     "BB?.??BZ?.??????mmmm????mmmmmmmm"
-				     "????????zz?b?????????.mm..??..mm";
-static const char two_byte_forms[] = "?????.???????m??mmmmmmmmmmmmmmmm"
+				     "BZ?Bmmmmmmmmmm?m....?.....?....."
+				     "qqqq....bz......bbbbbbbbvvvvvvvv"
+				     "BB?.??BZ?.??.???mmmm????mmmmmmmm"
+				     "bbbb????zz?b????????..mm..??..mm";
+static const char two_byte_forms[] = "?m???.?????.?m??mmmmmmmmmmmmmmmm"
 				     "????????mmmmmmmm?.??????????????"
 				     "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm"
 				     "mmmmmmmmmmmmmmmmBBBBmmm.??????mm"
 				     "zzzzzzzzzzzzzzzzmmmmmmmmmmmmmmmm"
-				     "??.mBm?????mBmmmmm?m??mmm?Bmmmmm"
+				     "??.mBm?????mBmmmmm?m??mmmmBmmmmm"
 				     "mmBmBBBm........mmmmmmmmmmmmmmmm"
 				     "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm?";
 
 struct fields {
-	int opcode; /* plus 0x100 after the 0x0f escape */
+	int opcode;	/* plus 0x100 times its map: 1 after 0f, 2 after 0f 38, and 3 after 0f 3a */
+	bool is_vector; /* it has a VEX or EVEX prefix */
 	int rex;
 	int mod, reg, rm;
 	int base; /* of a memory operand with no index, or -1 */
@@ -69,6 +70,30 @@ static void take_modrm(const uint8_t **at, struct fields *f)
 	f->displacement = (int)take_signed(at, !has_base || f->mod == 2 ? 4 : f->mod);
 }
 
+/* Gives the opcode's form. */
+static char take_opcode(const uint8_t **at, struct fields *f)
+{
+	int first = *(*at)++, map = 0;
+
+	f->is_vector = first == 0xc4 || first == 0xc5 || first == 0x62;
+	if (f->is_vector) {
+		map = first == 0xc5 ? 1 : **at & 7;
+		*at += first == 0x62 ? 3 : first == 0xc4 ? 2 : 1;
+	} else if (first == 0x0f) {
+		map = **at == 0x38 ? 2 : **at == 0x3a ? 3 : 1;
+		*at += map > 1;
+	}
+	int last = map ? *(*at)++ : first;
+
+	f->opcode = map << 8 | last;
+	if (map > 1)
+		return map == 3 ? 'B' : 'm';
+	char form = (map ? two_byte_forms : one_byte_forms)[last];
+
+	/* All vector instructions but vzeroupper have a ModRM. */
+	return f->is_vector && form != 'B' && last != 0x77 ? 'm' : form;
+}
+
 static bool take_fields(const uint8_t *code, struct fields *f)
 {
 	const uint8_t *at = code;
@@ -78,10 +103,7 @@ static bool take_fields(const uint8_t *code, struct fields *f)
 		word_bytes = *at == 0x66 ? 2 : word_bytes;
 	f->rex = (*at & 0xf0) == 0x40 ? *at++ : 0;
 	word_bytes = f->rex & 8 ? 4 : word_bytes;
-	f->opcode = *at++;
-	if (f->opcode == 0x0f)
-		f->opcode = 0x100 | *at++;
-	char form = (f->opcode & 0x100 ? two_byte_forms : one_byte_forms)[f->opcode & 0xff];
+	char form = take_opcode(&at, f);
 
 	if (form == 'm' || form == 'B' || form == 'Z')
 		take_modrm(&at, f);
@@ -91,6 +113,8 @@ static bool take_fields(const uint8_t *code, struct fields *f)
 		f->immediate = take_signed(&at, 1);
 	else if (form == 'z' || form == 'Z' || form == 'v')
 		f->immediate = take_signed(&at, form == 'v' && (f->rex & 8) ? 8 : word_bytes);
+	else if (form == 'q')
+		at += 8;
 	f->size_bytes = (int)(at - code);
 	return form != '?';
 }
@@ -147,7 +171,16 @@ static struct instruction classify(const struct fields *f, const uint8_t *next)
 	int in_opcode = (f->opcode & 7) | (f->rex & 1) << 3;
 	struct instruction leave = moves(EFFECT_LEAVE, RBP, 0, WORD_BYTES);
 
+	if (f->is_vector)
+		return plain(EFFECT_NONE, 0);
 	switch (f->opcode) {
+	case 0x8f: /* pop to memory, pushf, popf, int3, hlt, ud2 and ud1 */
+	case 0x9c ... 0x9d:
+	case 0xcc:
+	case 0xf4:
+	case 0x10b:
+	case 0x1b9:
+		return plain(EFFECT_UNKNOWN, 0);
 	case 0x50 ... 0x57:
 		return moves(EFFECT_SAVE, in_opcode, -WORD_BYTES, -WORD_BYTES);
 	case 0x58 ... 0x5f:
@@ -157,6 +190,7 @@ static struct instruction classify(const struct fields *f, const uint8_t *next)
 	case 0x6a:
 		return plain(EFFECT_NONE, -WORD_BYTES);
 	case 0x70 ... 0x7f:
+	case 0xe0 ... 0xe3:
 	case 0x180 ... 0x18f:
 		return plain(EFFECT_BRANCH, 0);
 	case 0xe9:

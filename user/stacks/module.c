@@ -203,3 +203,20 @@ const struct site *module_site(struct module *module, uint64_t file_offset, bool
 	}
 	return *recent = site;
 }
+
+bool module_has_instruction_at(struct module *module, uint64_t file_offset)
+{
+	struct go_function go;
+	uint64_t address;
+
+	if (!module->is_native || !address_of(module, file_offset, &address))
+		return false;
+	const struct symbol *symbol = symbols_find(module->symbols, address);
+	uint64_t start = cfi_function_start(module->cfi, address);
+
+	if (go_table_find(&module->go, address, &go))
+		start = go.start;
+	else if (!start && symbol && !symbol->unsized)
+		start = symbol->start;
+	return start && bare_code_reaches(module->fd, file_offset - (address - start), file_offset);
+}
