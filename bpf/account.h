@@ -33,15 +33,18 @@ static __always_inline void measure_stretch(const struct thread *thread, struct 
 	part_ns[PART_PREEMPTED] = left_ns - part_ns[PART_THROTTLED];
 }
 
-/* A lost tally does no lasting harm: the next one has the totals too. */
+/* Only the loss of a last tally matters, since each has the totals so far. */
 static __noinline void send_tally(struct thread *thread, struct task_struct *task, __u64 now_ns,
 				  const __u64 *stretch_ns, enum tally_reason reason)
 {
 	void *ring = this_ring();
 	struct tally_record *tally = ring ? bpf_ringbuf_reserve(ring, sizeof(*tally), 0) : NULL;
 
-	if (!tally)
+	if (!tally) {
+		if (reason == TALLY_LAST)
+			__sync_fetch_and_add(&controls.lost_ends, 1);
 		return;
+	}
 	identify(thread, task);
 	tally->header = (struct record_header){ RECORD_TALLY, sizeof(*tally), now_ns };
 	tally->who = thread->who;
@@ -98,6 +101,7 @@ static __noinline struct thread *enrol(struct task_struct *task, enum thread_sta
 	thread->window_end_ns = window_end(now_ns);
 	thread->steal_at_start_ns = cpu_steal_ns(task);
 	thread->throttle_stamp = throttle_stamp(task);
+	thread->queued_stamp = queued_stamp(task);
 	thread->who.pid = visible_pid(task);
 	thread->who.serial = __sync_fetch_and_add(&controls.last_serial, 1) + 1;
 	send_tally(thread, task, now_ns, nothing_ns, TALLY_FIRST);

@@ -41,3 +41,9 @@ static __always_inline __u64 throttle_stamp(struct task_struct *task)
 		return 0;
 	return task->se.cfs_rq->throttled_clock_pelt;
 }
+
+/* Between two stints, changes if the task has waited in one CPU's queue and moved to another's. */
+static __always_inline __u64 queued_stamp(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
+}

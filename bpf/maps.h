@@ -27,12 +27,14 @@ struct thread {
 	__u32 state;	/* enum thread_state */
 	__u32 throttled;
 	__u32 switches;
+	__u32 woken_early;	      /* before it had left its CPU */
 	__u64 since_ns;		      /* when the present stretch on or off the CPU began */
 	__u64 settled_ns[PART_COUNT]; /* all before it */
 	__u64 woken_ns;
 	__u64 interrupted_ns; /* in this stretch */
 	__u64 steal_at_start_ns;
 	__u64 throttle_stamp;
+	__u64 queued_stamp;
 	__u64 window_end_ns;
 	struct off_cpu_samples off_cpu[2]; /* runnable, and blocked */
 
@@ -86,11 +88,22 @@ static __always_inline struct cpu_state *this_cpu(void)
 	return bpf_map_lookup_elem(&cpus, &cpu);
 }
 
-static __always_inline void *this_ring(void)
+/* Samples of other tasks repeat earlier stacks, so they must stay in order, in one ring. */
+static __always_inline __u32 ring_index(bool remote)
 {
-	__u32 index = bpf_get_smp_processor_id() / settings.cpus_per_ring;
+	return remote ? 0 : bpf_get_smp_processor_id() / settings.cpus_per_ring;
+}
+
+static __always_inline void *ring_for(bool remote)
+{
+	__u32 index = ring_index(remote);
 
 	return bpf_map_lookup_elem(&rings, &index);
+}
+
+static __always_inline void *this_ring(void)
+{
+	return ring_for(false);
 }
 
 /* The loader comes by on its own schedule. Waking it costs more than a sample does. */

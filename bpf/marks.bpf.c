@@ -112,8 +112,10 @@ static __always_inline void send_annotation(const struct thread *thread,
 static __always_inline __u32 *find_place(const struct thread *thread, __u64 address)
 {
 	struct probed_place place = { address, thread->who.pid };
+	__u32 *probed = bpf_map_lookup_elem(&probed_places, &place);
 
-	return bpf_map_lookup_elem(&probed_places, &place);
+	place.address = ALL_OTHER_PLACES;
+	return probed ?: bpf_map_lookup_elem(&probed_places, &place);
 }
 
 /* True if we shall see the call return. If we do not know yet, the steps under way are void. */

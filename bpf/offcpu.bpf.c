@@ -53,7 +53,10 @@ static __noinline void sample_state(struct thread *thread, struct task_struct *t
 	}
 	/* What cannot be sent now stays owed, and a later sample stands for it. */
 	enum sent sent = send_sample(&draft, task, &thread->switches, switches);
+	struct cpu_state *cpu = this_cpu();
 
+	if (sent == SENT_BARE && cpu)
+		__sync_fetch_and_add(&cpu->bare_samples, 1);
 	if (sent == SENT_WHOLE && caught)
 		past->switches = switches;
 	if (sent != SENT_NOTHING)

@@ -147,7 +147,7 @@ static __always_inline long send_code(const struct python_reader *reader, bool r
 	record->minor_version = interpreter->minor_version;
 	bytes = (offsetof(struct python_code_record, line_table) + bytes + 7) & ~7ULL;
 	record->header = (struct record_header){ RECORD_PYTHON_CODE, bytes, 0 };
-	void *ring = this_ring();
+	void *ring = ring_for(remote);
 
 	barrier_var(bytes);
 	if (!ring || bytes > sizeof(*record))

@@ -7,6 +7,9 @@
 /* Long enough that noting such a stint costs nothing beside it. */
 #define HOG_STINT_NS 200000
 
+/* Most waits of a thread that switches often are too short to outvote anyone. */
+#define NEGLIGIBLE_WAITS_PER_LEAD 8
+
 static __noinline void describe(struct holder *holder, struct task_struct *task)
 {
 	holder->pid = visible_pid(task);
@@ -57,8 +60,7 @@ static __always_inline void note_hog(struct task_struct *task)
 static __always_inline void blame_holder(struct thread *thread, struct task_struct *last,
 					 const struct cpu_state *cpu, __u64 waited_ns)
 {
-	/* Most waits of a thread that switches often are too short to outvote anyone. */
-	if (waited_ns * 8 < thread->holder_vote.lead_ns)
+	if (waited_ns * NEGLIGIBLE_WAITS_PER_LEAD < thread->holder_vote.lead_ns)
 		return;
 	if (thread->displaced && thread->who.cpu != bpf_get_smp_processor_id()) {
 		blame(thread, &thread->rival,
@@ -87,6 +89,7 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	settle(thread, task, cpu, now_ns, stretch_ns);
 	thread->state = runnable ? THREAD_RUNNABLE : THREAD_BLOCKED;
 	thread->woken_ns = now_ns;
+	thread->queued_stamp = queued_stamp(task);
 	thread->throttled = runnable && task_is_throttled(task);
 	thread->throttle_stamp = throttle_stamp(task);
 }
@@ -99,8 +102,13 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	if (thread->who.cpu == bpf_get_smp_processor_id() &&
 	    thread->throttle_stamp != throttle_stamp(task))
 		thread->throttled = true;
+	if (thread->state == THREAD_BLOCKED && thread->woken_early) {
+		thread->state = THREAD_RUNNABLE;
+		thread->woken_ns = thread->since_ns + 1;
+	}
+	thread->woken_early = false;
 	measure_stretch(thread, task, now_ns, stretch_ns);
-	if (!last->pid && stretch_ns[PART_BLOCKED]) {
+	if (!last->pid && stretch_ns[PART_BLOCKED] && thread->queued_stamp == queued_stamp(task)) {
 		stretch_ns[PART_WAKING] = stretch_ns[PART_PREEMPTED];
 		stretch_ns[PART_PREEMPTED] = 0;
 	}
@@ -181,7 +189,10 @@ int BPF_PROG(on_waking, struct task_struct *task)
 {
 	struct thread *thread = known_thread(task);
 
-	if (!thread || thread->state != THREAD_BLOCKED)
+	if (!thread)
+		return 0;
+	thread->woken_early = thread->state == THREAD_ON_CPU;
+	if (thread->state != THREAD_BLOCKED)
 		return 0;
 	thread->woken_ns = bpf_ktime_get_ns();
 	thread->throttled = task_is_throttled(task);

@@ -167,7 +167,7 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 {
 	volatile struct sample_record *record = &draft->record;
 	enum sent sent = SENT_WHOLE;
-	void *ring = this_ring();
+	void *ring = ring_for(switches != NULL);
 	struct bpf_dynptr out;
 
 	if (!ring)

@@ -106,6 +106,7 @@ struct controls {
 	__u32 attachment; /* changes whenever probes have been away */
 	__u32 probes_paused;
 	__u32 last_serial;
+	__u32 lost_ends;  /* of threads, to a full ring */
 	__u32 python_era; /* changes whenever the loader forgets the names of Python code */
 };
 
@@ -247,6 +248,8 @@ enum mark_kind {
 #define COOKIE(kind, job) ((__u64)(job) << 32 | (kind))
 #define COOKIE_KIND(cookie) ((__u32)(cookie))
 #define COOKIE_JOB(cookie) ((cookie) >> 32)
+
+#define ALL_OTHER_PLACES (~0ULL) /* stands for those of a process that has too many */
 
 /* A place in a process at which the loader has tried to put a probe. */
 struct probed_place {

@@ -71,6 +71,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct sched_info {
+	unsigned long long run_delay;
+};
+
 struct mm_struct {
 	unsigned long start_stack;
 };
@@ -147,6 +151,7 @@ struct task_struct {
 	bool throttled;
 	unsigned int in_execve : 1;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct mm_struct *mm;
 	int pid;
 	int tgid;

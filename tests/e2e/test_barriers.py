@@ -1,5 +1,7 @@
 """The barriers of OpenMP and MPI are found in programs that know nothing of us."""
 
+import shutil
+
 import pytest
 
 from harness import PYTHON
@@ -133,3 +135,14 @@ def test_very_short_regions_are_observed_in_bursts(record, openmp, runtime):
     assert (steps["source"], steps["workers"]) == ("openmp", 2)
     assert 0 < steps["seen"] < 1
     assert 20 <= steps["count"] < regions / 2
+
+
+def test_a_linked_in_runtime_is_found_whatever_the_program_is_called(record, build, folder):
+    (folder / "a.solo").mkdir()
+    program = shutil.copy(build("team.c", "-static"), folder / "a.solo" / "heat.solver")
+    assert_extra_work_found(record(program, *TEAM, *EXTRA_WORK), "pthread")
+
+
+def test_a_target_cannot_have_a_probe_put_in_the_midst_of_an_instruction(cprof, build):
+    profile = cprof.record("--wait", "meet", "--", build("forger.c"))
+    assert "is not known to start an instruction" in profile.process.stderr

@@ -10,6 +10,7 @@ struct batch {
 	GArray *cpus;	      /* of struct cpu_state: the counters so far, by CPU */
 	int64_t drained_ns;   /* the rings held nothing older after this batch */
 	int64_t ring_bytes;   /* the room in all rings together */
+	uint32_t lost_ends;   /* so far; see struct controls */
 	bool last;
 };
 

@@ -153,6 +153,7 @@ static void drain(struct capture *capture, bool last)
 	struct batch *batch = batch_create(capture->last_batch_bytes);
 
 	batch->last = last;
+	batch->lost_ends = capture->programs->controls->lost_ends;
 	batch->ring_bytes = capture->ring_bytes;
 	batch->drained_ns = now_ns();
 	/* Counters first, and the side band last: then each covers no more than it should. */

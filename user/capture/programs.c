@@ -194,8 +194,11 @@ void programs_sample_off_cpu(struct programs *programs)
 
 void programs_set_probed(struct programs *programs, uint32_t pid, uint64_t address, bool probed)
 {
-	bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.probed_places),
-			    &(struct probed_place){ address, pid }, &(uint32_t){ probed }, BPF_ANY);
+	if (bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.probed_places),
+				&(struct probed_place){ address, pid }, &(uint32_t){ probed },
+				BPF_ANY))
+		warn_once("the target waits at too many places, so steps are left out; profile "
+			  "fewer processes at once");
 }
 
 void programs_forget_probed(struct programs *programs, uint32_t pid, uint64_t address)

@@ -130,31 +130,46 @@ void probed_process_detach(struct probed_process *process)
 			placed->attached = false;
 }
 
-void probed_process_learn(struct probed_process *process, struct image *image, uint64_t address,
-			  enum mark_kind kind)
+/*
+ * The address is the target's word, and a probe in the midst of an instruction changes that one.
+ * It could even do so in a set-uid program, since probes outlast an exec by a moment.
+ */
+static bool probe_place(struct probed_process *process, struct stacks *stacks, struct image *image,
+			uint64_t address, enum mark_kind kind)
 {
-	array_each(uint64_t, known, process->learnt)
-		if (*known == address)
-			return;
 	struct mapping *mapping = image_find(image, address, now_ns());
 	struct mapped_file *file = mapping ? image_file(image, mapping) : NULL;
-	bool probed = false;
 
+	if (!file)
+		return false;
+	if (!stacks_has_instruction_at(stacks, image, address)) {
+		warn_once("a place in %s is not known to start an instruction, so steps may be "
+			  "missed; keep its symbols or unwind tables",
+			  mapping->path);
+		return false;
+	}
+	struct uprobe probe = { address - mapping->start + mapping->file_offset, .cookie = kind };
+	struct placed_probe *placed = place(process, file, probe, false);
+
+	if (process->links->len) /* else it goes in with the rest, at the next burst */
+		attach_file(process, keyed_find(process->files, mapped_file_id(file)), false);
+	return !placed->refused;
+}
+
+void probed_process_learn(struct probed_process *process, struct stacks *stacks,
+			  struct image *image, uint64_t address, enum mark_kind kind)
+{
 	if (process->learnt->len >= MAX_LEARNT_PLACES) {
 		warn_once("a process waits at over %d places; the rest count as work",
 			  MAX_LEARNT_PLACES);
-	} else if (file) {
-		struct uprobe probe = { address - mapping->start + mapping->file_offset,
-					.cookie = kind };
-		struct placed_probe *placed = place(process, file, probe, false);
-
-		if (process->links->len) /* else it goes in with the rest, at the next burst */
-			attach_file(process, keyed_find(process->files, mapped_file_id(file)),
-				    false);
-		probed = !placed->refused;
+		address = ALL_OTHER_PLACES;
 	}
+	array_each(uint64_t, known, process->learnt)
+		if (*known == address)
+			return;
 	g_array_append_val(process->learnt, address);
-	programs_set_probed(process->programs, process->pid, address, probed);
+	programs_set_probed(process->programs, process->pid, address,
+			    probe_place(process, stacks, image, address, kind));
 }
 
 void probed_process_unlearn(struct probed_process *process, uint64_t start, uint64_t length_bytes)

@@ -3,7 +3,7 @@
 
 #include "capture/uprobes.h"
 #include "probes/search.h"
-#include "process/processes.h"
+#include "stacks/stacks.h"
 
 struct probed_process {
 	int64_t pid;
@@ -29,8 +29,8 @@ bool probed_process_attach(struct probed_process *process, bool with_optional);
 void probed_process_detach(struct probed_process *process);
 
 /* Probes an address that a mark has told us of, and tells BPF whether that worked. */
-void probed_process_learn(struct probed_process *process, struct image *image, uint64_t address,
-			  enum mark_kind kind);
+void probed_process_learn(struct probed_process *process, struct stacks *stacks,
+			  struct image *image, uint64_t address, enum mark_kind kind);
 
 /* Something else is mapped there now. */
 void probed_process_unlearn(struct probed_process *process, uint64_t start, uint64_t length_bytes);

@@ -121,7 +121,7 @@ static void pause_probes(struct probes *probes)
 	probes->arrivals_in_burst = 0;
 }
 
-void probes_see_mark(struct probes *probes, const struct mark_record *mark)
+void probes_see_mark(struct probes *probes, struct stacks *stacks, const struct mark_record *mark)
 {
 	bool forks = mark->kind == MARK_FORK_GNU || mark->kind == MARK_FORK_LLVM;
 
@@ -137,7 +137,7 @@ void probes_see_mark(struct probes *probes, const struct mark_record *mark)
 						      (int64_t)mark->header.time_ns);
 
 		if (process && image)
-			probed_process_learn(process, image, mark->address,
+			probed_process_learn(process, stacks, image, mark->address,
 					     forks ? MARK_REGION_BEGIN : MARK_RETURN);
 	}
 }

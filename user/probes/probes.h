@@ -5,7 +5,7 @@
 #pragma once
 
 #include "capture/programs.h"
-#include "process/processes.h"
+#include "stacks/stacks.h"
 
 struct probes;
 
@@ -19,7 +19,7 @@ void probes_follow(struct probes *probes, uint32_t pid);
 
 /* Both take records as soon as they come, since some ask for action. */
 void probes_see_sideband(struct probes *probes, const struct record_header *record);
-void probes_see_mark(struct probes *probes, const struct mark_record *mark);
+void probes_see_mark(struct probes *probes, struct stacks *stacks, const struct mark_record *mark);
 
 /* Acts on what the calls above have said. Call it after each batch. */
 void probes_update(struct probes *probes);

@@ -1,5 +1,7 @@
 #include "recorder/recorder.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "recorder/counters.h"
@@ -18,7 +20,8 @@ struct thread {
 	int64_t id;
 	struct thread_row row;
 	char name[NAME_BYTES + 1];
-	int64_t named_ns; /* of the latest record that has told us its name */
+	int64_t named_ns;  /* of the latest record that has told us its name */
+	int64_t missed_ns; /* when it was found gone, with no last tally yet; or 0 */
 	struct ledger ledger;
 	struct sample_row last[THREAD_BLOCKED + 1]; /* in each state */
 };
@@ -41,6 +44,7 @@ struct recorder {
 	struct counters counters;
 	struct progress progress;
 	int64_t committed_ns;
+	uint32_t lost_ends;
 };
 
 struct recorder *recorder_create(const struct recorder_options *options, struct writer *writer,
@@ -135,6 +139,13 @@ static void take_sample(struct recorder *recorder, const struct sample_record *s
 		probes_follow(recorder->options.probes, sample->who.pid);
 }
 
+static void end_thread(struct recorder *recorder, struct thread *thread, int64_t time_ns)
+{
+	thread->row.end_ns = time_ns;
+	writer_thread(recorder->sink.writer, &thread->row);
+	steps_end_thread(recorder->steps, thread->id);
+}
+
 static void take_tally(struct recorder *recorder, const struct tally_record *tally)
 {
 	int64_t time_ns = (int64_t)tally->header.time_ns;
@@ -143,9 +154,7 @@ static void take_tally(struct recorder *recorder, const struct tally_record *tal
 	windows_add(&recorder->sink, recorder->run, &thread->ledger, tally);
 	if (tally->reason != TALLY_LAST)
 		return;
-	thread->row.end_ns = time_ns;
-	writer_thread(recorder->sink.writer, &thread->row);
-	steps_end_thread(recorder->steps, thread->id);
+	end_thread(recorder, thread, time_ns);
 	keyed_remove(recorder->threads, thread->id);
 }
 
@@ -157,7 +166,7 @@ static void hold_event(struct recorder *recorder, const struct record_header *re
 	memcpy(&event, record, MIN(record->size_bytes, sizeof(event)));
 	g_array_append_val(recorder->events, event);
 	if (probes && record->kind == RECORD_MARK) {
-		probes_see_mark(probes, &event.mark);
+		probes_see_mark(probes, recorder->sink.stacks, &event.mark);
 	} else if (record->kind == RECORD_TALLY && event.tally.reason == TALLY_FIRST) {
 		see_thread(recorder, &event.tally.who, (int64_t)record->time_ns);
 		if (probes && recorder->options.probe_idle_processes)
@@ -204,11 +213,31 @@ static void take_sideband(struct recorder *recorder, const struct batch *batch)
 	}
 }
 
+/* A thread whose last tally was lost would seem to sleep for ever, and keep its team waiting. */
+static void end_missing_threads(struct recorder *recorder, const struct batch *batch)
+{
+	bool any_lost = batch->lost_ends != recorder->lost_ends;
+
+	recorder->lost_ends = batch->lost_ends;
+	table_each(struct thread, thread, recorder->threads) {
+		if (any_lost && !thread->missed_ns &&
+		    tgkill((pid_t)thread->row.pid, (pid_t)thread->row.tid, 0) && errno == ESRCH)
+			thread->missed_ns = batch->drained_ns;
+		/* Until then, its last tally may be on its way after all. */
+		if (thread->missed_ns &&
+		    (batch->last || batch->drained_ns > thread->missed_ns + FORGET_LAG_NS)) {
+			end_thread(recorder, thread, thread->named_ns);
+			g_hash_table_iter_remove(&thread_iter);
+		}
+	}
+}
+
 static bool commit(struct recorder *recorder, const struct batch *batch, GError **error)
 {
 	struct writer *writer = recorder->sink.writer;
 	int64_t time_ns = batch->drained_ns;
 
+	end_missing_threads(recorder, batch);
 	counters_write(&recorder->counters, writer, batch);
 	writer_count(writer, time_ns, COUNTER_STEPS_LEFT_OUT, recorder->sink.steps_left_out);
 	writer_count(writer, time_ns, COUNTER_FRAGMENT_MARKS_SKIPPED,
@@ -273,6 +302,7 @@ bool recorder_switch(struct recorder *recorder, struct writer *next, GError **er
 					writer_copy_stack(next, old, thread->last[state].stack);
 	}
 	recorder->sink.writer = next;
+	steps_forget_teams(recorder->steps);
 	return writer_finish(old, recorder->committed_ns, error);
 }
 
@@ -282,6 +312,7 @@ void recorder_prune(struct recorder *recorder)
 		for (int state = THREAD_RUNNABLE; state <= THREAD_BLOCKED; state++)
 			if (thread->last[state].time_ns < recorder->run->start_ns)
 				thread->last[state].stack = 0;
+	steps_forget_teams(recorder->steps);
 	writer_prune(recorder->sink.writer, recorder->run);
 }
 

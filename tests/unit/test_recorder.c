@@ -1,10 +1,12 @@
-/* Made-up batches through the recorder, with limits that a test can reach. */
+/* Made-up batches through the recorder: limits that a test can reach, pruning and losses. */
+#include "analysis/diagnose.h"
 #include "analysis/profile.h"
 #include "recorder/recorder.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -20,6 +22,7 @@ struct rig {
 	struct writer *writer;
 	struct recorder *recorder;
 	int64_t now_ns;
+	struct cpu_state cpu;
 };
 
 static bool name_by_number(void *context, uint64_t address, char *name, size_t name_bytes)
@@ -71,6 +74,8 @@ static void take(struct rig *rig, const struct record_header *record, bool last)
 		g_byte_array_append(batch->records, (const void *)record, record->size_bytes);
 	batch->drained_ns = rig->now_ns;
 	batch->last = last;
+	batch->lost_ends = rig->controls.lost_ends;
+	g_array_append_val(batch->cpus, rig->cpu);
 	assert_true(recorder_take(rig->recorder, batch, false, NULL));
 	batch_destroy(batch);
 }
@@ -88,6 +93,7 @@ static void sample(struct rig *rig, uint32_t thread, uint64_t number, uint64_t b
 
 	for (int i = 0; i < DEPTH; i++, number /= base)
 		made.frames[i] = number % base * 16 + 8;
+	rig->cpu.taken++;
 	take(rig, &made.record.header, false);
 }
 
@@ -202,6 +208,69 @@ static void pruning_gives_room_back_but_no_ids(void **state)
 	assert_true(recorder_is_full(rig->recorder));
 }
 
+static struct diagnosis *diagnosis_of(struct rig *rig)
+{
+	take(rig, NULL, true);
+	g_autoptr(job_t) job = job_open((const char *[]){ rig->path, NULL }, NULL);
+
+	return diagnose(job, &(struct diagnose_options){ 0 }, NULL);
+}
+
+static void pruned_samples_do_not_count_as_lost(void **state)
+{
+	struct rig *rig = *state;
+
+	for (int i = 0; i < 200; i++, rig->now_ns += 10 * NS_PER_MS)
+		sample(rig, 1, 0, 10);
+	rig->cpu.lost_marks = 7;
+	rig->run.start_ns = 1250 * NS_PER_MS;
+	recorder_prune(rig->recorder);
+	g_autoptr(diagnosis_t) diagnosis = diagnosis_of(rig);
+
+	assert_int_equal(diagnosis->samples.kept, 75);
+	assert_int_equal(diagnosis->samples.taken, 75);
+	assert_int_equal(diagnosis->lost_marks, 7);
+}
+
+static bool reads(struct rig *rig, int number)
+{
+	g_autofree char *label = g_strdup_printf("%d", number);
+
+	return writer_reading(rig->writer,
+			      &(struct reading_row){ "depth", label, ++rig->now_ns, .thread = 1 });
+}
+
+static void pruning_makes_room_for_new_gauges(void **state)
+{
+	struct rig *rig = *state;
+	int count = 0;
+
+	while (reads(rig, count))
+		count++;
+	assert_int_equal(count, 256);
+	rig->run.start_ns = rig->now_ns;
+	assert_true(reads(rig, 0));
+	recorder_prune(rig->recorder);
+	while (reads(rig, count))
+		count++;
+	assert_int_equal(count, 256 + 255);
+	assert_true(reads(rig, 0));
+}
+
+static void a_thread_whose_end_was_lost_is_ended_all_the_same(void **state)
+{
+	struct rig *rig = *state;
+
+	sample(rig, getpid(), 0, 10);
+	sample(rig, 1 << 23, 0, 10); /* above any PID */
+	for (int lost_ends = 0; lost_ends <= 1; lost_ends++) {
+		rig->controls.lost_ends = lost_ends;
+		for (int second = 0; second < 4; second++, rig->now_ns += NS_PER_S)
+			take(rig, NULL, false);
+		assert_int_equal(recorder_progress(rig->recorder).threads, 2 - lost_ends);
+	}
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -211,6 +280,9 @@ int main(void)
 		TEST(a_thread_counts_once_towards_the_limit),
 		TEST(steps_and_time_fill_a_recording),
 		TEST(pruning_gives_room_back_but_no_ids),
+		TEST(pruned_samples_do_not_count_as_lost),
+		TEST(pruning_makes_room_for_new_gauges),
+		TEST(a_thread_whose_end_was_lost_is_ended_all_the_same),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
