@@ -78,10 +78,11 @@ class Cprof(Profiler):
 
 
 class Perf(Profiler):
-    ready = "mmap size"
+    ready = "Events enabled"
 
     def command(self, target, hz):
-        return ("perf", "record", "-v", "-N", "-k", "monotonic", "-e", "cpu-clock", "-F", hz,
+        # With a delay, it says when it begins.
+        return ("perf", "record", "-D", 1, "-N", "-k", "monotonic", "-e", "cpu-clock", "-F", hz,
                 "-p", target.pid, "-o", self.file if self.keep else "/dev/null", *self.options)
 
     def name_stacks(self, folder):
