@@ -40,6 +40,7 @@ KINDS = {
     "windows": (10_000_000, [
         "DELETE FROM steps",
         "UPDATE run SET end_ns = start_ns + :count * window_ns",
+        "INSERT INTO counts SELECT end_ns, 'own-cpu-ns', 1 FROM run",
         "REPLACE INTO windows SELECT i - 1000, 1, 0, 1000000, 0, 0, 0, 0, 0, 0, 0 FROM n"]),
 }
 

@@ -69,16 +69,16 @@ static void a_length_that_no_rows_bear_out_is_refused(G_GNUC_UNUSED void **state
 {
 	execute(WITHOUT_STEPS "UPDATE run SET end_ns = start_ns + 16000000 * window_ns");
 	assert_refused("far longer than what it holds");
-	execute("UPDATE run SET end_ns = start_ns + 10000000, window_ns = 1");
+	execute("UPDATE run SET end_ns = start_ns + 10000000, window_ns = 1;"
+		"INSERT INTO counts SELECT end_ns, 'own-cpu-ns', 1 FROM run");
 	assert_refused("far longer than what it holds");
 }
 
-static void a_long_idle_recording_keeps_all_its_windows(G_GNUC_UNUSED void **state)
+static void a_recorder_that_was_stopped_for_long_keeps_its_windows(G_GNUC_UNUSED void **state)
 {
 	execute(WITHOUT_STEPS "UPDATE run SET end_ns = start_ns + 100 * 1000000000 - 1,"
-			      " window_ns = 1000000;" ROWS(
-				      200) "INSERT INTO counts SELECT"
-					   " start_ns + i * 500000000, 'drains', 1 FROM n, run");
+			      " window_ns = 1000000;"
+			      "INSERT INTO counts SELECT end_ns, 'own-cpu-ns', 1 FROM run");
 	g_autoptr(diagnosis_t) diagnosis = examine(NULL);
 
 	assert_non_null(diagnosis);
@@ -163,7 +163,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(a_length_that_no_rows_bear_out_is_refused),
-		CASE(a_long_idle_recording_keeps_all_its_windows),
+		CASE(a_recorder_that_was_stopped_for_long_keeps_its_windows),
 		CASE(pages_that_lead_to_one_row_without_end_are_refused),
 		CASE(a_cached_value_of_another_type_or_size_is_refused),
 	};

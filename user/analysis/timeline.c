@@ -14,11 +14,10 @@
 #define MAX_WINDOWS (INT64_C(1) << 24)
 
 /*
- * Windows take memory whether or not the file has rows for them, so its rows must bear out its
- * length. A recorder writes several counts a second, and a window is a millisecond at least. These
- * many more, nearly two hours of the default length, allow for a recorder that was stopped.
+ * Windows take memory whether or not the file has rows for them, so more than these must be borne
+ * out: a window is a millisecond at least, and a recorder counts its own CPU time at each commit.
  */
-#define MAX_WINDOWS_WITHOUT_ROWS 65536
+#define MAX_UNCHECKED_WINDOWS 65536
 
 static int by_value(const void *a, const void *b)
 {
@@ -33,18 +32,11 @@ int64_t quantile_of(GArray *values, double share)
 	return g_array_index(values, int64_t, (size_t)(share * (values->len - 1) + 0.5));
 }
 
-static bool has_rows_for(struct reader *reader, int64_t windows)
+static bool is_length_borne_out(struct reader *reader)
 {
-	int64_t windows_a_second = NS_PER_S / MAX(reader->run.window_ns, NS_PER_MS) + 1;
-	int64_t doubted = windows - MAX_WINDOWS_WITHOUT_ROWS;
-
-	if (doubted <= 0)
-		return true;
-	rows_each(row, reader,
-		  "SELECT (SELECT count(*) FROM (SELECT 1 FROM counts LIMIT ?1)) * ?2 +"
-		  " (SELECT count(*) FROM (SELECT 1 FROM windows LIMIT ?1))",
-		  doubted, windows_a_second)
-		return row_number(&row, 0) >= doubted;
+	rows_each(row, reader, "SELECT 1 FROM counts WHERE time_ns = ?1 LIMIT 1",
+		  reader->run.end_ns, 0)
+		return reader->run.window_ns >= NS_PER_MS;
 	return false;
 }
 
@@ -59,7 +51,7 @@ static void add_windows(struct timeline *timeline, struct reader *reader)
 		reader_reject(reader, "it has too many windows of time");
 		return;
 	}
-	if (!has_rows_for(reader, count)) {
+	if (count > MAX_UNCHECKED_WINDOWS && !is_length_borne_out(reader)) {
 		reader_reject(reader, "it claims to be far longer than what it holds");
 		return;
 	}
