@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "process/elf_file.h"
+#include "stacks/budget.h"
 #include "stacks/extents.h"
 
 struct cfi {
@@ -13,11 +14,14 @@ struct cfi {
 	Dwarf *dwarf;
 	Dwarf_CFI *debug_frame;
 	GArray *extents;
+	size_t held_bytes;
 };
 
 /* With no section to go by, libdw reads from `.eh_frame` to the end of the file. */
-static bool is_eh_frame_bounded(Elf *elf)
+static bool has_room_for_eh_frame(struct cfi *cfi)
 {
+	Elf *elf = cfi->elf;
+	size_t segment_bytes = 0;
 	GElf_Shdr header;
 	GElf_Phdr segment;
 	bool found = false;
@@ -30,9 +34,8 @@ static bool is_eh_frame_bounded(Elf *elf)
 		found |= strcmp(name, ".eh_frame") == 0;
 	}
 	for (int i = 0; !found && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_filesz > MAX_SECTION_BYTES)
-			return false;
-	return true;
+		segment_bytes = MAX(segment_bytes, segment.p_filesz);
+	return segment_bytes <= MAX_SECTION_BYTES && budget_take(&cfi->held_bytes, segment_bytes);
 }
 
 struct cfi *cfi_create(Elf *elf)
@@ -40,7 +43,7 @@ struct cfi *cfi_create(Elf *elf)
 	struct cfi *cfi = g_new0(struct cfi, 1);
 
 	cfi->elf = elf;
-	cfi->eh_frame = is_eh_frame_bounded(elf) ? dwarf_getcfi_elf(elf) : NULL;
+	cfi->eh_frame = has_room_for_eh_frame(cfi) ? dwarf_getcfi_elf(elf) : NULL;
 	return cfi;
 }
 
@@ -50,12 +53,14 @@ void cfi_destroy(struct cfi *cfi)
 		dwarf_cfi_end(cfi->eh_frame);
 	dwarf_end(cfi->dwarf);
 	g_clear_pointer(&cfi->extents, g_array_unref);
+	budget_give_back(&cfi->held_bytes);
 	g_free(cfi);
 }
 
 /* libdw reads and inflates every debug section at once, whichever one is wanted. */
-static bool is_dwarf_bounded(Elf *elf)
+static bool has_room_for_dwarf(struct cfi *cfi)
 {
+	Elf *elf = cfi->elf;
 	size_t total_bytes = 0;
 	GElf_Shdr header;
 	GElf_Chdr packed;
@@ -71,7 +76,7 @@ static bool is_dwarf_bounded(Elf *elf)
 			header.sh_size = MIN(packed.ch_size, MAX_SECTION_BYTES);
 		total_bytes += header.sh_size;
 	}
-	return total_bytes < MAX_SECTION_BYTES;
+	return total_bytes < MAX_SECTION_BYTES && budget_take(&cfi->held_bytes, total_bytes);
 }
 
 static Dwarf_CFI *get_debug_frame(struct cfi *cfi)
@@ -81,7 +86,7 @@ static Dwarf_CFI *get_debug_frame(struct cfi *cfi)
 	if (cfi->debug_tried)
 		return cfi->debug_frame;
 	cfi->debug_tried = true;
-	if (!elf_file_section(cfi->elf, ".debug_frame", &header) || !is_dwarf_bounded(cfi->elf))
+	if (!elf_file_section(cfi->elf, ".debug_frame", &header) || !has_room_for_dwarf(cfi))
 		return NULL;
 	cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
 	cfi->debug_frame = cfi->dwarf ? dwarf_getcfi(cfi->dwarf) : NULL;

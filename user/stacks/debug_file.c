@@ -13,6 +13,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "stacks/budget.h"
 #include "stacks/debuginfod.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -37,7 +38,8 @@ struct search {
 /* Takes the descriptor, which may be -1. */
 static struct debug_file *debug_file_create(int fd, const char *path)
 {
-	Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
+	size_t held_bytes = 0;
+	Elf *elf = fd < 0 ? NULL : budget_open_elf(&held_bytes, fd);
 
 	if (!elf) {
 		close_fd(&fd);
@@ -46,13 +48,14 @@ static struct debug_file *debug_file_create(int fd, const char *path)
 	struct debug_file *file = g_new(struct debug_file, 1);
 
 	*file = (struct debug_file){ fd, elf, g_strdup(path),
-				     path && g_str_has_prefix(path, DEBUG_FOLDER "/") };
+				     path && g_str_has_prefix(path, DEBUG_FOLDER "/"), held_bytes };
 	return file;
 }
 
 void debug_file_destroy(struct debug_file *file)
 {
 	elf_end(file->elf);
+	budget_give_back(&file->held_bytes);
 	close(file->fd);
 	g_free(file->path);
 	g_free(file);
@@ -239,8 +242,14 @@ struct debug_file *debug_file_unpack(Elf *elf)
 	Elf_Data *packed = elf_file_data(elf_file_section(elf, ".gnu_debugdata", &header));
 	int fd = packed ? memfd_create("debugdata", MFD_CLOEXEC) : -1;
 
-	if (fd >= 0 && unpack_into(fd, packed))
-		return debug_file_create(fd, NULL);
-	close_fd(&fd);
-	return NULL;
+	if (fd < 0 || !unpack_into(fd, packed)) {
+		close_fd(&fd);
+		return NULL;
+	}
+	struct debug_file *file = debug_file_create(fd, NULL);
+
+	/* The file itself is in memory too. */
+	if (file && !budget_take(&file->held_bytes, lseek(fd, 0, SEEK_END)))
+		g_clear_pointer(&file, debug_file_destroy);
+	return file;
 }

@@ -8,6 +8,7 @@ struct debug_file {
 	Elf *elf;
 	char *path;	  /* under the root where it was found; NULL if it has none */
 	bool is_packaged; /* it lies where the distribution installs them */
+	size_t held_bytes;
 };
 
 /*

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "process/image.h"
+#include "stacks/budget.h"
 #include "stacks/debug_file.h"
 #include "stacks/die_name.h"
 #include "stacks/dwarf_file.h"
@@ -16,6 +17,7 @@ struct debug_info {
 	Dwarf *dwarf;
 	Dwarf *shared;
 	struct scopes *scopes;
+	size_t held_bytes;
 
 	GHashTable *names;  /* by the address of the function's declaration */
 	GHashTable *frames; /* a set */
@@ -62,10 +64,10 @@ static void read_dwarf(struct debug_info *info, Elf *elf, int fd, const char *pa
 		if (!shared)
 			return;
 		/* One that holds only strings does not count as DWARF, and stays NULL. */
-		info->shared = dwarf_file_open(shared->fd, path, false);
+		info->shared = dwarf_file_open(shared->fd, path, false, &info->held_bytes);
 		debug_file_destroy(shared);
 	}
-	info->dwarf = dwarf_file_open(fd, path, info->with_lines);
+	info->dwarf = dwarf_file_open(fd, path, info->with_lines, &info->held_bytes);
 	if (info->dwarf && info->shared)
 		dwarf_setalt(info->dwarf, info->shared);
 	info->scopes = info->dwarf ? scopes_create(info->dwarf) : NULL;
@@ -117,6 +119,7 @@ void debug_info_destroy(struct debug_info *info)
 	g_hash_table_destroy(info->frames);
 	g_string_chunk_free(info->strings);
 	g_ptr_array_unref(info->result);
+	budget_give_back(&info->held_bytes);
 	g_free(info);
 }
 

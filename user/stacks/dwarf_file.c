@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "stacks/budget.h"
+
 /* Some three seconds of inflating, and all of it stays in memory. */
 #define MAX_DWARF_BYTES (512 * MIB)
 
@@ -89,19 +91,22 @@ static size_t hide_sections(Elf *elf, int fd, bool with_lines)
 	return total_bytes;
 }
 
-Dwarf *dwarf_file_open(int fd, const char *path, bool with_lines)
+Dwarf *dwarf_file_open(int fd, const char *path, bool with_lines, size_t *held_bytes)
 {
 	g_autoptr(Elf) elf = elf_file_open(fd);
 
 	if (!elf || elf_getident(elf, NULL)[EI_DATA] != ELFDATA2LSB)
 		return NULL;
-	if (hide_sections(elf, fd, with_lines) >= MAX_DWARF_BYTES) {
+	size_t bytes = hide_sections(elf, fd, with_lines);
+
+	if (bytes >= MAX_DWARF_BYTES) {
 		warn_once(
 			"%s has too much DWARF to give inlined frames and lines; build it with -g1",
 			path);
 		return NULL;
 	}
-	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	Dwarf *dwarf =
+		budget_take(held_bytes, bytes) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 
 	if (dwarf)
 		elf = NULL;

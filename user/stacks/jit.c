@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "process/map_place.h"
+#include "stacks/budget.h"
 #include "stacks/jit_map.h"
 
 /* Most of a million functions, which take a few times as much of our memory. */
@@ -15,11 +16,16 @@
 /* A few lines with their addresses: enough to tell a file that grew from one written anew. */
 #define TAIL_BYTES 256
 
+/* Ten times what parsing takes, lest a map that is rewritten all the time stall the recorder. */
+#define REST_NS_PER_BYTE 200
+
 struct jit {
 	struct map_place *place; /* or NULL */
 	struct jit_map *map;
 	int64_t read_ns;
+	int64_t rested_ns; /* when it may be read from its start again */
 	size_t read_bytes;
+	size_t held_bytes;
 	char tail[TAIL_BYTES]; /* the end of what has been read */
 };
 
@@ -29,7 +35,16 @@ static void jit_destroy(void *data)
 
 	g_clear_pointer(&jit->place, map_place_destroy);
 	jit_map_destroy(jit->map);
+	budget_give_back(&jit->held_bytes);
 	g_free(jit);
+}
+
+static void forget_names(struct jit *jit)
+{
+	jit_map_destroy(jit->map);
+	jit->map = jit_map_create();
+	jit->read_bytes = 0;
+	budget_give_back(&jit->held_bytes);
 }
 
 static void read_tail(int fd, size_t end, char tail[TAIL_BYTES])
@@ -41,7 +56,8 @@ static void read_tail(int fd, size_t end, char tail[TAIL_BYTES])
 		tail[0] = '\0';
 }
 
-static void read_new_lines(struct jit *jit, int fd)
+/* False if the map is too large to keep. */
+static bool read_new_lines(struct jit *jit, int fd)
 {
 	g_autofree char *chunk = g_malloc(CHUNK_BYTES);
 
@@ -50,16 +66,16 @@ static void read_new_lines(struct jit *jit, int fd)
 		size_t used_bytes = got_bytes > 0 ? jit_map_add(jit->map, chunk, got_bytes) : 0;
 
 		if (!used_bytes)
-			return;
+			return true;
 		jit->read_bytes += used_bytes;
+		budget_give_back(&jit->held_bytes);
+		if (!budget_take(&jit->held_bytes, jit->read_bytes + jit_map_bytes(jit->map)))
+			return false;
 	}
-	/* The lines that we leave unread may have overruled any of the others. */
 	warn_once("a perf map is larger than %zu MiB, so its names are not used; "
 		  "restart the program that writes it",
 		  MAX_MAP_BYTES / MIB);
-	g_clear_pointer(&jit->place, map_place_destroy);
-	jit_map_destroy(jit->map);
-	jit->map = jit_map_create();
+	return false;
 }
 
 static void catch_up(struct jit *jit)
@@ -71,12 +87,19 @@ static void catch_up(struct jit *jit)
 		return;
 	/* A JVM writes the whole file each time that it is asked. */
 	read_tail(fd, jit->read_bytes, tail);
-	if (memcmp(tail, jit->tail, TAIL_BYTES) != 0) {
-		jit_map_destroy(jit->map);
-		jit->map = jit_map_create();
-		jit->read_bytes = 0;
+	bool rewritten = memcmp(tail, jit->tail, TAIL_BYTES) != 0;
+
+	if (rewritten && jit->read_ns < jit->rested_ns)
+		return;
+	if (rewritten)
+		forget_names(jit);
+	/* The lines that we leave unread may have overruled any of the others. */
+	if (!read_new_lines(jit, fd)) {
+		g_clear_pointer(&jit->place, map_place_destroy);
+		forget_names(jit);
 	}
-	read_new_lines(jit, fd);
+	if (rewritten)
+		jit->rested_ns = jit->read_ns + (int64_t)jit->read_bytes * REST_NS_PER_BYTE;
 	read_tail(fd, jit->read_bytes, jit->tail);
 }
 

@@ -6,6 +6,9 @@
 /* Enough for a method with its signature or its file; a regular expression's name can be longer. */
 #define MAX_LINE_BYTES KIB
 
+/* A range with its node in the tree, or a frame with its slot in the table. */
+#define ENTRY_BYTES ((size_t)128)
+
 struct range {
 	uint64_t start;
 	uint64_t end;
@@ -116,4 +119,9 @@ struct frame *jit_map_find(const struct jit_map *map, uint64_t address)
 	const struct range *range = first_ending_above(map, address);
 
 	return range && range->start <= address ? range->frame : NULL;
+}
+
+size_t jit_map_bytes(const struct jit_map *map)
+{
+	return ENTRY_BYTES * (g_tree_nnodes(map->ranges) + g_hash_table_size(map->frames));
 }

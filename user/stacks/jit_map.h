@@ -13,3 +13,6 @@ size_t jit_map_add(struct jit_map *map, const char *text, size_t text_bytes);
 
 /* A frame that the map owns, or NULL. */
 struct frame *jit_map_find(const struct jit_map *map, uint64_t address);
+
+/* About how much memory it takes, apart from the text of its names. */
+size_t jit_map_bytes(const struct jit_map *map);

@@ -2,6 +2,7 @@
 
 #include "process/elf_file.h"
 #include "stacks/bare_code.h"
+#include "stacks/budget.h"
 #include "stacks/cfi.h"
 #include "stacks/debug_info.h"
 #include "stacks/go.h"
@@ -25,6 +26,7 @@ struct module {
 	GHashTable *sites;
 	GHashTable *functions;
 	struct go_table go;
+	size_t held_bytes;
 
 	/* All NULL if the file is no ELF that we can read. */
 	Elf *elf;
@@ -51,6 +53,7 @@ static void module_destroy(void *data)
 	g_clear_pointer(&module->debug_info, debug_info_destroy);
 	g_clear_pointer(&module->cfi, cfi_destroy);
 	elf_end(module->elf);
+	budget_give_back(&module->held_bytes);
 	g_free(module);
 }
 
@@ -66,7 +69,7 @@ struct module *module_of(struct mapped_file *file, const struct image *image, bo
 	module->fd = mapped_file_fd(file);
 	module->sites = keyed_table(g_free);
 	module->functions = keyed_table(function_destroy);
-	module->elf = elf_file_open(module->fd);
+	module->elf = budget_open_elf(&module->held_bytes, module->fd);
 	if (module->elf) {
 		module->is_native = gelf_getehdr(module->elf, &header) &&
 				    header.e_machine == ARCH_MACHINE &&

@@ -25,8 +25,13 @@ struct symbols {
 Elf_Data *symbol_strings(Elf *elf, Elf_Scn *table)
 {
 	GElf_Shdr header;
-	Elf_Data *data = gelf_getshdr(table, &header)
-				 ? elf_file_data(elf_getscn(elf, header.sh_link))
+
+	if (!gelf_getshdr(table, &header) ||
+	    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+		return NULL;
+	Elf_Scn *strings = elf_getscn(elf, header.sh_link);
+	Elf_Data *data = gelf_getshdr(strings, &header) && header.sh_type == SHT_STRTAB
+				 ? elf_file_data(strings)
 				 : NULL;
 
 	return data && data->d_size && !((char *)data->d_buf)[data->d_size - 1] ? data : NULL;
