@@ -163,6 +163,20 @@ def test_a_second_signal_restores_the_terminal_and_loses_no_output(top, folder):
     assert "stubborn" in terminal.finish(status=128 + signal.SIGTERM)
 
 
+def test_output_is_trimmed_while_a_command_is_slow_to_end(top, folder):
+    terminal = top("--", "sh", "-c", "trap 'head -c 20M /dev/zero; touch told' TERM; "
+                   "echo $$ > sh.pid; echo stubborn; until [ -e done ]; do sleep 0.1; done; "
+                   "truncate -s 0 /dev/stdout", env=(f"TMPDIR={folder}",))
+    terminal.expect("output: stubborn")
+    spool = f"/proc/{int((folder / 'sh.pid').read_text())}/fd/1"
+    assert os.readlink(spool).startswith(str(folder))
+    terminal.press("q")
+    wait_for((folder / "told").exists, "the output")
+    wait_for(lambda: os.stat(spool).st_blocks * 512 < 5e6, "the output to be trimmed")
+    (folder / "done").touch()
+    terminal.finish()
+
+
 def test_a_command_gets_neither_the_keys_nor_the_screen(top, folder):
     terminal = top("--", "sh", "-c", "cat; echo first; echo second >&2; "
                    "until [ -e done ]; do sleep 0.1; done; exit 7")

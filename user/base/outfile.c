@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -162,4 +164,20 @@ void outfile_abandon(struct outfile *file)
 	g_clear_pointer(&file->stream, fclose);
 	g_clear_pointer(&file->path, g_free);
 	g_clear_pointer(&file->temporary, g_free);
+}
+
+int nameless_file(GError **error)
+{
+	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "cprof-bpf-XXXXXX", NULL);
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path);
+	else
+		fd = memfd_create("cprof-bpf", MFD_CLOEXEC);
+	if (fd < 0)
+		fail(error,
+		     "cannot make a temporary file: %s; raise the limits that ulimit -a shows",
+		     g_strerror(errno));
+	return fd;
 }

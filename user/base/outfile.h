@@ -30,3 +30,6 @@ bool stream_has_lost_reader(FILE *stream);
 
 /* Flushes a stream. A reader who has gone away is no error. */
 bool stream_finish(FILE *stream, const char *name, GError **error);
+
+/* A file with no name in $TMPDIR, or in memory if none can be made there. Or -1. */
+int nameless_file(GError **error);

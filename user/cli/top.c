@@ -20,7 +20,7 @@
 /* A key that is held down moves the cursor, and only where it stops is diagnosed. */
 #define SETTLE_NS (60 * NS_PER_MS)
 
-/* How often a command's output is looked at and trimmed. */
+/* How often a command's output is looked at. */
 #define MAX_SLEEP_NS (250 * NS_PER_MS)
 
 static struct diagnosis *diagnose_choice(struct job *job, const struct view *view, GError **error)

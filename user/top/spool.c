@@ -1,24 +1,20 @@
 #include "top/spool.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/outfile.h"
 
 #define KEPT_BYTES ((off_t)MIB)
 #define MAX_LINE_BYTES 1024
 
 int spool_create(GError **error)
 {
-	int fd = memfd_create("cprof-bpf output", MFD_CLOEXEC);
+	int fd = nameless_file(error);
 
-	if (fd < 0)
-		fail(error,
-		     "cannot make a file in memory: %s; raise the limits that ulimit -a shows",
-		     g_strerror(errno));
-	else
+	if (fd >= 0)
 		fcntl(fd, F_SETFL, O_APPEND);
 	return fd;
 }

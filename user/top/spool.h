@@ -1,5 +1,5 @@
 /*
- * Holds what would have gone to the terminal while the view has it. It is a file in memory and no
+ * Holds what would have gone to the terminal while the view has it. It is a temporary file and no
  * pipe, so that a writer never waits for us, nor dies when we have gone.
  */
 #pragma once

@@ -17,6 +17,8 @@
 /* How long the rest of an arrow key may take to follow its Escape. */
 #define ESCAPE_MS 50
 
+#define TRIM_GAP_US (250 * G_TIME_SPAN_MILLISECOND)
+
 #define STREAMS 3
 #define OUR_PREFIX "cprof-bpf: "
 
@@ -24,6 +26,8 @@ static struct {
 	int real_fds[STREAMS];
 	FILE *real_stderr, *in, *out;
 	int messages_fd, output_fd;
+	GThread *trimmer;
+	GAsyncQueue *trimmer_stop;
 	SCREEN *screen;
 	struct termios modes;
 	char farewell[256]; /* what endwin() would send */
@@ -105,8 +109,21 @@ static void replay(void)
 	spool_replay(tty.messages_fd, tty.real_fds[STDERR_FILENO]);
 }
 
+/* Apart from the drawing, which ends before the command does, and which Ctrl-S stops. */
+static void *keep_trimming(G_GNUC_UNUSED void *context)
+{
+	while (!g_async_queue_timeout_pop(tty.trimmer_stop, TRIM_GAP_US) && tty.holding)
+		spool_trim(tty.output_fd);
+	return NULL;
+}
+
 void terminal_release(void)
 {
+	if (tty.trimmer) {
+		g_async_queue_push(tty.trimmer_stop, &tty);
+		g_thread_join(g_steal_pointer(&tty.trimmer));
+		g_async_queue_unref(tty.trimmer_stop);
+	}
 	replay();
 	for (int fd = 0; fd < STREAMS; fd++)
 		dup2(tty.real_fds[fd], fd);
@@ -120,6 +137,8 @@ bool terminal_open_screen(GError **error)
 	const char *no_colour = g_getenv("NO_COLOR");
 
 	setlocale(LC_CTYPE, "");
+	tty.trimmer_stop = g_async_queue_new();
+	tty.trimmer = g_thread_new("cprof-bpf", keep_trimming, NULL);
 	tcgetattr(terminal_keys_fd(), &tty.modes);
 	tty.on_screen = true;
 	tty.screen = newterm(NULL, tty.out, tty.in);
@@ -165,7 +184,6 @@ void terminal_collect(struct view *view)
 	g_autofree char *message = spool_last_line(tty.messages_fd);
 	size_t skipped = message && g_str_has_prefix(message, OUR_PREFIX) ? strlen(OUR_PREFIX) : 0;
 
-	spool_trim(tty.output_fd);
 	g_free(view->warning);
 	g_free(view->output);
 	view->warning = message ? g_strdup(message + skipped) : NULL;

@@ -6,7 +6,7 @@
 /*
  * Fails unless there is a terminal that can show the view. From here on, our own messages and the
  * output of a command that is started next are held back, and the command's input is empty. Call
- * it, and terminal_release(), while the process has one thread.
+ * it, and terminal_release(), while you have no other thread.
  */
 bool terminal_claim(GError **error);
 
@@ -23,5 +23,5 @@ void terminal_rescue(void);
 /* Readable when a key has been pressed. */
 int terminal_keys_fd(void);
 
-/* Gives the view the last lines of what is held back, and keeps that within bounds. */
+/* Gives the view the last lines of what is held back. */
 void terminal_collect(struct view *view);
