@@ -102,6 +102,18 @@ def test_each_format_and_filter_is_what_report_prints(cprof, serve, recording):
     server.process.finish()
 
 
+def test_an_answer_waits_in_tmpdir_and_one_that_does_not_fit_is_refused(serve, recording, folder):
+    (folder / "small").mkdir()
+    server = serve(recording, under=(
+        "unshare", "--mount", "sh", "-c",
+        'mount -t tmpfs -o size=16k none small && TMPDIR=small exec "$@"', "sh"))
+    reply = server.ask("/report.trace.json")
+    assert reply.status == 500 and "set TMPDIR" in reply.text
+    wait_for(lambda: server.ask("/metrics").status == 200, "the room to come back")
+    server = serve(recording, under=("env", "TMPDIR=absent"))
+    assert json.loads(server.get("/report.trace.json"))
+
+
 def test_metrics_hold_a_bounded_number_of_gauges(cprof, serve, build, folder, spawn):
     profile = cprof.record("--", build("gauges.c"), 40, "markers", "many")
     text = serve(profile.recording).get("/metrics")

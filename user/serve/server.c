@@ -1,10 +1,12 @@
 #include "serve/server.h"
 
+#include <fcntl.h>
 #include <microhttpd.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/outfile.h"
 #include "base/text.h"
 #include "serve/token.h"
 
@@ -87,9 +89,9 @@ static void drop_slow_clients(struct server *server)
 			shutdown((int)client->fd, SHUT_RDWR);
 }
 
-/* Takes over `body`. */
+/* Takes over `response`, which may be NULL. */
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, const char *type,
-			     char *body, size_t body_bytes)
+			     struct MHD_Response *response)
 {
 	bool page = g_str_has_prefix(type, "text/html") || g_str_has_prefix(type, "image/svg");
 	const char *const headers[][2] = {
@@ -103,13 +105,9 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status,
 		{ "Allow", "GET, HEAD" },
 		{ "WWW-Authenticate", status == MHD_HTTP_UNAUTHORIZED ? "Bearer" : NULL },
 	};
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(body_bytes, body, MHD_RESPMEM_MUST_FREE);
 
-	if (!response) {
-		free(body);
+	if (!response)
 		return MHD_NO;
-	}
 	for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
 		if (headers[i][1])
 			MHD_add_response_header(response, headers[i][0], headers[i][1]);
@@ -122,9 +120,10 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status,
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why)
 {
 	g_autofree char *clean = text_clean(why, -1);
-	char *line = g_strconcat(clean, "\n", NULL);
+	g_autofree char *line = g_strconcat(clean, "\n", NULL);
 
-	return reply(connection, status, "text/plain; charset=utf-8", line, strlen(line));
+	return reply(connection, status, "text/plain; charset=utf-8",
+		     MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_COPY));
 }
 
 static bool has_token(const struct server *server, struct MHD_Connection *connection)
@@ -165,16 +164,29 @@ static unsigned status_of(const GError *error)
 		       : MHD_HTTP_INTERNAL_SERVER_ERROR;
 }
 
+static enum MHD_Result reply_with_file(struct MHD_Connection *connection, const char *type, int fd)
+{
+	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	struct MHD_Response *response =
+		own_fd < 0 ? NULL : MHD_create_response_from_fd64(lseek(fd, 0, SEEK_END), own_fd);
+
+	if (!response)
+		close_fd(&own_fd);
+	return reply(connection, MHD_HTTP_OK, type, response);
+}
+
+/* The answer waits in a file: a trace grows with the recording, and a client may be slow. */
 static enum MHD_Result answer(struct server *server, struct MHD_Connection *connection,
 			      const struct route *route)
 {
 	struct request request = { .service = server->service, .route = route };
-	char *body = NULL;
-	size_t body_bytes = 0;
-	FILE *out = open_memstream(&body, &body_bytes);
+	int fd = nameless_file(NULL);
+	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
 
-	if (!out)
+	if (!out) {
+		close_fd(&fd);
 		return MHD_NO;
+	}
 	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &request);
 	set_limit(server, connection, INT64_MAX);
 	if (!request.error)
@@ -182,14 +194,15 @@ static enum MHD_Result answer(struct server *server, struct MHD_Connection *conn
 	set_limit(server, connection, now_ns() + FETCHING_NS);
 	selection_clear(&request.query.selection);
 	g_autoptr(GError) error = request.error;
-	bool cut_short = ferror(out);
 
-	if ((fclose(out) || cut_short) && !error)
-		fail(&error, "the answer does not fit in memory; ask for fewer steps");
-	if (!error)
-		return reply(connection, MHD_HTTP_OK, route->content_type, body, body_bytes);
-	free(body);
-	return refuse(connection, status_of(error), error->message);
+	if ((fflush(out) || ferror(out)) && !error)
+		fail(&error, "the answer does not fit in %s; ask for fewer steps, or set TMPDIR",
+		     g_get_tmp_dir());
+	enum MHD_Result result = error ? refuse(connection, status_of(error), error->message)
+				       : reply_with_file(connection, route->content_type, fd);
+
+	fclose(out);
+	return result;
 }
 
 /* It answers at the first call, which comes after the headers, so that no body is ever read. */
