@@ -120,6 +120,23 @@ def test_periods_that_nobody_reads_any_more_end_the_run(cprof, spinner, closed_p
     assert len(process.stderr.splitlines()) == 1
 
 
+def test_periods_do_not_pile_up_behind_a_full_pipe(cprof, spinner, folder):
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    process = cprof.spawn("--every", "500ms", "-o", "%t.cprof", "-p", spinner().pid, stdout=writer)
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        process.expect("cprof-bpf: warning: the outputs fall behind")
+        time.sleep(1.1)
+        # One is being written, three wait, and one is being recorded.
+        assert len(list(folder.glob("*.cprof"))) <= 5
+        pipe.read1()
+        wait_for(lambda: len(list(folder.glob("*.cprof"))) > 5, "the next period")
+        process.signal(signal.SIGTERM)
+        pipe.read()
+    process.finish()
+
+
 def test_a_disk_that_fills_up_is_an_error_and_what_was_recorded_opens(cprof, spawn, team, folder):
     (folder / "disk").mkdir()
     holder = spawn("unshare", "--mount", "sh", "-c",

@@ -8,6 +8,9 @@
 #include "cli/signals.h"
 #include "recording/writer.h"
 
+/* Enough to ride out one slow report. Each has a recording on the disk, beyond --keep. */
+#define MAX_WAITING 3
+
 struct periods {
 	const struct options *options;
 	GThreadPool *writer;
@@ -97,6 +100,15 @@ void periods_add(struct periods *periods, struct period *period)
 {
 	g_thread_pool_push(periods->writer, g_memdup2(period, sizeof(*period)), NULL);
 	period->recording = NULL;
+}
+
+bool periods_are_behind(struct periods *periods)
+{
+	if (g_thread_pool_unprocessed(periods->writer) < MAX_WAITING)
+		return false;
+	warn_once("the outputs fall behind, so a period is made longer; read them sooner, or raise "
+		  "--every");
+	return true;
 }
 
 bool periods_finish(struct periods *periods, GError **error)

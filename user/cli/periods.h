@@ -18,5 +18,8 @@ bool periods_name_next(struct periods *periods, struct period *period, GError **
 /* Takes over a finished one. */
 void periods_add(struct periods *periods, struct period *period);
 
+/* True, with a warning, while so many wait to be written that the present one should go on. */
+bool periods_are_behind(struct periods *periods);
+
 /* Waits for all results, and reports the first failure. */
 bool periods_finish(struct periods *periods, GError **error);

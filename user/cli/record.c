@@ -74,7 +74,7 @@ static bool sample(const struct options *options, struct session *session, struc
 
 	announce(options, session_run(session));
 	while (session_advance(session, error)) {
-		if (session_period_is_over(session) &&
+		if (session_period_is_over(session) && !periods_are_behind(periods) &&
 		    !next_period(session, periods, period, error))
 			break;
 		if (on_terminal && now_ns() >= shown_ns + STATUS_GAP_NS) {
