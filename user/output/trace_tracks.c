@@ -14,6 +14,11 @@ struct process {
 	json_int_t pid;
 };
 
+struct leader {
+	int64_t key; /* of its host and PID */
+	const char *name;
+};
+
 struct lane {
 	json_int_t tid;
 	json_int_t free_us;
@@ -27,7 +32,7 @@ struct track {
 struct tracks {
 	const struct job *job;
 	struct json_list *events;
-	GHashTable *processes, *of_steps, *of_threads;
+	GHashTable *leaders, *processes, *of_steps, *of_threads;
 	GHashTable *taken_pids, *taken_tids;
 	json_int_t next_id;
 };
@@ -41,14 +46,26 @@ struct tracks *tracks_create(const struct job *job, struct json_list *events)
 				   keyed_table(g_free),
 				   keyed_table(g_free),
 				   keyed_table(g_free),
+				   keyed_table(g_free),
 				   g_hash_table_new(NULL, NULL),
 				   g_hash_table_new(NULL, NULL),
 				   FIRST_MADE_UP_ID };
+	for (guint i = 0; i < job->threads->len; i++) {
+		const struct job_thread *thread = job_thread_at(job, i);
+
+		if (thread->row.tid != thread->row.pid)
+			continue;
+		struct leader *leader = keyed_get(
+			tracks->leaders, key_pair(thread->host, thread->row.pid), sizeof(*leader));
+
+		leader->name = leader->name ?: thread->row.name;
+	}
 	return tracks;
 }
 
 void tracks_destroy(struct tracks *tracks)
 {
+	g_hash_table_unref(tracks->leaders);
 	g_hash_table_unref(tracks->processes);
 	g_hash_table_unref(tracks->of_steps);
 	g_hash_table_unref(tracks->of_threads);
@@ -72,15 +89,12 @@ static void put_name(struct tracks *tracks, const char *what, struct slot slot, 
 				"tid", slot.tid, "args", "name", name));
 }
 
-static const char *process_name(const struct job *job, const struct job_thread *member)
+static const char *process_name(const struct tracks *tracks, const struct job_thread *member)
 {
-	for (guint i = 0; i < job->threads->len; i++) {
-		const struct job_thread *thread = job_thread_at(job, i);
+	const struct leader *leader =
+		keyed_find(tracks->leaders, key_pair(member->host, member->row.pid));
 
-		if (thread->host == member->host && thread->row.tid == member->row.pid)
-			return thread->row.name;
-	}
-	return member->row.name;
+	return leader ? leader->name : member->row.name;
 }
 
 /* A host's steps belong to none of its processes, and get one of their own. */
@@ -93,8 +107,7 @@ static json_int_t process_of(struct tracks *tracks, const struct episode *episod
 
 	if (process->pid)
 		return process->pid;
-	g_autoptr(GString) name =
-		g_string_new(thread ? process_name(tracks->job, thread) : "steps");
+	g_autoptr(GString) name = g_string_new(thread ? process_name(tracks, thread) : "steps");
 
 	process->pid = claim_id(tracks, tracks->taken_pids, thread ? thread->row.pid : 0);
 	if (thread && process->pid != thread->row.pid)
