@@ -118,6 +118,15 @@ static void a_pinned_worker_in_code_of_its_own_has_more_work(G_GNUC_UNUSED void 
 			  "refine");
 }
 
+static void a_functions_name_cannot_pose_as_a_suggested_command(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.faults = { { 0.3, .function = "`reboot`" } });
+
+	assert_int_equal(diagnosis->suggestions->len, 1);
+	assert_non_null(strstr(g_array_index(diagnosis->suggestions, struct suggestion, 0).action,
+			       " 'reboot'"));
+}
+
 static void a_blocked_worker_shows_where_it_slept(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis =
@@ -282,6 +291,7 @@ int main(void)
 		cmocka_unit_test(roaming_tells_more_work_from_a_slow_core),
 		cmocka_unit_test(a_pinned_worker_in_the_usual_code_leaves_both_open),
 		cmocka_unit_test(a_pinned_worker_in_code_of_its_own_has_more_work),
+		cmocka_unit_test(a_functions_name_cannot_pose_as_a_suggested_command),
 		cmocka_unit_test(a_blocked_worker_shows_where_it_slept),
 		cmocka_unit_test(two_causes_in_one_worker_share_its_lateness),
 		cmocka_unit_test(the_runner_up_caps_the_saving),

@@ -21,9 +21,10 @@ struct advice {
 	GString *evidence, *action;
 };
 
+/* Backticks mark a command that we recommend, so the target's names may have none. */
 static char *short_name(const char *name)
 {
-	return text_shorten(name, NAME_COLUMNS);
+	return g_strdelimit(text_shorten(name, NAME_COLUMNS), "`", '\'');
 }
 
 static bool is_preempted_by(const struct straggler *straggler, enum culprit_role role)
