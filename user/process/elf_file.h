@@ -19,5 +19,8 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* A section's contents, which `elf` owns. NULL if it is missing, unreadable or too large. */
 Elf_Data *elf_file_data(Elf_Scn *section);
 
+/* The string table that a symbol table names. Its last byte is a NUL. Or NULL. */
+Elf_Data *symbol_strings(Elf *elf, Elf_Scn *table);
+
 /* Never NULL. */
 const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header);

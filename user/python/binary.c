@@ -5,7 +5,6 @@
 
 #include "process/elf_file.h"
 #include "python/layouts.h"
-#include "stacks/symbols.h"
 
 enum exported {
 	RUNTIME,

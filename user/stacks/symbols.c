@@ -22,21 +22,6 @@ struct symbols {
 	bool is_complete;
 };
 
-Elf_Data *symbol_strings(Elf *elf, Elf_Scn *table)
-{
-	GElf_Shdr header;
-
-	if (!gelf_getshdr(table, &header) ||
-	    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-		return NULL;
-	Elf_Scn *strings = elf_getscn(elf, header.sh_link);
-	Elf_Data *data = gelf_getshdr(strings, &header) && header.sh_type == SHT_STRTAB
-				 ? elf_file_data(strings)
-				 : NULL;
-
-	return data && data->d_size && !((char *)data->d_buf)[data->d_size - 1] ? data : NULL;
-}
-
 static Elf_Scn *find_table(Elf *elf, uint32_t type)
 {
 	GElf_Shdr header;

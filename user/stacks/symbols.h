@@ -31,8 +31,5 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 /* As the file has it: mangled, and perhaps with a version. */
 const char *symbols_name(const struct symbols *symbols, const struct symbol *symbol);
 
-/* The string table that a symbol table names. Its last byte is a NUL. Or NULL. */
-Elf_Data *symbol_strings(Elf *elf, Elf_Scn *table);
-
 /* Demangled, with no version, parameters or hash. The caller frees it. */
 char *readable_name(const char *symbol);
