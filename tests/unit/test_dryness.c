@@ -12,12 +12,12 @@
 static struct gauge judge(uint32_t seed, int dry_every, int64_t stall_ns, int64_t dry_site_ns)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	g_autoptr(GArray) spans = array_of(struct span);
+	g_autoptr(GArray) spans = array_of(struct gauged_span);
 	struct gauge gauge = { 0 };
 
 	for (int step = 0; step < STEPS; step++) {
 		bool dry = step % dry_every == 0;
-		struct span span = { .usual_ns = dry ? dry_site_ns : STEP_NS, .dry = dry };
+		struct gauged_span span = { .usual_ns = dry ? dry_site_ns : STEP_NS, .dry = dry };
 
 		span.duration_ns = span.usual_ns + (dry ? stall_ns : 0) +
 				   (int64_t)(STEP_NS * g_rand_double_range(random, -0.3, 0.3)) +

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/significance.h"
+#include "base/quantile.h"
 
 /* Less lateness than this, of the step at one site and of the job in all, is not worth a word. */
 #define MIN_LATE_SHARE 0.05

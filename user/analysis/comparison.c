@@ -1,6 +1,7 @@
 /* Chooses what makes two runs comparable, cuts each into stretches, and compares their steps. */
 #include "analysis/comparison_parts.h"
 #include "analysis/timeline.h"
+#include "base/quantile.h"
 
 /* A stretch needs some five steps to have a 90th percentile that is not just one of few. */
 #define MIN_STEPS_FOR_TAILS 50

@@ -108,6 +108,16 @@ static inline int64_t parts_sum(const struct parts *parts)
 	       parts->interrupts_ns + parts->steal_ns;
 }
 
+/* The same, for going through them. */
+struct named_parts {
+	struct {
+		const char *name;
+		int64_t ns;
+	} at[sizeof(struct parts) / sizeof(int64_t)];
+};
+
+struct named_parts parts_by_name(const struct parts *parts);
+
 enum culprit_role {
 	CULPRIT_STRANGER,
 	CULPRIT_TARGET,

@@ -9,7 +9,7 @@
 #define MIN_SLOWDOWN 0.1
 #define MIN_SAVING 0.02
 
-static int64_t excess_of(const struct span *span)
+static int64_t excess_of(const struct gauged_span *span)
 {
 	return span->duration_ns - span->usual_ns;
 }
@@ -22,7 +22,7 @@ static int by_excess(const void *a, const void *b)
 /* The Mann-Whitney test: ranks keep one hiccup in a dry step from deciding it. */
 static double chance_of_ranks(GArray *spans, double dry, double fed)
 {
-	const struct span *all = (const void *)spans->data;
+	const struct gauged_span *all = (const void *)spans->data;
 	double rank_sum = 0;
 
 	g_array_sort(spans, by_excess);
@@ -44,7 +44,7 @@ void judge_dryness(struct gauge *gauge, GArray *spans, guint gauges)
 		double count, total_ns, excess_ns;
 	} dry = { 0 }, fed = { 0 };
 
-	array_each(struct span, span, spans) {
+	array_each(struct gauged_span, span, spans) {
 		typeof(dry) *side = span->dry ? &dry : &fed;
 
 		side->count++;

@@ -4,7 +4,7 @@
 #include "analysis/diagnosis.h"
 
 /* A step or, where there are none, the time from one reading to its thread's next. */
-struct span {
+struct gauged_span {
 	int64_t duration_ns;
 	int64_t usual_ns; /* of its site, so that long and short kinds of step compare fairly */
 	bool dry;

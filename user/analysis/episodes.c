@@ -1,5 +1,6 @@
 #include "analysis/episodes.h"
 
+#include "base/quantile.h"
 #include "base/search.h"
 
 struct opening {

@@ -1,5 +1,7 @@
 #include "analysis/evidence.h"
 
+#include "base/quantile.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,14 +79,12 @@ struct view {
 static struct lateness compare(const struct view *view, size_t rank)
 {
 	struct lateness lateness = { .steps = 1 };
-	size_t others = view->group_count - 1;
 
-	if (!others)
+	if (view->group_count == 1)
 		return lateness;
-	size_t low = (others - 1) / 2, high = others / 2;
+	struct middle middle = middle_of_others(view->group_count, rank);
 	const struct share *own = view->groups[rank];
-	const struct share *a = view->groups[low + (low >= rank)];
-	const struct share *b = view->groups[high + (high >= rank)];
+	const struct share *a = view->groups[middle.low], *b = view->groups[middle.high];
 
 	for (int part = 0; part < PART_COUNT; part++)
 		lateness.excess_ns[part] =

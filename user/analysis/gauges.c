@@ -62,8 +62,8 @@ static void add_reading(const struct timeline *timeline, struct tally *tally,
 	struct levels levels = { 1, reading->value, reading->value, (double)reading->value };
 	struct by_thread *thread =
 		keyed_get(tally->threads, reading->thread->index, sizeof(*thread));
-	struct span since = { reading->time_ns - thread->last.time_ns,
-			      .dry = is_dry(thread->last.value) };
+	struct gauged_span since = { reading->time_ns - thread->last.time_ns,
+				     .dry = is_dry(thread->last.value) };
 
 	add_levels(&tally->gauge.levels, &levels);
 	/* Windows are all as long, so there the wait shows in when the next reading comes. */
@@ -115,7 +115,7 @@ static void read_names(struct inquiry *inquiry, uint32_t host, GHashTable *talli
 			*tally = (struct tally){ { name, label, .worker = { "", "" } },
 						 keyed_table(g_free),
 						 keyed_table(g_free),
-						 array_of(struct span) };
+						 array_of(struct gauged_span) };
 			g_hash_table_insert(tallies, g_steal_pointer(&key), tally);
 		}
 		g_hash_table_insert(by_id, GSIZE_TO_POINTER(row_number(&row, 0)), tally);
@@ -160,9 +160,9 @@ static void count_steps(const struct timeline *timeline, struct tally *tally)
 
 	table_each(struct in_step, in_step, tally->steps) {
 		const struct step *step = timeline_step(timeline, in_step->index);
-		struct span span = { step->duration_ns,
-				     timeline_site(timeline, step->site)->median_ns,
-				     is_dry(in_step->levels.min) };
+		struct gauged_span span = { step->duration_ns,
+					    timeline_site(timeline, step->site)->median_ns,
+					    is_dry(in_step->levels.min) };
 
 		gauge->steps++;
 		gauge->dry_steps += span.dry;

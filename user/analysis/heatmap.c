@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/timeline.h"
+#include "base/quantile.h"
 
 /* 256 lanes get all the columns, and more lanes get fewer. */
 #define MAX_CELLS (INT64_C(256) * HEATMAP_MAX_COLUMNS)
@@ -108,15 +109,12 @@ static void add_lateness(struct builder *builder, enum kind kind, int column, st
 		    g_hash_table_add(builder->seen_cores, GUINT_TO_POINTER(share->core)))
 			g_ptr_array_add(builder->lasts, share);
 	struct share **lasts = (struct share **)builder->lasts->pdata;
-	size_t others = builder->lasts->len - 1, low = (others - 1) / 2, high = others / 2;
 
 	for (size_t rank = 0; rank < builder->lasts->len; rank++) {
-		int64_t own_ns = lasts[rank]->work_ns, usual_ns = own_ns;
+		struct middle middle = middle_of_others(builder->lasts->len, rank);
+		int64_t own_ns = lasts[rank]->work_ns;
+		int64_t usual_ns = (lasts[middle.low]->work_ns + lasts[middle.high]->work_ns) / 2;
 
-		if (others)
-			usual_ns = (lasts[low + (low >= rank)]->work_ns +
-				    lasts[high + (high >= rank)]->work_ns) /
-				   2;
 		add_heat(lane_of(builder, kind, lasts[rank]), column, own_ns - usual_ns, own_ns);
 	}
 }

@@ -1,5 +1,6 @@
 /* How long steps take, where their time goes, and which sites lose the most. */
 #include "analysis/inquiry.h"
+#include "base/quantile.h"
 
 #define MAX_BINS 1000
 #define MAX_SITES_LISTED 100

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/join.h"
+#include "base/quantile.h"
 #include "recording/schema.h"
 
 /* A slow step takes half as long again as its site's median, and lies well outside the spread. */
@@ -18,19 +19,6 @@
  * out: a window is a millisecond at least, and a recorder counts its own CPU time at each commit.
  */
 #define MAX_UNCHECKED_WINDOWS 65536
-
-static int by_value(const void *a, const void *b)
-{
-	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
-int64_t quantile_of(GArray *values, double share)
-{
-	if (!values->len)
-		return 0;
-	qsort(values->data, values->len, sizeof(int64_t), by_value);
-	return g_array_index(values, int64_t, (size_t)(share * (values->len - 1) + 0.5));
-}
 
 static bool is_length_borne_out(struct reader *reader)
 {

@@ -87,6 +87,3 @@ typedef void visit_step(void *context, size_t index, struct share *shares, size_
  */
 void timeline_scan(const struct job *job, struct reader **readers, size_t first, size_t end,
 		   visit_step *visit, void *context);
-
-/* Sorts the values. 0 if there are none. */
-int64_t quantile_of(GArray *values, double share);

@@ -133,6 +133,13 @@ bool stream_has_lost_reader(FILE *stream)
 	return poll(&end, 1, 0) > 0 && (end.revents & (POLLERR | POLLHUP));
 }
 
+bool stream_takes_colour(FILE *stream)
+{
+	const char *no_colour = g_getenv("NO_COLOR");
+
+	return isatty(fileno(stream)) && (!no_colour || !*no_colour);
+}
+
 bool stream_finish(FILE *stream, const char *name, GError **error)
 {
 	if (fflush(stream) == 0 && !ferror(stream))

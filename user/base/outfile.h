@@ -28,6 +28,9 @@ void outfile_abandon(struct outfile *file);
 
 bool stream_has_lost_reader(FILE *stream);
 
+/* Whether it is a terminal, and NO_COLOR is unset or empty. */
+bool stream_takes_colour(FILE *stream);
+
 /* Flushes a stream. A reader who has gone away is no error. */
 bool stream_finish(FILE *stream, const char *name, GError **error);
 

@@ -1,6 +1,5 @@
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "analysis/cache.h"
 #include "base/outfile.h"
@@ -62,7 +61,7 @@ static bool show(const struct options *options, const struct comparison *compari
 
 	for (guint i = 0; i < options->outputs->len; i++)
 		ok &= write_file(options->outputs->pdata[i], &report, ok ? error : NULL);
-	report.colour = isatty(STDOUT_FILENO) && !g_getenv("NO_COLOR");
+	report.colour = stream_takes_colour(stdout);
 	diff_format_of(options->format, NULL)->write(stdout, &report);
 	return stream_finish(stdout, "to standard output", ok ? error : NULL) && ok;
 }

@@ -122,7 +122,7 @@ bool results_write(const struct options *options, const char *const *paths, int6
 
 		ok &= write_file(path, &report, ok ? error : NULL);
 	}
-	report.colour = isatty(STDOUT_FILENO) && !g_getenv("NO_COLOR");
+	report.colour = stream_takes_colour(stdout);
 	show_status(NULL);
 	options->format->write(stdout, &report);
 	ok &= stream_finish(stdout, "to standard output", ok ? error : NULL);

@@ -1,6 +1,5 @@
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/outfile.h"
 #include "cli/commands.h"
@@ -85,8 +84,7 @@ static bool show(const struct options *options, const struct pipeline *pipeline,
 					  { observed, measure_step(pipeline, observed) },
 					  .violations = check_steps(pipeline, order),
 					  .rules = rules->len,
-					  .colour =
-						  isatty(STDOUT_FILENO) && !g_getenv("NO_COLOR") };
+					  .colour = stream_takes_colour(stdout) };
 
 	if (predicted)
 		report.predicted =

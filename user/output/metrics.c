@@ -105,23 +105,13 @@ static void put_lateness(struct metric metric, const char *rank, const struct st
 
 static void put_parts(struct metric metric, const char *rank, const struct straggler *who)
 {
-	const struct {
-		const char *cause;
-		int64_t ns;
-	} parts[] = {
-		{ "running", who->parts.running_ns },
-		{ "preempted", who->parts.preempted_ns },
-		{ "throttled", who->parts.throttled_ns },
-		{ "blocked", who->parts.blocked_ns },
-		{ "interrupts", who->parts.interrupts_ns },
-		{ "steal", who->parts.steal_ns },
-	};
+	struct named_parts parts = parts_by_name(&who->parts);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+	for (size_t i = 0; i < G_N_ELEMENTS(parts.at); i++)
 		put(metric,
 		    LABELS("rank", rank, "host", who->place.host, "cpu", digits(who->place.cpu).s,
-			   "cause", parts[i].cause),
-		    seconds(parts[i].ns));
+			   "cause", parts.at[i].name),
+		    seconds(parts.at[i].ns));
 }
 
 static void put_cpu(struct metric metric, const char *rank, const struct straggler *who)

@@ -46,19 +46,13 @@ static const char *host_cell(const struct page *page, const char *host)
 
 static void print_parts(const struct page *page, const struct straggler *straggler)
 {
-	const struct parts *parts = &straggler->parts;
-	const struct {
-		const char *name;
-		int64_t ns;
-	} all[] = { { "running", parts->running_ns },	    { "preempted", parts->preempted_ns },
-		    { "throttled", parts->throttled_ns },   { "blocked", parts->blocked_ns },
-		    { "interrupts", parts->interrupts_ns }, { "steal", parts->steal_ns } };
+	struct named_parts parts = parts_by_name(&straggler->parts);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
-		if (llabs(all[i].ns) > straggler->late_ns / 100)
-			g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", all[i].name,
-					       TIME(all[i].ns));
+	for (size_t i = 0; i < G_N_ELEMENTS(parts.at); i++)
+		if (llabs(parts.at[i].ns) > straggler->late_ns / 100)
+			g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
+					       parts.at[i].name, TIME(parts.at[i].ns));
 	if (straggler->functions->len)
 		g_string_append_printf(text, "; code from %" PRId64 " samples", straggler->samples);
 	if (straggler->site)

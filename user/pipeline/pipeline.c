@@ -1,5 +1,6 @@
 #include "pipeline/pipeline.h"
 
+#include "base/quantile.h"
 #include "pipeline/cuts.h"
 
 /* Nineteen hours: a replay can add three such times for each fragment without overflow. */
@@ -13,17 +14,6 @@ struct tally {
 char *fragment_label(const char *name, int32_t stage, int32_t microbatch)
 {
 	return g_strdup_printf("%s:%d:%d", name, stage, microbatch);
-}
-
-static int by_value(const void *first, const void *second)
-{
-	return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
-}
-
-int64_t median_or(GArray *values, int64_t otherwise)
-{
-	g_array_sort(values, by_value);
-	return values->len ? g_array_index(values, int64_t, values->len / 2) : otherwise;
 }
 
 /* The set of fragments that accounts for most of the recording. */

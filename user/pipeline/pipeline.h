@@ -63,6 +63,3 @@ int pipeline_find(const struct pipeline *pipeline, const char *label);
 
 /* The caller frees it. */
 char *fragment_label(const char *name, int32_t stage, int32_t microbatch);
-
-/* Sorts `values`, which are int64_t. Gives `otherwise` if there are none. */
-int64_t median_or(GArray *values, int64_t otherwise);

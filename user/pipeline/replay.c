@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "base/quantile.h"
 #include "pipeline/measure.h"
 
 /* Whole steps are replayed, since mean durations would hide the waits that their scatter makes. */

@@ -1,5 +1,7 @@
 #include "probes/runtimes.h"
 
+#include "process/procfs.h"
+
 #include <string.h>
 
 #define MAX_WRAPPERS 16
@@ -97,20 +99,10 @@ static bool is_rank(uint32_t pid)
 	return false;
 }
 
-static uint32_t parent_of(uint32_t pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-	g_autofree char *text = NULL;
-	const char *line =
-		g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "\nPPid:") : NULL;
-
-	return line ? strtoul(line + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
 /* The launcher: the nearest ancestor that was not itself started as a rank, or as its wrapper. */
 uint32_t mpi_job_of(uint32_t pid)
 {
 	for (int i = 0; i < MAX_WRAPPERS && is_rank(pid); i++)
-		pid = parent_of(pid);
+		pid = procfs_parent(pid);
 	return MAX(pid, 1);
 }

@@ -55,8 +55,7 @@ static int open_if_same(int path_fd, const struct origin *origin, enum place pla
 {
 	struct stat status;
 
-	if (path_fd < 0 || fstat(path_fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    status.st_size == 0)
+	if (path_fd < 0 || fstat(path_fd, &status) != 0)
 		return -1;
 	int fd = procfs_reopen(path_fd);
 

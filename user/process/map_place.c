@@ -58,8 +58,8 @@ int map_place_open(const struct map_place *place)
 	struct stat status;
 
 	/* A second link may be to a file that its maker cannot read. */
-	if (path_fd < 0 || fstat(path_fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    status.st_nlink != 1 || (status.st_uid && status.st_uid != place->writer.uid))
+	if (path_fd < 0 || fstat(path_fd, &status) != 0 || status.st_nlink != 1 ||
+	    (status.st_uid && status.st_uid != place->writer.uid))
 		return -1;
 	/* Nobody removes these files, so an earlier holder of the PID may have left one. */
 	if (!is_after(status.st_mtim, place->writer.started_ns - FILE_CLOCK_LAG_NS))

@@ -1,12 +1,15 @@
 #include "process/procfs.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* In /proc/PID/stat, counted from the state, which follows the name. */
@@ -122,18 +125,32 @@ bool procfs_identity(uint32_t pid, struct identity *identity)
 	return true;
 }
 
-int procfs_open_under_root(uint32_t tid, const char *path)
+int open_in_root(int root_fd, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	g_autofree char *root = tid ? g_strdup_printf("/proc/%u/root", tid) : g_strdup("/");
-	auto_close int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return root_fd < 0 ? -1 : (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 }
 
+int procfs_open_under_root(uint32_t tid, const char *path)
+{
+	g_autofree char *root = tid ? g_strdup_printf("/proc/%u/root", tid) : g_strdup("/");
+	auto_close int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return open_in_root(root_fd, path);
+}
+
+/* Opening a device or a FIFO, or reading one of the kernel's own files, can block or act. */
 int procfs_reopen(int path_fd)
 {
+	struct stat status;
+	struct statfs system;
+
+	if (path_fd < 0 || fstat(path_fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    !status.st_size || fstatfs(path_fd, &system) != 0 || system.f_type == SYSFS_MAGIC ||
+	    system.f_type == PROC_SUPER_MAGIC)
+		return -1;
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", path_fd);
 
 	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

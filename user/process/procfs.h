@@ -20,8 +20,11 @@ struct identity {
 
 bool procfs_identity(uint32_t pid, struct identity *identity);
 
-/* An O_PATH descriptor or -1. Links stay within the thread's root; thread 0 means our own. */
+/* An O_PATH descriptor or -1. Links stay within the root, whose descriptor may be -1. */
+int open_in_root(int root_fd, const char *path);
+
+/* Likewise within a thread's root; thread 0 means our own. */
 int procfs_open_under_root(uint32_t tid, const char *path);
 
-/* Opens for reading what an O_PATH descriptor refers to. */
+/* Opens for reading what an O_PATH descriptor refers to, if that is a plain file with contents. */
 int procfs_reopen(int path_fd);

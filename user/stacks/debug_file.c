@@ -2,17 +2,13 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <linux/openat2.h>
 #include <lzma.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "process/procfs.h"
 #include "stacks/budget.h"
 #include "stacks/debuginfod.h"
 
@@ -61,22 +57,11 @@ void debug_file_destroy(struct debug_file *file)
 	g_free(file);
 }
 
-/* Opening a device or a FIFO, or reading one of the kernel's own files, can block or act. */
 static int open_regular(int root_fd, const char *path)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	auto_close int handle = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
-	struct stat status;
-	struct statfs system;
+	auto_close int path_fd = open_in_root(root_fd, path);
 
-	if (handle < 0 || fstat(handle, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    !status.st_size || fstatfs(handle, &system) != 0 || system.f_type == SYSFS_MAGIC ||
-	    system.f_type == PROC_SUPER_MAGIC)
-		return -1;
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return procfs_reopen(path_fd);
 }
 
 static GBytes *id_from(const void *bytes, ssize_t count)

@@ -8,6 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/outfile.h"
 #include "top/pen.h"
 #include "top/spool.h"
 
@@ -134,8 +135,6 @@ void terminal_release(void)
 
 bool terminal_open_screen(GError **error)
 {
-	const char *no_colour = g_getenv("NO_COLOR");
-
 	setlocale(LC_CTYPE, "");
 	tty.trimmer_stop = g_async_queue_new();
 	tty.trimmer = g_thread_new("cprof-bpf", keep_trimming, NULL);
@@ -152,7 +151,7 @@ bool terminal_open_screen(GError **error)
 	keypad(stdscr, true);
 	nodelay(stdscr, true);
 	set_escdelay(ESCAPE_MS);
-	if (!no_colour || !*no_colour)
+	if (stream_takes_colour(tty.out))
 		pen_use_colours();
 	return true;
 }
