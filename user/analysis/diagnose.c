@@ -5,6 +5,10 @@
 /* A few barriers as a job starts say nothing about the rest of it. */
 #define MIN_COVERED_SHARE 0.2
 
+/* Of the time left until the deadline. Steps get most, since they decide who is late. */
+#define EVIDENCE_TIME_SHARE 0.6
+#define TOTALS_TIME_SHARE 0.5
+
 struct place inquiry_place(const struct inquiry *inquiry, uint32_t thread_index, uint32_t core)
 {
 	const struct job_thread *thread = job_thread_at(inquiry->job, thread_index);
@@ -103,9 +107,9 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 	evidence_init(&inquiry.evidence);
 	summarise_run(job, diagnosis);
 	diagnosis->coverage.samples = 1;
-	allow(&inquiry, deadline_ns, 0.6);
+	allow(&inquiry, deadline_ns, EVIDENCE_TIME_SHARE);
 	gather_evidence(&inquiry, options->threads);
-	allow(&inquiry, deadline_ns, 0.5);
+	allow(&inquiry, deadline_ns, TOTALS_TIME_SHARE);
 	count_totals(&inquiry);
 	allow(&inquiry, deadline_ns, 1);
 	summarise_steps(&inquiry);

@@ -1,16 +1,5 @@
 #include "analysis/diagnosis.h"
 
-const char *const cause_names[CAUSE_COUNT] = {
-	[CAUSE_MORE_WORK] = "more-work",
-	[CAUSE_SLOW_CORE] = "slow-core",
-	[CAUSE_MORE_WORK_OR_SLOW_CORE] = "more-work-or-slow-core",
-	[CAUSE_PREEMPTED] = "preempted",
-	[CAUSE_THROTTLED] = "throttled",
-	[CAUSE_BLOCKED] = "blocked",
-	[CAUSE_INTERRUPTS] = "interrupts",
-	[CAUSE_STEAL] = "steal",
-};
-
 const char *const kind_names[KIND_COUNT] = { "thread", "cpu", "host" };
 const char *const pattern_names[PATTERN_COUNT] = { "even", "steady", "rare", "rotating" };
 const char *const culprit_role_names[CULPRIT_ROLE_COUNT] = { "stranger", "target", "profiler" };

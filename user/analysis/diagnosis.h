@@ -4,19 +4,7 @@
  */
 #pragma once
 
-#include "recording/rows.h"
-
-enum cause {
-	CAUSE_MORE_WORK,
-	CAUSE_SLOW_CORE,
-	CAUSE_MORE_WORK_OR_SLOW_CORE,
-	CAUSE_PREEMPTED,
-	CAUSE_THROTTLED,
-	CAUSE_BLOCKED,
-	CAUSE_INTERRUPTS,
-	CAUSE_STEAL,
-	CAUSE_COUNT,
-};
+#include "analysis/cause.h"
 
 /* What a straggler's lateness follows. */
 enum kind {
@@ -34,7 +22,6 @@ enum pattern {
 	PATTERN_COUNT,
 };
 
-extern const char *const cause_names[CAUSE_COUNT];
 extern const char *const kind_names[KIND_COUNT];
 extern const char *const pattern_names[PATTERN_COUNT];
 
@@ -253,7 +240,8 @@ struct diagnosis {
 	bool cached;
 	struct coverage coverage;
 	const char *verdict;
-	const char *caveat; /* that the verdict needs, or NULL */
+	bool says_why_empty; /* the verdict does; this is in no output, and so in no cache */
+	const char *caveat;  /* that the verdict needs, or NULL */
 	struct run_summary run;
 	struct sample_totals samples;
 	int64_t selected_samples; /* those that pass the filters; all counts below are of these */

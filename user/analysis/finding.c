@@ -9,21 +9,6 @@
 
 #define MIN_EXPLAINING_SAMPLES 4
 
-enum cause cause_of_part(enum part part)
-{
-	static const enum cause causes[PART_COUNT] = {
-		[PART_RUNNING] = CAUSE_MORE_WORK_OR_SLOW_CORE,
-		[PART_PREEMPTED] = CAUSE_PREEMPTED,
-		[PART_THROTTLED] = CAUSE_THROTTLED,
-		[PART_BLOCKED] = CAUSE_BLOCKED,
-		[PART_INTERRUPTS] = CAUSE_INTERRUPTS,
-		[PART_STEAL] = CAUSE_STEAL,
-		[PART_WAKING] = CAUSE_BLOCKED,
-	};
-
-	return causes[part];
-}
-
 struct parts parts_per_step(const int64_t *part_ns, int64_t steps)
 {
 	int64_t n = MAX(steps, 1);
@@ -121,9 +106,9 @@ static void measure(struct finding *finding)
 	const struct suspect *sums = &accusation->sums;
 	struct straggler *straggler = &finding->straggler;
 	bool disturbed = accusation->ground == GROUND_DISTURBED;
-	bool rare =
-		accusation->ground == GROUND_RARE || (2 * sums->slow.gain_ns > sums->all.gain_ns &&
-						      4 * sums->slow.steps < sums->all.steps);
+	bool rare = accusation->ground == GROUND_RARE ||
+		    (2 * sums->slow.gain_ns > sums->all.gain_ns &&
+		     RARE_ONE_IN * sums->slow.steps < sums->all.steps);
 	struct lateness lateness = rare ? sums->slow : sums->all;
 
 	finding->part = disturbed ? accusation->part : largest_part(lateness.excess_ns);
@@ -225,8 +210,7 @@ void finding_close(struct finding *finding, const struct inquiry *inquiry)
 			 code_explains(inquiry, &finding->blame, finding->excess_ns))
 			straggler->cause = CAUSE_MORE_WORK;
 	}
-	bool of_a_core = straggler->cause == CAUSE_SLOW_CORE ||
-			 straggler->cause == CAUSE_INTERRUPTS || straggler->cause == CAUSE_STEAL ||
+	bool of_a_core = cause_is_of_core(straggler->cause) ||
 			 (straggler->cause == CAUSE_PREEMPTED &&
 			  (follows != FOLLOWS_THREAD || finding->accusation->kind == KIND_CPU));
 

@@ -4,6 +4,9 @@
 #include "analysis/accuse.h"
 #include "analysis/blame.h"
 
+/* Slow steps are rare if they are fewer than one in this many. */
+#define RARE_ONE_IN 4
+
 struct finding {
 	const struct accusation *accusation;
 	struct straggler straggler;
@@ -23,7 +26,6 @@ void finding_open(struct finding *finding, const struct inquiry *inquiry,
 void finding_close(struct finding *finding, const struct inquiry *inquiry);
 
 /* For extra running time, this is the cause that leaves open whether code or core is at fault. */
-enum cause cause_of_part(enum part part);
 
 struct parts parts_per_step(const int64_t *part_ns, int64_t steps);
 

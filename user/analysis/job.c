@@ -93,3 +93,11 @@ const struct culprit *job_culprit(const struct job *job, uint32_t host, uint32_t
 {
 	return keyed_find(job->culprits, key_pair(host, id));
 }
+
+bool job_has_samples(const struct job *job)
+{
+	for (uint32_t host = 0; host < job->hosts; host++)
+		rows_each(row, job->readers[host], "SELECT 1 FROM samples LIMIT 1", 0, 0)
+			return true;
+	return false;
+}

@@ -39,6 +39,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_t, job_close)
 /* False if reading any of the recordings has failed so far. */
 bool job_check(const struct job *job, GError **error);
 
+bool job_has_samples(const struct job *job);
+
 /* Both are NULL if there is no such row. */
 const struct job_thread *job_thread(const struct job *job, uint32_t host, uint32_t id);
 const struct culprit *job_culprit(const struct job *job, uint32_t host, uint32_t id);

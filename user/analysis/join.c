@@ -14,6 +14,9 @@
 /* Of a step's length, on average: by more, two hosts were not in the same steps. */
 #define MAX_DISAGREEMENT 0.3
 
+/* Ranks may call a collective from different code, so another site only counts against it. */
+#define OTHER_SITE_DISAGREEMENT 0.1
+
 /* Clocks are seconds apart, or minutes. This is only to catch the recording of another day. */
 #define MAX_APART_NS (600 * NS_PER_S)
 
@@ -45,14 +48,12 @@ static double disagreement(const struct pair *pair, size_t ours, size_t theirs)
 	const struct step *a = timeline_step(pair->ours, ours),
 			  *b = timeline_step(pair->theirs, theirs);
 
-	/* Ranks may call a collective from different code, so another site only counts against it.
-	 */
 	bool same_site = timeline_site(pair->ours, a->site)->row.name ==
 			 timeline_site(pair->theirs, b->site)->row.name;
 
 	return ratio((double)llabs(a->duration_ns - b->duration_ns),
 		     (double)(a->duration_ns + b->duration_ns)) +
-	       (same_site ? 0 : 0.1);
+	       (same_site ? 0 : OTHER_SITE_DISAGREEMENT);
 }
 
 static void match_by_number(const struct pair *pair)

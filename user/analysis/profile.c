@@ -1,6 +1,7 @@
 #include "analysis/profile.h"
 
 #include "analysis/timeline.h"
+#include "base/text.h"
 
 #define FRAGMENT_QUERY "SELECT name, stage FROM fragments WHERE id = ?1"
 
@@ -162,4 +163,25 @@ void profile_frames(const struct profile *profile, const struct profile_row *row
 		all[i] = all[frames->len - 1 - i];
 		all[frames->len - 1 - i] = swapped;
 	}
+}
+
+const char *profile_main_program(const struct profile *profile)
+{
+	const struct calltree *tree = profile->tree;
+	const char *program = "";
+	int64_t most = 0;
+
+	array_each(struct profile_row, row, profile->rows) {
+		if (row->count <= most)
+			continue;
+		for (uint32_t node = row->node; node; node = calltree_parent(tree, node)) {
+			const char *path = calltree_frame(tree, node)->module;
+
+			if (*path == '/' && !path_is_library(path)) {
+				program = path;
+				most = row->count;
+			}
+		}
+	}
+	return program;
 }

@@ -37,6 +37,9 @@ void profile_destroy(struct profile *profile);
 typedef struct profile profile_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
 
+/* The outermost file that is no library, in the stack with the most samples that has one. */
+const char *profile_main_program(const struct profile *profile);
+
 /* The time that so many samples stand for. A damaged recording's may wrap around. */
 static inline int64_t samples_ns(const struct job *job, int64_t count)
 {

@@ -9,6 +9,9 @@
 /* Below this share of waiting, workers arrive together. */
 #define EVEN_WAITING 0.10
 
+/* A worker has a part in its host's lateness if it shows at least a quarter of it. */
+#define HOST_LATENESS_DIVISOR 4
+
 struct hearing {
 	struct inquiry *inquiry;
 	GArray *findings;
@@ -152,7 +155,7 @@ static bool is_just_one_of_host(const struct inquiry *inquiry, const struct find
 			continue;
 		steps += pairing->all.steps;
 		if (pairing->all.late_ns / pairing->all.steps >
-		    of_host->late_ns / of_host->steps / 4)
+		    of_host->late_ns / of_host->steps / HOST_LATENESS_DIVISOR)
 			late_steps += pairing->all.steps;
 	}
 	return 2 * late_steps <= steps;
@@ -191,7 +194,7 @@ static enum pattern pattern_of(const struct diagnosis *diagnosis)
 	if (diagnosis->stragglers->len)
 		return g_array_index(diagnosis->stragglers, struct straggler, 0).pattern;
 	if (diagnosis->slow_steps.saving >= MAX(EVEN_WAITING, diagnosis->steps.waiting / 2) &&
-	    4 * diagnosis->slow_steps.count < diagnosis->steps.count)
+	    RARE_ONE_IN * diagnosis->slow_steps.count < diagnosis->steps.count)
 		return PATTERN_RARE;
 	return diagnosis->steps.waiting >= EVEN_WAITING ? PATTERN_ROTATING : PATTERN_EVEN;
 }

@@ -34,17 +34,6 @@ static void say_culprit(GString *text, const struct straggler *straggler)
 	g_string_append(text, roles[straggler->culprit_role]);
 }
 
-static const char *const cause_phrases[CAUSE_COUNT] = {
-	[CAUSE_MORE_WORK] = "does more work",
-	[CAUSE_SLOW_CORE] = "runs on a slow core",
-	[CAUSE_MORE_WORK_OR_SLOW_CORE] = "runs longer",
-	[CAUSE_PREEMPTED] = "is preempted",
-	[CAUSE_THROTTLED] = "is throttled by its cgroup's CPU quota",
-	[CAUSE_BLOCKED] = "is blocked",
-	[CAUSE_INTERRUPTS] = "is interrupted",
-	[CAUSE_STEAL] = "loses its CPU to the hypervisor (steal)",
-};
-
 static char *describe(const struct diagnosis *diagnosis, const struct straggler *straggler)
 {
 	const struct place *place = &straggler->place;
@@ -127,10 +116,11 @@ static void say_balance(GString *text, const struct diagnosis *diagnosis)
 				       diagnosis->run.cpus);
 }
 
-static void say_why_empty(GString *text, const struct diagnosis *diagnosis)
+static void say_why_empty(GString *text, struct diagnosis *diagnosis)
 {
 	int64_t running_ns = 0;
 
+	diagnosis->says_why_empty = true;
 	array_each(struct thread_summary, thread, diagnosis->threads)
 		running_ns += thread->times.running_ns;
 	if (diagnosis->samples.lost)

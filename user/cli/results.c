@@ -53,21 +53,13 @@ enum needs results_needs(const struct options *options)
 	return needs;
 }
 
-static bool has_samples(struct job *job)
-{
-	for (uint32_t host = 0; host < job->hosts; host++)
-		rows_each(row, job->readers[host], "SELECT 1 FROM samples LIMIT 1", 0, 0)
-			return true;
-	return false;
-}
-
 /* Formats that hold only stacks have no place to say it. */
 static void say_why_empty(struct job *job)
 {
 	g_autoptr(diagnosis_t) diagnosis =
 		diagnose(job, &(struct diagnose_options){ .threads = 1 }, NULL);
 
-	if (diagnosis && g_str_has_prefix(diagnosis->verdict, "No samples"))
+	if (diagnosis && diagnosis->says_why_empty)
 		warn_once("%s", diagnosis->verdict);
 	else
 		warn_once("No samples: the target hardly ran. Raise -F, or see its waits with "
@@ -112,7 +104,7 @@ bool results_write(const struct options *options, const char *const *paths, int6
 	} else if (job_timeline(job) && !job_check(job, error)) {
 		return false;
 	}
-	if (options->format->needs != NEEDS_DIAGNOSIS && !has_samples(job))
+	if (options->format->needs != NEEDS_DIAGNOSIS && !job_has_samples(job))
 		say_why_empty(job);
 	struct report report = { job, &options->analysis.selection, options->roots,
 				 .diagnosis = diagnosis };

@@ -229,28 +229,6 @@ static void put_head(struct encoder *encoder, const struct report *report)
 	pprof__profile__pack_to_buffer(&head, &encoder->buffer);
 }
 
-/* The outermost file that is no library, in the stack with the most samples that has one. */
-static const char *main_program(const struct profile *profile)
-{
-	const struct calltree *tree = profile->tree;
-	const char *program = "";
-	int64_t most = 0;
-
-	array_each(struct profile_row, row, profile->rows) {
-		if (row->count <= most)
-			continue;
-		for (uint32_t node = row->node; node; node = calltree_parent(tree, node)) {
-			const char *path = calltree_frame(tree, node)->module;
-
-			if (*path == '/' && !strstr(strrchr(path, '/'), ".so")) {
-				program = path;
-				most = row->count;
-			}
-		}
-	}
-	return program;
-}
-
 static GHashTable *id_table(void)
 {
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -276,7 +254,7 @@ void write_pprof(FILE *out, const struct report *report)
 			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		g_error("out of memory"); /* as any of GLib's allocations would */
 	put_head(&encoder, report);
-	mapping_id(&encoder, main_program(profile));
+	mapping_id(&encoder, profile_main_program(profile));
 	array_each(struct profile_row, row, profile->rows) {
 		if (ferror(out))
 			break;

@@ -1,5 +1,8 @@
 #include "pipeline/cuts.h"
 
+/* A few fragments run before the first cprof_step(), as the program sets itself up. */
+#define UNNUMBERED_ONE_IN 100
+
 /* The newest cut of one step number. One numbered step may run the pipeline several times. */
 struct open_cut {
 	int64_t key;
@@ -52,8 +55,7 @@ static bool numbers_serve(const GArray *pieces)
 		numbered += piece->step != NO_STEP;
 		never_numbered += !piece->identity->numbered;
 	}
-	/* A few ran before the first cprof_step(), as the program set itself up. */
-	return never_numbered * 100 < numbered;
+	return never_numbered * UNNUMBERED_ONE_IN < numbered;
 }
 
 /*
