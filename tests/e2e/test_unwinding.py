@@ -6,6 +6,7 @@ version and on which debug files are installed; the comparison with eu-stack cov
 
 import itertools
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -173,14 +174,13 @@ def spelled_numbers(profile):
 
 def test_65536_distinct_stacks_are_neither_lost_nor_mixed_up(cprof, build, spawn):
     job = spawn(build("paths.c", *EVERY_CALL)).expect("ready")
-    profile = cprof.start("-F", 19999, "-p", job.pid)
+    profile = cprof.start("-F", 9999, "-p", job.pid)
 
-    def cpu_ticks():
-        return int(Path(f"/proc/{job.pid}/stat").read_text().split()[13])
+    def has_enough():
+        time.sleep(0.5)  # a commit's worth, and counting takes CPU time from the job
+        return profile.sql("SELECT count(DISTINCT stack) FROM v_samples")[0][0] >= 70000
 
-    # Five seconds of CPU time give half as many samples again as are needed.
-    start = cpu_ticks()
-    wait_for(lambda: cpu_ticks() - start >= 500, "enough samples")
+    wait_for(has_enough, "enough stacks")
     job.end()
     stacks = profile.finish().stacks
     numbers = spelled_numbers(profile)
