@@ -130,13 +130,18 @@ static __always_inline bool will_see_return(struct thread *thread, __u64 address
 	return false;
 }
 
+static __always_inline bool is_in_wait(const struct thread *thread, __u64 sp)
+{
+	return thread->wait_return && sp <= thread->wait_sp;
+}
+
 static __always_inline void on_wait(struct thread *thread, const struct saved_registers *regs,
 				    __u64 cookie)
 {
 	struct mark mark = { COOKIE_KIND(cookie), .key = { COOKIE_JOB(cookie) } };
 
 	/* One barrier function may call another. Only the outermost counts. */
-	if (thread->wait_return && regs->sp <= thread->wait_sp)
+	if (is_in_wait(thread, regs->sp))
 		return;
 	mark.address = return_address_at_entry(regs);
 	if (!will_see_return(thread, mark.address))
@@ -268,8 +273,12 @@ int on_probe(struct saved_registers *regs)
 	case MARK_NUMBERED_STEP:
 	case MARK_ARRIVE:
 		thread->idles = kind == MARK_ARRIVE;
-		thread->working = !thread->idles;
-		send_mark(thread, &(struct mark){ kind, false, regs->pc, { ARGUMENT_1(regs) } });
+		thread->working = !thread->idles && !is_in_wait(thread, regs->sp);
+		send_mark(thread,
+			  &(struct mark){ kind,
+					  false,
+					  regs->pc,
+					  { ARGUMENT_1(regs), is_in_wait(thread, regs->sp) } });
 		break;
 	case MARK_FRAGMENT_BEGIN:
 	case MARK_FRAGMENT_END:

@@ -222,9 +222,12 @@ static __always_inline void begin_draft(struct draft *draft, const struct thread
 		.round = (now_ns - controls.origin_ns) / settings.round_ns,
 		.weight = 1,
 	};
-	if ((thread->wait_return || thread->idles) && thread->attachment == controls.attachment &&
-	    !controls.probes_paused)
+	if (thread->attachment != controls.attachment || controls.probes_paused)
+		return;
+	if (thread->wait_return || thread->idles)
 		draft->record.flags = SAMPLE_WAITING;
+	else if (thread->is_master && !thread->region_return)
+		draft->record.flags = SAMPLE_BETWEEN_REGIONS;
 }
 
 static __always_inline __u32 count_frames(long stack_bytes)

@@ -158,6 +158,8 @@ enum sample_flag {
 	SAMPLE_STACK_TOP = 1 << 3,  /* the stack bytes reach the top of the thread's stack */
 	SAMPLE_SAME_STACK = 1 << 4, /* that of the thread's last sample in this state */
 	SAMPLE_WAITING = 1 << 5,    /* inside a barrier or another call that waits, busy or not */
+	SAMPLE_BETWEEN_REGIONS = 1
+				 << 6, /* an OpenMP master: it waits for its team, or works alone */
 };
 
 /* What a frame pointer pointed at. */
@@ -287,7 +289,7 @@ struct mark_record {
 	__u32 kind;
 	__u32 era;
 	__u64 address; /* where the call returns to, or a region's function */
-	__u64 key[2];  /* which barrier, region or step */
+	__u64 key[2];  /* which barrier or region; or which step, and whether it is in a wait */
 	__u64 total_ns[PART_COUNT];
 	struct holder holder; /* since its last mark */
 	__u64 interrupt;      /* the one that took most of its time since then */

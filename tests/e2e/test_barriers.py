@@ -146,3 +146,27 @@ def test_a_linked_in_runtime_is_found_whatever_the_program_is_called(record, bui
 def test_a_target_cannot_have_a_probe_put_in_the_midst_of_an_instruction(cprof, build):
     profile = cprof.record("--wait", "meet", "--", build("forger.c"))
     assert "is not known to start an instruction" in profile.process.stderr
+
+
+@both_compilers
+def test_a_master_that_spins_for_its_team_is_waiting_and_its_serial_work_is_not(
+        record, openmp, runtime):
+    profile = record(openmp(runtime, "team.c"), *TEAM, *EXTRA_WORK, "--serial-percent", 100)
+    [[waiting]] = profile.sql("SELECT avg(waiting) FROM v_samples WHERE tid = ? AND step NOT NULL",
+                              profile.process.value("worker 0"))
+    assert 0.2 < waiting < 0.5  # a third each of its own share, waiting, and serial work
+
+
+@pytest.mark.parametrize("option", ["--wait", "--step"])
+def test_ranks_that_only_swap_messages_can_be_told_where_they_meet(cprof, build, option):
+    job = build("team.c", "-DUSE_MPI", "-DONLY_SWAP", compiler="mpicc.openmpi")
+    profile = cprof.record("-F", 499, option, "MPI_Sendrecv", "--", "mpirun.openmpi",
+                           *LAUNCHERS["openmpi"], "-n", 2, job, *TEAM, *EXTRA_WORK)
+    assert_extra_work_found(profile, "symbol")
+
+
+def test_the_body_of_a_region_can_be_a_step(cprof, openmp):
+    profile = cprof.record("-F", 499, "--step", "solve._omp_fn.0", "--",
+                           openmp("libgomp", "openmp.c"), "two_sites", STEPS)
+    assert profile.json["steps"]["source"] == "symbol"
+    assert profile.json["steps"]["count"] in NEARLY_ALL

@@ -142,7 +142,12 @@ FRAME void run_team(void)
 	MPI_Bcast(&start_ns, 1, MPI_LONG, 0, MPI_COMM_WORLD);
 	for (long step = 0, sum; step < steps; step++) {
 		do_share(rank, step);
+#ifdef ONLY_SWAP
+		MPI_Sendrecv(&step, 1, MPI_LONG, rank ^ 1, 0, &sum, 1, MPI_LONG, rank ^ 1, 0,
+			     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+#else
 		MPI_Allreduce(&step, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+#endif
 		if (serial_percent && rank == 0)
 			serial_part();
 		if (serial_percent)

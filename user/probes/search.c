@@ -69,10 +69,8 @@ static void take_symbol(struct search *search, const GElf_Sym *symbol, const cha
 	for (guint i = 0; i < search->wanted->len; i++) {
 		struct wanted *wanted = search->wanted->pdata[i];
 
-		if (wanted_is_symbol(wanted, name)) {
+		if (wanted_is_symbol(wanted, name))
 			add_probe(search, symbol->st_value, 0, wanted->kind, NO_RUNTIME_CALL);
-			call = NO_RUNTIME_CALL;
-		}
 	}
 	if (call >= 0)
 		add_probe(search, symbol->st_value, 0, runtime_calls[call].kind, call);
@@ -149,6 +147,24 @@ static void search_notes(struct search *search)
 			take_note(search, (const char *)notes->d_buf + note_at, note.n_descsz);
 }
 
+/* One call cannot be two kinds of wait, whichever of its names each was found by. */
+static void prefer_named_waits(GArray *probes)
+{
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+
+	array_each(struct found_probe, found, probes)
+		if (found->runtime_call == NO_RUNTIME_CALL &&
+		    found->probe.cookie == MARK_NAMED_BARRIER)
+			g_hash_table_add(named, GSIZE_TO_POINTER(found->probe.offset));
+	for (guint i = probes->len; i--;) {
+		const struct found_probe *found = &g_array_index(probes, struct found_probe, i);
+
+		if (found->runtime_call != NO_RUNTIME_CALL &&
+		    g_hash_table_contains(named, GSIZE_TO_POINTER(found->probe.offset)))
+			g_array_remove_index(probes, i);
+	}
+}
+
 void search_file(int fd, const char *path, GPtrArray *wanted, struct file_probes *found)
 {
 	g_autoptr(Elf) elf = elf_file_open(fd);
@@ -173,4 +189,5 @@ void search_file(int fd, const char *path, GPtrArray *wanted, struct file_probes
 	if (search.is_program || here->len)
 		search_symbols(&search, ".symtab");
 	search_notes(&search);
+	prefer_named_waits(found->probes);
 }

@@ -126,7 +126,8 @@ bool wanted_is_symbol(struct wanted *wanted, const char *symbol)
 	    !(wanted->found ? strstr(symbol, word) != NULL : may_be_near(word, symbol)))
 		return false;
 	/* These are pieces from the middle of a function. Other clones are whole copies. */
-	if (strstr(symbol, ".cold") || strstr(symbol, ".part.") || strstr(symbol, "._omp_fn"))
+	if (strstr(symbol, ".cold") || strstr(symbol, ".part.") ||
+	    (strstr(symbol, "._omp_fn") && !g_str_equal(symbol, wanted->name)))
 		return false;
 	g_autofree char *name = readable_name(symbol);
 	g_autofree char *scoped = g_strconcat("::", wanted->name, NULL);
@@ -174,8 +175,8 @@ bool wanted_check(const struct wanted *wanted, GError **error)
 				       wanted->near[i].name);
 	return fail(error, "%s %s: the target has no such %s; %s%s", wanted->option, wanted->text,
 		    wanted->provider ? "probe" : "function", near->str,
-		    near->len ? "?"
-		    : wanted->provider
-			    ? "readelf -n lists a file's probes"
-			    : "it may be inlined or stripped, so pick one that nm lists");
+		    near->len	       ? "?"
+		    : wanted->provider ? "readelf -n lists a file's probes"
+				       : "it may be inlined or stripped, so pick one that nm "
+					 "lists; in Python, use markers");
 }

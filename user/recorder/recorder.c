@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "probes/runtimes.h"
 #include "recorder/counters.h"
 #include "steps/steps.h"
 #include "steps/windows.h"
@@ -24,6 +25,7 @@ struct thread {
 	int64_t missed_ns; /* when it was found gone, with no last tally yet; or 0 */
 	struct ledger ledger;
 	struct sample_row last[THREAD_BLOCKED + 1]; /* in each state */
+	bool in_runtime[THREAD_BLOCKED + 1];	    /* as a master between regions, by that stack */
 };
 
 /* Tallies, marks and annotations wait here until they can be put in order. */
@@ -106,7 +108,8 @@ static struct stack ration(const struct recorder *recorder, struct stack stack)
 static void take_sample(struct recorder *recorder, const struct sample_record *sample)
 {
 	struct thread *thread = see_thread(recorder, &sample->who, (int64_t)sample->header.time_ns);
-	struct sample_row *last = &thread->last[MIN(sample->state, THREAD_BLOCKED)];
+	enum thread_state state = MIN(sample->state, THREAD_BLOCKED);
+	struct sample_row *last = &thread->last[state];
 	struct sample_row row = { .time_ns = (int64_t)sample->header.time_ns,
 				  .round = (int64_t)sample->round,
 				  .step = NO_STEP,
@@ -116,19 +119,21 @@ static void take_sample(struct recorder *recorder, const struct sample_record *s
 				  .weight = sample->weight,
 				  .state = sample->state,
 				  .dealt = sample->flags & SAMPLE_DEALT,
-				  .whole = last->whole,
-				  .waiting = sample->flags & SAMPLE_WAITING };
+				  .whole = last->whole };
 
 	if (!(sample->flags & SAMPLE_SAME_STACK) || !row.stack) {
 		struct stack stack =
 			ration(recorder, stacks_resolve(recorder->sink.stacks, sample));
 		char name[NAME_BYTES + 1] = { 0 };
 
+		thread->in_runtime[state] = sample->flags & SAMPLE_BETWEEN_REGIONS &&
+					    is_in_openmp_runtime(stack.frames, stack.count);
 		row.whole = stack.whole && !(sample->flags & SAMPLE_SAME_STACK);
 		row.stack = writer_stack(recorder->sink.writer,
 					 memcpy(name, sample->who.name, NAME_BYTES), stack.frames,
 					 stack.count, row.whole);
 	}
+	row.waiting = sample->flags & SAMPLE_WAITING || thread->in_runtime[state];
 	writer_sample(recorder->sink.writer, &row);
 	*last = row;
 	if (sample->state != THREAD_ON_CPU)

@@ -189,10 +189,13 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 	struct named_step *old = worker->step;
 	struct named_step *new =
 		number > steps->closed_number ? step_numbered(steps, number, time_ns) : NULL;
+	/* The function that begins a step may be one that waits, and be seen as that first. */
+	enum level wait_ahead = mark->key[1] ? worker->waiting : NOT_WAITING;
 
 	if (worker->arrived)
 		worker->waiting = LEVEL_NAMED;
 	worker_advance(worker, mark, new ? new->start_ns : time_ns);
+	worker->waiting = wait_ahead;
 	if (old) {
 		if (!worker->arrived)
 			add_arrival(worker, mark->era);
