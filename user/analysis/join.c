@@ -218,7 +218,8 @@ void join_hosts(struct job *job, struct timeline *timeline)
 		why = why ? why : match(&pair);
 		if (why && !job->readers[host]->error)
 			fail(&job->readers[host]->error,
-			     "%s and %s do not belong together: %s; report on each alone",
+			     "%s and %s do not belong together: %s; report on each alone, or "
+			     "compare two runs with diff",
 			     job->readers[0]->path, job->readers[host]->path, why);
 	}
 	keep_matched(timeline, job->hosts, partners);
