@@ -28,8 +28,8 @@ struct python_layout {
 	__u16 code_instructions;
 	__u16 ascii_text;
 	__u16 wide_text;
-	__u16 frame_bytes; /* these two: up to the end of the last field that is read */
-	__u16 code_bytes;
+	__u32 frame_bytes; /* these two: up to the end of the last field that is read */
+	__u32 code_bytes;
 };
 
 /*

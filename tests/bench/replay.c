@@ -209,6 +209,10 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	struct captured captured = capture_samples(g_ascii_strtoull(argv[1], NULL, 10));
 
+	if (!captured.samples) {
+		tell("the target was idle");
+		return 1;
+	}
 	puts("captured");
 	for (char **word = argv + 3; *word; word++) {
 		g_auto(GStrv) parts = g_strsplit(*word, ",", 3);

@@ -71,7 +71,7 @@ static void take_modrm(const uint8_t **at, struct fields *f)
 }
 
 /* Gives the opcode's form. */
-static char take_opcode(const uint8_t **at, struct fields *f)
+static int take_opcode(const uint8_t **at, struct fields *f)
 {
 	int first = *(*at)++, map = 0;
 
@@ -88,7 +88,7 @@ static char take_opcode(const uint8_t **at, struct fields *f)
 	f->opcode = map << 8 | last;
 	if (map > 1)
 		return map == 3 ? 'B' : 'm';
-	char form = (map ? two_byte_forms : one_byte_forms)[last];
+	int form = (unsigned char)(map ? two_byte_forms : one_byte_forms)[last];
 
 	/* All vector instructions but vzeroupper have a ModRM. */
 	return f->is_vector && form != 'B' && last != 0x77 ? 'm' : form;
@@ -103,7 +103,7 @@ static bool take_fields(const uint8_t *code, struct fields *f)
 		word_bytes = *at == 0x66 ? 2 : word_bytes;
 	f->rex = (*at & 0xf0) == 0x40 ? *at++ : 0;
 	word_bytes = f->rex & 8 ? 4 : word_bytes;
-	char form = take_opcode(&at, f);
+	int form = take_opcode(&at, f);
 
 	if (form == 'm' || form == 'B' || form == 'Z')
 		take_modrm(&at, f);
