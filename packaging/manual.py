@@ -1,4 +1,4 @@
-"""Rewrites the commands, options and formats of the manual page from the program's help.
+"""Rewrites the commands, options, keys and formats of the manual page from the program's help.
 
 Usage: manual.py PROGRAM PAGE
 """
@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from statistics import mode
 
 COMMAND = re.compile(r"  cprof-bpf (\[?(\w+).*?)  +(.*)")
 OPTION = re.compile(r" +(?:(-\w), )?(--\S+)(?: (\S+))? +(.*)")
@@ -33,6 +34,10 @@ def bold(text):
     return rf"\fB{escaped(text)}\fR"
 
 
+def named(takers, commands):
+    return "every command" if len(takers) == len(commands) else ", ".join(takers)
+
+
 def options(program, commands):
     sections = {}
     for command in commands:
@@ -41,12 +46,13 @@ def options(program, commands):
                 sections.setdefault(heading, {}).setdefault(option.groups(), []).append(command)
     text = ""
     for heading in sorted(sections, key=lambda heading: heading == "Other"):
-        text += f".SS {heading}\n"
+        usual = mode(map(tuple, sections[heading].values()))
+        text += f".SS {heading} ({named(usual, commands)})\n"
         for (letter, name, value, meaning), takers in sections[heading].items():
             term = ", ".join(map(bold, filter(None, (letter, name))))
             text += entry(term + (rf" \fI{escaped(value)}\fR" if value else ""), meaning)
-            if takers != commands:
-                text += f".br\nFor: {', '.join(takers)}\n"
+            if tuple(takers) != usual:
+                text += f".br\nFor: {named(takers, commands)}\n"
     return text
 
 
@@ -58,6 +64,8 @@ def main(program, page):
         "commands": "".join(entry(f"{bold('cprof-bpf')} {escaped(usage)}", summary)
                             for usage, _, summary in commands),
         "options": options(program, [name for _, name, _ in commands]),
+        "keys": "".join(entry(bold(key), effect) for key, effect in (
+            re.split("  +", line.strip()) for line in help_sections(program, "top")["Keys"])),
         "formats": "".join(entry(bold(name), ending).replace(".TP", ".TP 14", 1)
                            for name, ending in map(str.split, formats)),
     }

@@ -1,10 +1,14 @@
 /* Picks the command, and is the one place that prints its error. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/outfile.h"
 #include "cli/commands.h"
+
+/* The fewest that tell the commands apart. */
+#define TELLING_LETTERS 3
 
 struct command {
 	const char *name;
@@ -34,8 +38,20 @@ static const char examples[] =
 	"\nExamples:\n"
 	"  sudo cprof-bpf -p 4242 -d 10              who holds this job back, and why?\n"
 	"  sudo cprof-bpf -o run.cprof -- ./solver   run a command, and keep the recording\n"
+	"  sudo cprof-bpf --wall -- ./solver         where does it sleep or wait for a lock?\n"
 	"  cprof-bpf report run.cprof --steps slow   what ran in its slow steps?\n"
-	"  sudo cprof-bpf -a -d 30 -f > all.folded   the whole machine, for a flame graph\n";
+	"  sudo cprof-bpf -a -d 30 -o all.svg        the whole machine, as a flame graph\n";
+
+static const char targets[] =
+	"\nA TARGET is -p PID, -a, --cgroup PATH, or last of all -- COMMAND..., which is run.\n";
+
+static const char keys[] =
+	"\nKeys:\n"
+	"  arrows, h j k l           select a core or thread; the first press goes to a straggler\n"
+	"  Tab                       switch between cores and threads\n"
+	"  Esc                       select nothing\n"
+	"  Space                     hold the picture\n"
+	"  q                         quit, and print the last verdict\n";
 
 static void print_formats(void)
 {
@@ -57,7 +73,11 @@ static void print_help(const struct command *chosen)
 	     command++)
 		if (chosen == commands || command == chosen)
 			printf("  cprof-bpf %-38s%s\n", command->usage, command->summary);
+	if (chosen->bit & (FOR_RECORD | FOR_TOP | FOR_SERVE))
+		fputs(targets, stdout);
 	options_print_help(stdout, chosen->bit);
+	if (chosen->bit == FOR_TOP)
+		fputs(keys, stdout);
 	if (chosen->bit & (FOR_RECORD | FOR_REPORT))
 		print_formats();
 	if (chosen == commands)
@@ -72,6 +92,33 @@ static const struct command *command_named(const char *name)
 	return NULL;
 }
 
+/* A word that names a file or a program is no slip: run_record() says what it lacks. */
+static bool check_spelling(const char *word, GError **error)
+{
+	if (!word || strpbrk(word, "./"))
+		return true;
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (g_ascii_strncasecmp(word, commands[i].name, TELLING_LETTERS) != 0)
+			continue;
+		g_autofree char *program = g_find_program_in_path(word);
+
+		return program || fail_usage(error, "%s is no command; did you mean %s?", word,
+					     commands[i].name);
+	}
+	return true;
+}
+
+/* `help top` is `top --help`. */
+static void turn_help_into_option(int argc, char **argv)
+{
+	if (argc < 2 || !g_str_equal(argv[1], "help"))
+		return;
+	int last = command_named(argv[2]) ? 2 : 1;
+
+	argv[1] = argv[last];
+	argv[last] = "--help";
+}
+
 /* Or a file of ours would take a closed stream's number, and get its text. */
 static void occupy_closed_streams(void)
 {
@@ -84,6 +131,7 @@ static void occupy_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+	turn_help_into_option(argc, argv);
 	const struct command *named = command_named(argv[argc > 0]);
 	const struct command *command = named ? named : commands;
 	g_autoptr(GError) error = NULL;
@@ -91,6 +139,10 @@ int main(int argc, char **argv)
 	int status = EXIT_SUCCESS;
 
 	occupy_closed_streams();
+	if (!named && !check_spelling(argv[argc > 0], &error)) {
+		tell("%s", error->message);
+		return EXIT_USAGE;
+	}
 	if (!options_parse(&options, command->bit, argc - !!named, argv + !!named, &error))
 		status = EXIT_USAGE;
 	else if (options.help)

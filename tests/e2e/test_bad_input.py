@@ -24,6 +24,46 @@ def test_a_wrong_option_is_quoted(cprof, target, options):
     assert options[-1] in cprof.refusal(*target, *options, status=2)
 
 
+@pytest.mark.parametrize("call, hint", [
+    ("reprot run.cprof", "did you mean report"), ("schedul run.cprof --check", "mean schedule"),
+    ("report.cprof", "put `report` before"), ("diff3", "put -- before"),
+    ("report run.cprof --step slow", "did you mean --steps"),
+    ("report run.cprof --wall", "record again"), ("diff a.cprof b.cprof --lines", "record again"),
+    ("report run.cprof --check", "no option of this command"),
+    ("top --wall", "no option of this command")])
+def test_a_slip_gets_the_hint_that_fits(cprof, call, hint):
+    assert hint in cprof.refusal(*call.split(), status=2)
+
+
+@pytest.mark.parametrize("command", [(), ("top",)])
+def test_the_word_help_shows_the_help(cprof, command):
+    assert cprof.run("help", *command).stdout == cprof.run(*command, "--help").stdout
+
+
+def test_the_help_of_top_explains_its_target_and_keys(cprof):
+    text = cprof.run("top", "--help").stdout
+    assert "-- COMMAND" in text and "Esc" in text
+
+
+@pytest.mark.parametrize("word, hint", [
+    ("LD_LIBRARY_PATH=/opt/lib", "put env before"), ("./solver --size=3", "drop the quotes"),
+    ("./size=3/solver", "check the path"), ("no-such-program", "sudo has a PATH")])
+def test_a_program_that_is_not_found_gets_the_hint_that_fits(cprof, word, hint):
+    assert hint in cprof.run("--", word, status=127).stderr
+
+
+@pytest.mark.parametrize("step, warned", [("10", True), ("10s", False)])
+def test_a_step_without_a_unit_is_seconds_with_a_warning(cprof, step, warned):
+    profile = cprof.record("--step", step, "--", "true")
+    assert profile.sql("SELECT window_ns FROM v_run") == [(10 * 10**9,)]
+    assert ("--steps" in profile.process.stderr) == warned
+
+
+def test_two_runs_given_to_report_are_pointed_to_diff(cprof):
+    runs = [cprof.record("--", "true").recording for _ in range(2)]
+    assert "with diff" in cprof.refusal("report", *runs, status=1)
+
+
 def test_a_missing_pid_is_named(cprof):
     assert str(NO_SUCH_PID) in cprof.refusal("-p", NO_SUCH_PID, status=1)
 
@@ -58,7 +98,8 @@ def test_a_file_that_is_no_recording_is_named(cprof, folder, name):
     (folder / "text.cprof").write_text("main;work 1\n" * 100)
     with contextlib.closing(sqlite3.connect(folder / "other.cprof")) as database:
         database.execute("CREATE TABLE recipes (name)")
-    assert name in cprof.refusal("report", name, status=1)
+    cause = f"cannot open {name}" if name == "absent.cprof" else f"{name} is not a recording"
+    assert cause in cprof.refusal("report", name, status=1)
     assert not (folder / "absent.cprof").exists()
 
 

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,6 +72,17 @@ bool child_fork(struct child *child, char **command, GError **error)
 	return true;
 }
 
+static const char *remedy_for_missing(const char *program)
+{
+	if (program[strcspn(program, "=/ ")] == '=')
+		return "to set a variable, put env before it: -- env NAME=VALUE PROGRAM";
+	if (strchr(program, ' '))
+		return "if it has arguments, drop the quotes around them and the program";
+	if (strchr(program, '/'))
+		return "check the path, and a script's #! line";
+	return "give its path, since sudo has a PATH of its own";
+}
+
 bool child_release(struct child *child, GError **error)
 {
 	int cause = 0;
@@ -81,7 +93,7 @@ bool child_release(struct child *child, GError **error)
 		return true;
 	child->failure_status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 	return fail(error, "cannot run %s: %s; %s", child->command[0], g_strerror(cause),
-		    cause == ENOENT ? "give its path, since sudo has a PATH of its own"
+		    cause == ENOENT ? remedy_for_missing(child->command[0])
 				    : "see that you may execute it");
 }
 

@@ -1,6 +1,7 @@
 #include "cli/option_table.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "probes/wanted.h"
@@ -112,10 +113,14 @@ static bool take_step(struct options *options, const char *value, GError **error
 		return true;
 	if (options->probes)
 		return take_wanted(options, "--step", value, MARK_STEP, error);
-	return (parse_duration(value, &options->window_ns) &&
-		options->window_ns >= MIN_WINDOW_NS) ||
-	       fail_usage(error, "--step %s is no time of 1 ms or more; write it like 100ms",
-			  value);
+	if (!parse_duration(value, &options->window_ns) || options->window_ns < MIN_WINDOW_NS)
+		return fail_usage(
+			error, "--step %s is no time of 1 ms or more; write it like 100ms", value);
+	if (g_ascii_isdigit(value[strlen(value) - 1]))
+		warn_once("--step %s means windows of %s, with no barriers watched; add a unit "
+			  "(%ss, %sms), or pick steps by number with --steps",
+			  value, duration_text((double)options->window_ns).s, value, value);
+	return true;
 }
 
 static bool take_wait(struct options *options, const char *value, GError **error)
@@ -291,12 +296,13 @@ const struct option_row option_rows[] = {
 	{ "window", 0, "TIME", FOR_SERVE | FOR_TOP, TAKES(take_span),
 	  .help = "how much of a live run to keep (serve: 3m, top: 10s)" },
 	{ "step", 0, "WHAT", SAMPLING, TAKES(take_step),
-	  .help = "auto, none, a time, [FILE:]SYMBOL or usdt:PROVIDER:NAME (auto)" },
+	  .help = "auto, none, a time like 100ms, [FILE:]SYMBOL or usdt:PROVIDER:NAME (auto)" },
 	{ "wait", 0, "[FILE:]SYMBOL", SAMPLING, TAKES(take_wait),
 	  .help = "entering this function is a worker's arrival" },
 	{ "wall", 0, NULL, SAMPLING & ~FOR_TOP, SETS(wall),
 	  .help = "count the time that threads are off the CPU too" },
-	{ "lines", 0, NULL, SAMPLING, SETS(lines), .help = "record source files and lines" },
+	{ "lines", 0, NULL, SAMPLING, SETS(lines),
+	  .help = "record source lines, for flame graphs and stacks; text has none" },
 	{ "order", 0, "shuffle|fixed", SAMPLING, TAKES(take_order),
 	  .help = "the order in which CPUs are sampled (shuffle)" },
 	{ "seed", 0, "N", SAMPLING, TAKES(take_seed), .help = "of the shuffle (random)" },

@@ -52,6 +52,20 @@ static int code_of(const struct option_row *row)
 	return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - option_rows);
 }
 
+static bool fail_misplaced(const struct option_row *row, enum command_bit command, GError **error)
+{
+	bool shapes_recording =
+		(row->commands & (FOR_RECORD | FOR_REPORT | FOR_CHECK)) == FOR_RECORD &&
+		row->commands & FOR_SERVE;
+
+	if (command & (FOR_REPORT | FOR_DIFF) && g_str_equal(row->name, "step"))
+		return fail_usage(error, "--step is chosen when recording; did you mean --steps?");
+	if (command & (FOR_REPORT | FOR_DIFF | FOR_SCHEDULE) && shapes_recording)
+		return fail_usage(error, "--%s is chosen when recording; record again with it",
+				  row->name);
+	return fail_usage(error, "--%s is no option of this command; see its --help", row->name);
+}
+
 static bool take_option(struct options *options, enum command_bit command, int code, char **argv,
 			GError **error)
 {
@@ -73,8 +87,7 @@ static bool take_option(struct options *options, enum command_bit command, int c
 		return fail_usage(error, "there is no option %s; see cprof-bpf --help",
 				  argv[optind - 1]);
 	if (!(row->commands & command))
-		return fail_usage(error, "--%s is no option of this command; see its --help",
-				  row->name);
+		return fail_misplaced(row, command, error);
 	if (row->take)
 		return row->take(options, row->value ? optarg : NULL, error);
 	*(bool *)((char *)options + row->flag_offset) = true;

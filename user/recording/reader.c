@@ -201,9 +201,11 @@ static void read_run(struct reader *reader)
 static bool check_format(struct reader *reader, GError **error)
 {
 	int64_t application = single_number(reader, "PRAGMA application_id");
+	/* Asked now, since the next query resets it. */
+	bool is_database = sqlite3_errcode(reader->db) != SQLITE_NOTADB;
 	int64_t version = single_number(reader, "PRAGMA user_version");
 
-	if (reader->error && sqlite3_errcode(reader->db) != SQLITE_NOTADB)
+	if (reader->error && is_database)
 		return reader_check(reader, error);
 	if (application != RECORDING_APPLICATION_ID)
 		return fail(error, "%s is not a recording; make one with cprof-bpf -o FILE.cprof",

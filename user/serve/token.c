@@ -52,7 +52,9 @@ static char *read_token(int fd, const char *path, GError **error)
 		sound &= g_ascii_isgraph(*at);
 	if (sound)
 		return g_strdup(text);
-	fail(error, "%s holds no token; write one word of up to %d characters there, or delete it",
+	fail(error,
+	     "%s holds no token; write just one word of up to %d ASCII characters there, with no "
+	     "byte-order mark, or delete it",
 	     path, MAX_TOKEN_BYTES);
 	return NULL;
 }
