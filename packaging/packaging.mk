@@ -6,6 +6,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 DEB_FOLDER ?= $(BUILD)
+LDCONFIG ?= /sbin/ldconfig
 STATIC ?= $(BUILD)/static/cprof-bpf
 
 .PHONY: install uninstall deb static manual
@@ -20,8 +21,11 @@ to_completion = "$(DESTDIR)$(DATADIR)/bash-completion/completions/cprof-bpf"
 
 # In place, so that `sudo make install` leaves nothing of root's in the build folder.
 fill_in = sed -i $(foreach name,VERSION PREFIX LIBDIR INCLUDEDIR,-e 's|@$(name)@|$($(name))|')
-# The loader finds a library in /usr/local/lib only through its cache, which is root's.
-tell_loader = $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),,/sbin/ldconfig)
+# The loader finds a library in /usr/local/lib only through its cache, which is root's. With
+# -vNX, ldconfig changes nothing and lists the cache's folders, each under just one of its names.
+refresh_cache = $(LDCONFIG) -vNX 2>/dev/null | sed -n 's|^\(/[^:]*\):.*|\1|p' | \
+	while read -r folder; do if [ "$$folder" -ef "$(LIBDIR)" ]; then $(LDCONFIG); fi; done
+tell_loader = $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),,$(refresh_cache))
 
 install: all
 	install -D -m 755 $(BUILD)/cprof-bpf $(to_program)

@@ -96,6 +96,19 @@ def test_uninstall_removes_just_what_install_put(cprof, folder):
     assert files_in(folder) == {f"a b/{LIBDIR}/libother.so"}
 
 
+@pytest.mark.parametrize("place, refreshed", [("searched", True), ("private", False)])
+def test_the_loaders_cache_is_refreshed_only_for_its_own_folders(folder, place, refreshed):
+    (folder / "alias").symlink_to("searched/lib")
+    (folder / "ld.so.conf").write_text(f"{folder}/alias\n")
+    # The real ldconfig lists the folders; a call that would rewrite the cache only leaves a file.
+    (folder / "ldconfig").write_text(f"""case $* in
+        -vNX) /sbin/ldconfig -vNX -f {folder}/ld.so.conf ;;
+        *) touch {folder}/refreshed ;;
+        esac""")
+    make("install", f"PREFIX={folder}/{place}", f"LDCONFIG=sh {folder}/ldconfig")
+    assert (folder / "refreshed").exists() == refreshed
+
+
 @pytest.mark.parametrize("compiler, source, linked", [
     ("gcc", "steps.c", False), ("gfortran", "steps.f90", True)])
 def test_a_marked_program_builds_through_pkg_config(staged, cprof, spawn, compiler, source, linked):
