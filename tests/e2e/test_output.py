@@ -24,6 +24,11 @@ def test_the_text_fits_a_screen_and_covers_every_topic(recorded):
         assert word in recorded.text.lower()
 
 
+def test_a_filter_that_leaves_no_stack_says_so(cprof, recorded):
+    process = cprof.run("report", recorded.recording, "-f", "--steps", 999999)
+    assert process.stdout == "" and "the steps are numbered" in process.stderr
+
+
 def test_all_formats_agree_on_the_samples(cprof, recorded):
     report = json.loads(cprof.run("report", recorded.recording, "--format", "json").stdout)
     assert report == recorded.json

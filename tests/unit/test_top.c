@@ -48,7 +48,8 @@ static struct diagnosis *team_of(int cores, int late_cpu)
 		g_array_append_val(made->threads, thread);
 	}
 	g_array_append_val(made->stragglers, late);
-	g_array_append_vals(made->functions, &(struct function_summary){ "relax", "/a/b", 75, 90 },
+	g_array_append_vals(made->functions,
+			    &(struct function_summary){ "relax", "/a/b", .self = 75, .total = 90 },
 			    1);
 	return made;
 }
@@ -154,6 +155,17 @@ static void keys_start_at_the_straggler_and_stop_at_the_ends(G_GNUC_UNUSED void 
 	}
 }
 
+static void a_function_that_spins_at_a_barrier_is_marked(G_GNUC_UNUSED void **state)
+{
+	struct diagnosis *team = team_of(2, 1);
+
+	g_array_index(team->functions, struct function_summary, 0).waiting = 70;
+	g_autoptr(view_t) view = view_of(team);
+	g_autofree char *screen = screen_of(view, 24, 80);
+
+	assert_shows(screen, " spinning b");
+}
+
 static void the_chosen_thread_stays_on_screen_as_the_order_changes(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(view_t) view = view_of(team_of(256, 201));
@@ -217,6 +229,7 @@ int main(void)
 		cmocka_unit_test(a_few_cores_get_bars_and_figures_even_when_idle),
 		cmocka_unit_test(bands_fill_a_screen_of_any_size_without_overlap),
 		cmocka_unit_test(keys_start_at_the_straggler_and_stop_at_the_ends),
+		cmocka_unit_test(a_function_that_spins_at_a_barrier_is_marked),
 		cmocka_unit_test(the_chosen_thread_stays_on_screen_as_the_order_changes),
 		cmocka_unit_test(one_slow_step_in_a_thousand_shows),
 		cmocka_unit_test(odd_names_stay_text_within_their_column),

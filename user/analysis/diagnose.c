@@ -115,15 +115,16 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 	summarise_steps(&inquiry);
 	if (timeline->source != SOURCE_WINDOW)
 		find_stragglers(&inquiry);
-	if (steps_say_little(&inquiry))
+	if (steps_say_little(&inquiry) && diagnosis->run.duration_ns >= MIN_JUDGED_NS)
 		find_contention(&inquiry);
 	summarise_pipeline(&inquiry);
-	diagnosis->coverage.complete =
-		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
 	find_inputs(&inquiry);
 	summarise_gauges(&inquiry);
+	find_blocking(&inquiry);
+	diagnosis->coverage.complete =
+		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
 	drop_unselected_threads(&inquiry);
-	write_verdict(diagnosis);
+	write_verdict(&inquiry);
 	make_suggestions(diagnosis);
 	evidence_clear(&inquiry.evidence);
 	return job_check(job, error) ? g_steal_pointer(&diagnosis) : NULL;

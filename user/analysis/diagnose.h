@@ -5,7 +5,7 @@
 #include "analysis/selection.h"
 
 /* Raise it whenever a recording would get another diagnosis, so that cached ones are dropped. */
-#define ANALYSIS_VERSION 1
+#define ANALYSIS_VERSION 2
 
 struct diagnose_options {
 	struct selection selection;

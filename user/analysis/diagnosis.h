@@ -75,7 +75,8 @@ struct step_summary {
 	enum pattern pattern;
 	int64_t count, median_ns, p10_ns, p90_ns, p99_ns, max_ns, total_ns, workers, left_out;
 	double seen, waiting, serial;
-	GArray *series; /* of struct step_bin */
+	bool barriers_seen; /* or arrivals; without them, `waiting` is any sleep */
+	GArray *series;	    /* of struct step_bin */
 };
 
 struct site_summary {
@@ -120,14 +121,15 @@ struct straggler {
 	enum pattern pattern;
 	struct place place;
 	const char *culprit; /* or NULL */
-	int64_t culprit_pid;
+	int64_t culprit_pid, culprit_tid;
 	enum culprit_role culprit_role;
 	const char *site; /* or NULL */
 	int64_t steps, late_ns, samples;
 	struct parts parts;
 	double saving;
-	GArray *functions; /* of const char * */
-	GArray *stack;	   /* likewise, root first: where a blocked one mostly waited */
+	double shared_saving; /* if its extra running time is not done away with, but shared out */
+	GArray *functions;    /* of const char * */
+	GArray *stack;	      /* likewise, root first: where a blocked one mostly waited */
 	const char *text;
 };
 
@@ -148,11 +150,26 @@ struct slow_steps {
 struct function_summary {
 	const char *name, *module;
 	int64_t self, total;
+	int64_t waiting; /* of `self`, on the CPU: the samples that spun at a barrier */
+	const char *
+		call; /* off the CPU: the C library's function in which it mostly waited, or NULL */
+};
+
+static inline bool function_spins(const struct function_summary *function)
+{
+	return 2 * function->waiting > function->self;
+}
+
+/* Sleep of the threads that do the job's work, other than at barriers. */
+struct blocking {
+	bool notable;
+	double share;
+	const char *function, *call; /* where most of it was, or NULL */
 };
 
 struct unnamed_file {
 	const char *module;
-	int64_t samples;
+	int64_t samples, waiting;
 };
 
 /* A thread that waits for input from a pipe or a socket. */
@@ -162,7 +179,7 @@ struct input {
 	int64_t blocked_ns, waits, mean_bytes;
 	double share;	    /* of its life */
 	const char *feeder; /* or NULL */
-	int64_t feeder_pid;
+	int64_t feeder_pid, feeder_tid;
 };
 
 /* The bytes waiting in our own rings, each time that they were drained. */
@@ -252,6 +269,7 @@ struct diagnosis {
 	GArray *suggestions;
 	GArray *gauges; /* costliest first */
 	GArray *inputs; /* the starved first */
+	struct blocking blocking;
 	struct ring_levels rings;
 	struct slow_steps slow_steps;
 	GArray *functions; /* hottest first */
@@ -279,6 +297,12 @@ static inline const struct gauge *diagnosis_dry_gauge(const struct diagnosis *di
 
 	return diagnosis->gauges->len && first->starves ? first : NULL;
 }
+
+/* In less time, one task that starts or ends beside the target looks like a crowded CPU. */
+#define MIN_JUDGED_NS (200 * NS_PER_MS)
+
+/* Of the time in steps. Some waiting is part of any healthy job. */
+#define MUCH_WAITING 0.25
 
 struct diagnosis *diagnosis_create(void);
 void diagnosis_destroy(struct diagnosis *diagnosis);

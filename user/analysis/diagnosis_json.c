@@ -103,7 +103,7 @@ static const struct field steps_fields[] = {
 	CHOICE(source, step_source_names), INTEGER(count), INTEGER(median_ns), INTEGER(p10_ns),
 	INTEGER(p90_ns), INTEGER(p99_ns), INTEGER(max_ns), INTEGER(total_ns), INTEGER(workers),
 	CHOICE(pattern, pattern_names), REAL(waiting), REAL(serial), REAL(seen), INTEGER(left_out),
-	LIST(series, step_bin), END };
+	BOOLEAN(barriers_seen), LIST(series, step_bin), END };
 #undef OWNER
 #define OWNER struct site_summary
 static const struct field site_summary_fields[] = {
@@ -118,10 +118,11 @@ static const struct field parts_fields[] = {
 #define OWNER struct straggler
 static const struct field straggler_fields[] = {
 	CHOICE(kind, kind_names), INLINE(place, place_fields), CHOICE(cause, cause_names),
-	OPTIONAL(culprit), INTEGER(culprit_pid), CHOICE(culprit_role, culprit_role_names),
+	OPTIONAL(culprit), INTEGER(culprit_pid), INTEGER(culprit_tid),
+	CHOICE(culprit_role, culprit_role_names),
 	CHOICE(pattern, pattern_names), OPTIONAL(site), INTEGER(steps), INTEGER(late_ns),
 	OBJECT(parts, parts_fields), REAL(saving), TEXTS(functions), INTEGER(samples), TEXTS(stack),
-	TEXT(text), END };
+	REAL(shared_saving), TEXT(text), END };
 #undef OWNER
 #define OWNER struct slow_step
 static const struct field slow_step_fields[] = {
@@ -135,15 +136,22 @@ static const struct field slow_steps_fields[] = {
 #undef OWNER
 #define OWNER struct function_summary
 static const struct field function_summary_fields[] = {
-	TEXT(name), TEXT(module), INTEGER(self), INTEGER(total), END };
+	TEXT(name), TEXT(module), INTEGER(self), INTEGER(total), INTEGER(waiting), OPTIONAL(call),
+	END };
+#undef OWNER
+#define OWNER struct blocking
+static const struct field blocking_fields[] = {
+	BOOLEAN(notable), REAL(share), OPTIONAL(function), OPTIONAL(call), END };
 #undef OWNER
 #define OWNER struct unnamed_file
-static const struct field unnamed_file_fields[] = { TEXT(module), INTEGER(samples), END };
+static const struct field unnamed_file_fields[] = {
+	TEXT(module), INTEGER(samples), INTEGER(waiting), END };
 #undef OWNER
 #define OWNER struct input
 static const struct field input_fields[] = {
 	INLINE(place, place_fields), BOOLEAN(starved), INTEGER(blocked_ns), REAL(share),
-	INTEGER(waits), INTEGER(mean_bytes), OPTIONAL(feeder), INTEGER(feeder_pid), END };
+	INTEGER(waits), INTEGER(mean_bytes), OPTIONAL(feeder), INTEGER(feeder_pid),
+	INTEGER(feeder_tid), END };
 #undef OWNER
 #define OWNER struct ring_levels
 static const struct field rings_fields[] = {
@@ -198,7 +206,7 @@ static const struct field diagnosis_fields[] = {
 	OBJECT(run, run_fields),
 	OBJECT(samples, samples_fields), INTEGER(selected_samples),
 	LIST(stragglers, straggler), LIST(suggestions, suggestion),
-	LIST(inputs, input), OBJECT(rings, rings_fields),
+	LIST(inputs, input), OBJECT(blocking, blocking_fields), OBJECT(rings, rings_fields),
 	LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
 	LIST(functions, function_summary), LIST(off_cpu, function_summary),

@@ -75,6 +75,15 @@ struct view {
 	int block;
 };
 
+static int64_t mean_work_ns(const struct view *view)
+{
+	int64_t sum_ns = 0;
+
+	for (size_t rank = 0; rank < view->group_count; rank++)
+		sum_ns += view->groups[rank]->work_ns;
+	return sum_ns / (int64_t)MAX(view->group_count, 1);
+}
+
 /* Compares the group in place `rank` with the median of the others. */
 static struct lateness compare(const struct view *view, size_t rank)
 {
@@ -90,8 +99,10 @@ static struct lateness compare(const struct view *view, size_t rank)
 		lateness.excess_ns[part] =
 			own->row.part_ns[part] - (a->row.part_ns[part] + b->row.part_ns[part]) / 2;
 	lateness.late_ns = sum_of_parts(lateness.excess_ns);
-	if (rank == 0) /* the runner-up caps the gain */
+	if (rank == 0) { /* the runner-up caps the gain */
 		lateness.gain_ns = own->work_ns - view->groups[1]->work_ns;
+		lateness.shared_gain_ns = MIN(lateness.gain_ns, own->work_ns - mean_work_ns(view));
+	}
 	return lateness;
 }
 

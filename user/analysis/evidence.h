@@ -16,7 +16,8 @@ struct lateness {
 	int64_t steps;
 	int64_t late_ns;
 	int64_t excess_ns[PART_COUNT]; /* they add up to late_ns */
-	int64_t gain_ns; /* what the steps would be shorter by, had it not been late */
+	int64_t gain_ns;	/* what the steps would be shorter by, had it not been late */
+	int64_t shared_gain_ns; /* likewise, had its excess been shared out among all */
 };
 
 /* A thread, core or host, at one site. */

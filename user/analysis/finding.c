@@ -60,6 +60,7 @@ void name_culprit(const struct inquiry *inquiry, uint32_t host, uint32_t id,
 		return;
 	straggler->culprit = diagnosis_text(inquiry->diagnosis, culprit->name);
 	straggler->culprit_pid = culprit->pid;
+	straggler->culprit_tid = culprit->tid;
 	if (culprit->pid && culprit->pid == job_run(inquiry->job, host)->own_pid) {
 		straggler->culprit_role = CULPRIT_PROFILER;
 		return;
@@ -124,6 +125,9 @@ static void measure(struct finding *finding)
 	straggler->parts = parts_per_step(lateness.excess_ns, lateness.steps);
 	straggler->late_ns = parts_sum(&straggler->parts);
 	straggler->saving = MIN(ratio((double)lateness.gain_ns, (double)accusation->job_ns), 1);
+	if (finding->part == PART_RUNNING)
+		straggler->shared_saving =
+			MIN(ratio((double)lateness.shared_gain_ns, (double)accusation->job_ns), 1);
 }
 
 void finding_open(struct finding *finding, const struct inquiry *inquiry,

@@ -4,10 +4,10 @@
 #include "analysis/calltree.h"
 #include "analysis/diagnosis.h"
 
-/* `node_counts` has the samples of each node of the tree. */
+/* `node_counts` has the samples of each node of the tree, and `waiting_counts` those that spun. */
 void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
-		  const int64_t *node_counts);
+		  const int64_t *node_counts, const int64_t *waiting_counts);
 
-/* The same for samples off the CPU. */
+/* The same for samples off the CPU. Adds struct function_summary to `list`. */
 void find_longest_waits(struct diagnosis *diagnosis, const struct calltree *tree,
-			const int64_t *node_counts);
+			const int64_t *node_counts, GArray *list);

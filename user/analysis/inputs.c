@@ -63,6 +63,18 @@ static void read_inputs(struct survey *survey, uint32_t host)
 	}
 }
 
+/* A stage of a pipeline that waits for another is in the bubble. */
+static bool is_fed_by_a_stage(const struct diagnosis *diagnosis, const struct input *input)
+{
+	if (!diagnosis->pipeline.steps)
+		return false;
+	array_each(struct thread_summary, thread, diagnosis->threads)
+		if (thread->steps && thread->place.tid == input->feeder_tid &&
+		    thread->place.host == input->place.host)
+			return true;
+	return false;
+}
+
 /*
  * Waiting on a pipe is also how helpers wait for orders. In a job with a team, only its workers
  * count. Otherwise a process's main thread does, unless it idles for its parent or answers to it.
@@ -81,6 +93,7 @@ static bool is_starved(const struct survey *survey, const struct reader_sums *su
 		return false;
 	if (diagnosis->steps.source != SOURCE_WINDOW)
 		return thread->steps && input->share >= MIN_WORKER_BLOCKED_SHARE &&
+		       !is_fed_by_a_stage(diagnosis, input) &&
 		       /* else it is the barrier itself that runs over the socket */
 		       !(diagnosis->steps.workers > 1 && answers &&
 			 input->blocked_ns < thread->waiting_ns);
@@ -110,6 +123,7 @@ static void describe(const struct survey *survey, const struct reader_sums *sums
 			1),
 		.feeder = feeder ? diagnosis_text(inquiry->diagnosis, feeder->name) : NULL,
 		.feeder_pid = feeder ? feeder->pid : 0,
+		.feeder_tid = feeder ? feeder->tid : 0,
 	};
 
 	input.starved = is_starved(survey, sums, thread, &input);

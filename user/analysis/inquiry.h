@@ -42,5 +42,6 @@ void find_contention(struct inquiry *inquiry);
 void find_inputs(struct inquiry *inquiry);
 void summarise_gauges(struct inquiry *inquiry);
 void summarise_pipeline(struct inquiry *inquiry);
-void write_verdict(struct diagnosis *diagnosis);
+void find_blocking(struct inquiry *inquiry);
+void write_verdict(const struct inquiry *inquiry);
 void make_suggestions(struct diagnosis *diagnosis);

@@ -111,3 +111,62 @@ double samples_scan(struct job *job, const struct selection *selection, int64_t 
 	}
 	return 1;
 }
+
+struct search {
+	const struct job *job;
+	bool found;
+};
+
+static void note_if_shown(void *context, const struct sample *sample)
+{
+	struct search *search = context;
+
+	search->found |= sample_is_shown(search->job, sample);
+}
+
+bool selection_is_empty(struct job *job, const struct selection *selection)
+{
+	struct search search = { .job = job };
+
+	if (!selection_has_filters(selection))
+		return false;
+	samples_scan(job, selection, INT64_MAX, note_if_shown, &search);
+	return !search.found;
+}
+
+static void widen(struct range *range, int64_t number)
+{
+	*range = (struct range){ MIN(range->first, number), MAX(range->last, number) };
+}
+
+char *selection_why_empty(struct job *job, const struct selection *selection)
+{
+	const struct timeline *timeline = job_timeline(job);
+	GString *text = g_string_new("No samples pass the filters");
+	struct range steps = { INT64_MAX, INT64_MIN }, tids = steps;
+	bool has_step = false, has_slow_step = false, has_thread = false;
+
+	array_each(struct step, step, timeline->steps) {
+		if (!step_is_main(timeline, step))
+			continue;
+		widen(&steps, step->number);
+		has_step |= ranges_hold(selection->steps, step->number);
+		has_slow_step |= step_is_slow(timeline, step);
+	}
+	for (guint i = 0; i < job->threads->len; i++) {
+		widen(&tids, job_thread_at(job, i)->row.tid);
+		has_thread |= ranges_hold(selection->tids, job_thread_at(job, i)->row.tid);
+	}
+	if (!has_step && steps.first <= steps.last)
+		g_string_append_printf(text, ": the steps are numbered %" PRId64 " to %" PRId64,
+				       steps.first, steps.last);
+	else if (!has_thread && tids.first <= tids.last)
+		g_string_append_printf(
+			text,
+			": no such thread is among the target's, which run from %" PRId64
+			" to %" PRId64,
+			tids.first, tids.last);
+	else if (selection->slow_steps && !has_slow_step)
+		g_string_append(text, ": no step is slow");
+	return g_string_free(g_string_append_c(text, '.'), false);
+}

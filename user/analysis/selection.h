@@ -31,6 +31,17 @@ bool ranges_hold(const GArray *ranges, int64_t number);
 
 void selection_clear(struct selection *selection);
 
+static inline bool selection_has_filters(const struct selection *selection)
+{
+	return selection->tids || selection->cpus || selection->steps || selection->slow_steps;
+}
+
+/* Whether the filters leave no sample to show. Reads all of them. */
+bool selection_is_empty(struct job *job, const struct selection *selection);
+
+/* The sentence for that case, with what there is to choose from. */
+char *selection_why_empty(struct job *job, const struct selection *selection);
+
 /* A sample with what it refers to looked up. */
 struct sample {
 	struct sample_row row;

@@ -89,6 +89,7 @@ static void rank_sites(struct inquiry *inquiry)
 		const struct job_thread *leader = job_thread(inquiry->job, 0, site->row.team);
 		double total_ns = (double)diagnosis->steps.total_ns;
 
+		diagnosis->steps.barriers_seen |= !site->row.named;
 		if (!sites[i].steps)
 			continue;
 		sites[i].source = site->row.source;

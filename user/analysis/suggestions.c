@@ -5,8 +5,7 @@
 #define MAX_FOR_STRAGGLERS 8
 #define NAME_COLUMNS 60
 
-/* Of the time in steps. Some waiting and some serial work are part of any healthy job. */
-#define MUCH_WAITING 0.25
+/* Of the time in steps. Some serial work is part of any healthy job. */
 #define MUCH_SERIAL 0.15
 
 #define MUCH_TRUNCATED 0.10
@@ -68,9 +67,16 @@ static void shared_cpu(struct advice *advice)
 
 	if (!is_preempted_by(found, CULPRIT_TARGET))
 		return;
-	g_string_printf(advice->evidence,
-			"%s and %s of the same job take turns on CPU %" PRId64 ", which costs %s.",
-			found->place.name, found->culprit, found->place.cpu, SAVING(found));
+	g_string_printf(advice->evidence, "Thread %" PRId64 " (%s) and ", found->place.tid,
+			found->place.name);
+	if (found->culprit_tid == found->place.tid)
+		g_string_append(advice->evidence, "another");
+	else
+		g_string_append_printf(advice->evidence, "thread %" PRId64 " (%s)",
+				       found->culprit_tid, found->culprit);
+	g_string_append_printf(advice->evidence,
+			       " of the same job take turns on CPU %" PRId64 ", which costs %s.",
+			       found->place.cpu, SAVING(found));
 	g_string_assign(advice->action, "Give each a CPU of its own: see to taskset, OMP_PLACES or "
 					"mpirun --bind-to, or start fewer workers.");
 }
@@ -137,9 +143,11 @@ static void barrier_wait(struct advice *advice)
 		found->functions->len ? g_array_index(found->functions, char *, 0) : "its code");
 
 	g_string_printf(advice->evidence,
-			"The others wait for thread %" PRId64
-			" at the barrier in %s, for %s of the time.",
-			found->place.tid, site, SAVING(found));
+			"The others wait for thread %" PRId64 " %s %s, for %s of the time.",
+			found->place.tid,
+			advice->diagnosis->steps.barriers_seen ? "at the barrier in"
+							       : "in the steps of",
+			site, SAVING(found));
 	if (found->cause == CAUSE_BLOCKED)
 		g_string_printf(
 			advice->action,
@@ -147,9 +155,36 @@ static void barrier_wait(struct advice *advice)
 			code);
 	else
 		g_string_printf(advice->action,
-				"Share out its work in %s, for example with a dynamic schedule; "
-				"`--tid %" PRId64 " -f` gives its stacks.",
-				code, found->place.tid);
+				"Share out its work in %s, for example with a dynamic schedule, "
+				"to save %s; `--by thread -f` gives each thread's stacks.",
+				code, percent_text(found->shared_saving).s);
+}
+
+static void blocked_workers(struct advice *advice)
+{
+	const struct diagnosis *diagnosis = advice->diagnosis;
+	const struct blocking *blocking = &diagnosis->blocking;
+
+	if (!blocking->notable || !diagnosis->samples.kept)
+		return;
+	g_string_printf(advice->evidence, "The working threads are blocked for %s of the time.",
+			percent_text(blocking->share).s);
+	if (!blocking->function) {
+		g_string_assign(advice->action,
+				diagnosis->run.wall
+					? "Raise -F to see where they wait."
+					: "Record with `--wall` to see where they wait.");
+		return;
+	}
+	g_autofree char *function = short_name(blocking->function);
+	bool at_lock = blocking->call &&
+		       (strstr(blocking->call, "_mutex_") || strstr(blocking->call, "_rwlock_"));
+
+	g_string_printf(advice->action,
+			at_lock ? "Do less under the lock that %s waits for, or split it."
+				: "Shorten the wait in %s, or overlap it with work. If it is for "
+				  "another thread, `--by thread -f` shows what that one does.",
+			function);
 }
 
 static void uneven_steps(struct advice *advice)
@@ -157,13 +192,14 @@ static void uneven_steps(struct advice *advice)
 	const struct diagnosis *diagnosis = advice->diagnosis;
 
 	if (diagnosis->stragglers->len || diagnosis->pipeline.steps ||
-	    diagnosis->steps.waiting < MUCH_WAITING || !diagnosis->sites->len)
+	    diagnosis->blocking.notable || diagnosis->steps.waiting < MUCH_WAITING ||
+	    !diagnosis->sites->len)
 		return;
 	g_autofree char *site =
 		short_name(g_array_index(diagnosis->sites, struct site_summary, 0).name);
 
-	g_string_printf(advice->evidence,
-			"Workers wait at barriers for %s of the time, most of all in %s.",
+	g_string_printf(advice->evidence, "Workers wait%s for %s of the time, most of all in %s.",
+			diagnosis->steps.barriers_seen ? " at barriers" : "",
 			percent_text(diagnosis->steps.waiting).s, site);
 	g_string_assign(
 		advice->action,
@@ -172,7 +208,9 @@ static void uneven_steps(struct advice *advice)
 		: diagnosis->steps.pattern == PATTERN_RARE
 			? "See what runs in the slow steps with `--steps slow`, and have all "
 			  "workers do it in the same step."
-			: "Do more work between barriers, or hand it out in smaller pieces.");
+		: diagnosis->steps.barriers_seen
+			? "Do more work between barriers, or hand it out in smaller pieces."
+			: "See what they wait for with `--wall`.");
 }
 
 static void pipeline_bubble(struct advice *advice)
@@ -201,9 +239,17 @@ static void serial_section(struct advice *advice)
 			"One worker runs alone for %s of the time, most of all on the way to %s.",
 			percent_text(advice->diagnosis->steps.serial).s, site);
 	g_string_printf(advice->action,
-			"More CPUs cannot shorten that: find it with `--tid %" PRId64
-			" -f`, and share it out or overlap it.",
+			"More CPUs cannot shorten that: find it in thread %" PRId64
+			" with `--by thread -f`, and share it out or overlap it.",
 			most->team);
+}
+
+static bool is_in_target(const struct diagnosis *diagnosis, int64_t pid)
+{
+	array_each(struct thread_summary, thread, diagnosis->threads)
+		if (thread->place.pid == pid)
+			return true;
+	return false;
 }
 
 static void starved_reader(struct advice *advice)
@@ -222,13 +268,17 @@ static void starved_reader(struct advice *advice)
 				"See to the sender and the network, or read further ahead.");
 		return;
 	}
-	g_string_append_printf(advice->evidence, "%s (PID %" PRId64 "), %s at a time.",
-			       input->feeder, input->feeder_pid,
+	bool own = input->feeder_pid == input->place.pid;
+
+	g_string_append_printf(advice->evidence, "%s (%s %" PRId64 "), %s at a time.",
+			       input->feeder, own ? "thread" : "PID",
+			       own ? input->feeder_tid : input->feeder_pid,
 			       bytes_text((double)input->mean_bytes).s);
-	g_string_printf(advice->action,
-			"Run more feeders side by side, or find what slows this one with `--wall "
-			"-p %" PRId64 "`.",
-			input->feeder_pid);
+	g_string_assign(advice->action,
+			"Run more feeders side by side, or find what slows this one with `--wall");
+	if (!is_in_target(advice->diagnosis, input->feeder_pid))
+		g_string_append_printf(advice->action, " -p %" PRId64, input->feeder_pid);
+	g_string_append(advice->action, "`.");
 }
 
 static void dry_gauge(struct advice *advice)
@@ -281,6 +331,7 @@ static const struct rule {
 	{ "slow-core", slow_core, true },
 	{ "barrier-wait", barrier_wait, true },
 	{ "barrier-wait", uneven_steps, false },
+	{ "blocked", blocked_workers, false },
 	{ "input-bound", starved_reader, false },
 	{ "input-bound", dry_gauge, false },
 	{ "pipeline-bubble", pipeline_bubble, false },

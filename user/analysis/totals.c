@@ -19,6 +19,7 @@ struct totals {
 	GHashTable *cores;
 	GHashTable *homes;
 	int64_t *node_counts;
+	int64_t *waiting_counts;
 	int64_t *off_cpu_counts;
 };
 
@@ -33,6 +34,7 @@ static void count_sample(void *context, const struct sample *sample)
 	struct totals *totals = context;
 	struct sample_totals *all = &totals->inquiry->diagnosis->samples;
 
+	totals->inquiry->diagnosis->steps.barriers_seen |= sample->row.waiting;
 	if (sample->row.state != THREAD_ON_CPU) {
 		if (sample_is_shown(totals->inquiry->job, sample))
 			totals->off_cpu_counts[sample->node] += sample->row.weight;
@@ -49,6 +51,7 @@ static void count_sample(void *context, const struct sample *sample)
 	totals->inquiry->diagnosis->selected_samples++;
 	home->samples++;
 	totals->node_counts[sample->node]++;
+	totals->waiting_counts[sample->node] += sample->row.waiting;
 	totals->threads[sample->thread->index].times.samples++;
 	core_summary(totals, sample->core)->times.samples++;
 	if (sample->step_index != NO_STEP)
@@ -224,10 +227,12 @@ void count_totals(struct inquiry *inquiry)
 	g_autofree struct thread_summary *threads =
 		g_new0(struct thread_summary, job->threads->len);
 	g_autofree int64_t *node_counts = g_new0(int64_t, tree->nodes->len);
+	g_autofree int64_t *waiting_counts = g_new0(int64_t, tree->nodes->len);
 	g_autofree int64_t *off_cpu_counts = g_new0(int64_t, tree->nodes->len);
 	g_autoptr(GHashTable) cores = keyed_table(g_free);
 	g_autoptr(GHashTable) homes = keyed_table(g_free);
-	struct totals totals = { inquiry, threads, cores, homes, node_counts, off_cpu_counts };
+	struct totals totals = { inquiry,     threads,	      cores,	     homes,
+				 node_counts, waiting_counts, off_cpu_counts };
 
 	inquiry_scan_samples(inquiry, count_sample, &totals);
 	for (uint32_t host = 0; host < job->hosts; host++)
@@ -237,6 +242,6 @@ void count_totals(struct inquiry *inquiry)
 	settle_homes(&totals);
 	list_threads(&totals);
 	list_cpus(&totals);
-	find_hottest(inquiry->diagnosis, tree, node_counts);
-	find_longest_waits(inquiry->diagnosis, tree, off_cpu_counts);
+	find_hottest(inquiry->diagnosis, tree, node_counts, waiting_counts);
+	find_longest_waits(inquiry->diagnosis, tree, off_cpu_counts, inquiry->diagnosis->off_cpu);
 }

@@ -28,20 +28,72 @@ static void say_culprit(GString *text, const struct straggler *straggler)
 
 	if (!straggler->culprit)
 		return;
+	if (straggler->culprit_pid && straggler->culprit_pid == straggler->place.pid) {
+		g_string_append(text, " by another thread of its process");
+		/* Of threads that take turns on a CPU, one can be both worst off and worst. */
+		if (straggler->culprit_tid != straggler->place.tid)
+			g_string_append_printf(text, ", %" PRId64 " (%s)", straggler->culprit_tid,
+					       straggler->culprit);
+		return;
+	}
 	g_string_append_printf(text, " by %s", straggler->culprit);
 	if (straggler->culprit_pid)
 		g_string_append_printf(text, " (PID %" PRId64 ")", straggler->culprit_pid);
 	g_string_append(text, roles[straggler->culprit_role]);
 }
 
-static char *describe(const struct diagnosis *diagnosis, const struct straggler *straggler)
+static void say_lateness(GString *text, const struct diagnosis *diagnosis,
+			 const struct straggler *straggler)
 {
+	__auto_type late = duration_text((double)straggler->late_ns);
+
+	if (!straggler->site)
+		g_string_append_printf(text, ", and waits %s in every %s to run.", late.s,
+				       duration_text((double)diagnosis->run.window_ns).s);
+	else if (straggler->pattern == PATTERN_RARE)
+		g_string_append_printf(text, ", and arrives %s late in %" PRId64 " slow steps.",
+				       late.s, straggler->steps);
+	else if (2 * straggler->steps <= diagnosis->steps.count)
+		g_string_append_printf(text,
+				       ", and is %s late on average in %" PRId64 " of the steps.",
+				       late.s, straggler->steps);
+	else
+		g_string_append_printf(text, ", and is %s late on average.", late.s);
+}
+
+static void say_saving(GString *text, const struct straggler *straggler)
+{
+	if (straggler->cause == CAUSE_MORE_WORK || straggler->cause == CAUSE_MORE_WORK_OR_SLOW_CORE)
+		g_string_append_printf(text,
+				       " Doing away with the excess would save %s of the time, and "
+				       "sharing it out %s.",
+				       percent_text(straggler->saving).s,
+				       percent_text(straggler->shared_saving).s);
+	else
+		g_string_append_printf(text, " Mending that would save %s%s of the time.",
+				       straggler->site ? "" : "up to ",
+				       percent_text(straggler->saving).s);
+}
+
+/* With a recorder around each rank, what the analysis calls a host is only a part of one. */
+static bool is_whole_host(const struct job *job, const char *name)
+{
+	int recordings = 0;
+
+	for (uint32_t host = 0; host < job->hosts; host++)
+		recordings += g_str_equal(job_run(job, host)->host, name);
+	return recordings == 1;
+}
+
+static char *describe(const struct inquiry *inquiry, const struct straggler *straggler)
+{
+	const struct diagnosis *diagnosis = inquiry->diagnosis;
 	const struct place *place = &straggler->place;
 	GString *text = g_string_new(NULL);
 	g_autofree char *host =
 		diagnosis->run.hosts > 1 ? g_strconcat(" of ", place->host, NULL) : g_strdup("");
 
-	if (straggler->kind == KIND_HOST)
+	if (straggler->kind == KIND_HOST && is_whole_host(inquiry->job, place->host))
 		g_string_printf(text,
 				"Host %s holds the job back: on its CPU %" PRId64
 				", thread %" PRId64 " (%s) ",
@@ -60,20 +112,8 @@ static char *describe(const struct diagnosis *diagnosis, const struct straggler 
 	say_culprit(text, straggler);
 	if (straggler->cause != CAUSE_SLOW_CORE)
 		say_functions(text, straggler->functions);
-
-	if (!straggler->site)
-		g_string_append_printf(text, ", and waits %s in every %s to run.",
-				       duration_text((double)straggler->late_ns).s,
-				       duration_text((double)diagnosis->run.window_ns).s);
-	else if (straggler->pattern == PATTERN_RARE)
-		g_string_append_printf(text, ", and arrives %s late in %" PRId64 " slow steps.",
-				       duration_text((double)straggler->late_ns).s,
-				       straggler->steps);
-	else
-		g_string_append_printf(text, ", and is %s late on average.",
-				       duration_text((double)straggler->late_ns).s);
-	g_string_append_printf(text, " Mending that would save %s%s of the time.",
-			       straggler->site ? "" : "up to ", percent_text(straggler->saving).s);
+	say_lateness(text, diagnosis, straggler);
+	say_saving(text, straggler);
 	if (straggler->cause == CAUSE_MORE_WORK_OR_SLOW_CORE)
 		g_string_append(
 			text, " It stayed on one CPU and ran the same code as the others, so more "
@@ -99,6 +139,9 @@ static void say_balance(GString *text, const struct diagnosis *diagnosis)
 	} else if (steps->workers < 2) {
 		g_string_append_printf(text, "No straggler: one worker takes %s a step.",
 				       duration_text((double)steps->median_ns).s);
+		if (steps->source == SOURCE_MPI)
+			g_string_append(text, " To compare it with other ranks, name all their "
+					      "recordings to one report.");
 	} else if (steps->pattern == PATTERN_ROTATING) {
 		g_string_append_printf(
 			text,
@@ -116,6 +159,34 @@ static void say_balance(GString *text, const struct diagnosis *diagnosis)
 				       diagnosis->run.cpus);
 }
 
+static void say_where_blocked(GString *text, const char *lead, const struct blocking *blocking)
+{
+	if (!blocking->function)
+		return;
+	g_autofree char *function = text_shorten(blocking->function, FUNCTION_COLUMNS);
+	g_autofree char *call =
+		blocking->call ? text_shorten(blocking->call, FUNCTION_COLUMNS) : NULL;
+
+	g_string_append_printf(text, " %s most in %s%s%s.", lead, function, call ? ", in " : "",
+			       call ? call : "");
+}
+
+static void say_blocked(GString *text, const struct diagnosis *diagnosis)
+{
+	g_string_append_printf(
+		text, "No straggler, but the working threads are blocked for %s of the time.",
+		percent_text(diagnosis->blocking.share).s);
+	say_where_blocked(text, "They wait", &diagnosis->blocking);
+	if (!diagnosis->run.wall)
+		g_string_append(text, " --wall shows where.");
+}
+
+static void say_too_short(GString *text, const struct diagnosis *diagnosis)
+{
+	g_string_append_printf(text, "Too short to judge: the run ended after %s.",
+			       duration_text((double)diagnosis->run.duration_ns).s);
+}
+
 static void say_why_empty(GString *text, struct diagnosis *diagnosis)
 {
 	int64_t running_ns = 0;
@@ -127,6 +198,8 @@ static void say_why_empty(GString *text, struct diagnosis *diagnosis)
 		g_string_append(text, "No samples: all were lost. Lower -F.");
 	else if (!diagnosis->threads->len)
 		g_string_append(text, "No samples: no thread belonged to the target.");
+	else if (running_ns && diagnosis->run.duration_ns < MIN_JUDGED_NS)
+		say_too_short(text, diagnosis);
 	else if (ratio((double)running_ns, (double)diagnosis->run.duration_ns) > NOTABLE_SHARE)
 		g_string_append_printf(
 			text,
@@ -137,44 +210,77 @@ static void say_why_empty(GString *text, struct diagnosis *diagnosis)
 	else
 		g_string_append(text,
 				"No samples: the target was idle. --wall shows where it waits.");
+	say_where_blocked(text, "It waits", &diagnosis->blocking);
 }
 
-void write_verdict(struct diagnosis *diagnosis)
+static void say_finding(GString *text, struct diagnosis *diagnosis)
 {
 	const struct step_summary *steps = &diagnosis->steps;
-	g_autoptr(GString) text = g_string_new(NULL);
 	const struct input *starved = diagnosis_starved(diagnosis);
 	const struct gauge *dry = diagnosis_dry_gauge(diagnosis);
 	bool has_steps = steps->source != SOURCE_WINDOW && steps->count;
 
-	array_each(struct straggler, straggler, diagnosis->stragglers) {
-		g_autofree char *sentence = describe(diagnosis, straggler);
-
-		straggler->text = diagnosis_text(diagnosis, sentence);
-	}
 	if (diagnosis->stragglers->len)
 		g_string_append(text,
 				g_array_index(diagnosis->stragglers, struct straggler, 0).text);
 	else if (starved && !(dry && dry->lost_ns > starved->blocked_ns))
-		g_string_printf(text,
-				"Input holds the job back: thread %" PRId64
-				" (%s) waits for it %s of the time.",
-				starved->place.tid, starved->place.name,
-				percent_text(starved->share).s);
+		g_string_append_printf(text,
+				       "Input holds the job back: thread %" PRId64
+				       " (%s) waits for it %s of the time.",
+				       starved->place.tid, starved->place.name,
+				       percent_text(starved->share).s);
 	else if (dry)
-		g_string_printf(text, "Input holds the job back: it loses %s when %s runs dry.",
-				duration_text((double)dry->lost_ns).s, dry->name);
+		g_string_append_printf(text,
+				       "Input holds the job back: it loses %s when %s runs dry.",
+				       duration_text((double)dry->lost_ns).s, dry->name);
+	else if (diagnosis->blocking.notable && (has_steps || diagnosis->samples.kept) &&
+		 steps->pattern != PATTERN_RARE)
+		say_blocked(text, diagnosis);
 	else if (has_steps)
 		say_balance(text, diagnosis);
 	else if (!diagnosis->samples.kept)
 		say_why_empty(text, diagnosis);
+	else if (diagnosis->run.duration_ns < MIN_JUDGED_NS)
+		say_too_short(text, diagnosis);
 	else
 		g_string_append(
 			text, "No straggler: no core kept the target waiting more than the rest.");
 	if (steps->serial >= NOTABLE_SHARE)
 		g_string_append_printf(text, " Serial sections take %s of the time.",
 				       percent_text(steps->serial).s);
-	if (steps->source == SOURCE_WINDOW && diagnosis->samples.kept &&
+	if (!diagnosis->stragglers->len && diagnosis->pipeline.bubble >= MUCH_WAITING)
+		g_string_append_printf(text, " The pipeline's stages are idle for %s of a step.",
+				       percent_text(diagnosis->pipeline.bubble).s);
+}
+
+/* Filters that keep nothing come first. If they keep no step either, there is no more to say. */
+static bool say_if_filtered_out(GString *text, const struct inquiry *inquiry)
+{
+	const struct diagnosis *diagnosis = inquiry->diagnosis;
+
+	if (!selection_has_filters(inquiry->selection) || !diagnosis->samples.kept ||
+	    diagnosis->selected_samples || diagnosis->off_cpu->len || !diagnosis->coverage.complete)
+		return false;
+	g_autofree char *why = selection_why_empty(inquiry->job, inquiry->selection);
+
+	g_string_append_printf(text, "%s%s", why, diagnosis->steps.count ? " " : "");
+	return !diagnosis->steps.count;
+}
+
+void write_verdict(const struct inquiry *inquiry)
+{
+	struct diagnosis *diagnosis = inquiry->diagnosis;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	array_each(struct straggler, straggler, diagnosis->stragglers) {
+		g_autofree char *sentence = describe(inquiry, straggler);
+
+		straggler->text = diagnosis_text(diagnosis, sentence);
+	}
+	if (!say_if_filtered_out(text, inquiry))
+		say_finding(text, diagnosis);
+	if (diagnosis->steps.source == SOURCE_WINDOW && diagnosis->samples.kept &&
+	    diagnosis->run.duration_ns >= MIN_JUDGED_NS &&
 	    g_str_equal(diagnosis->run.step_option, "auto"))
 		diagnosis->caveat = "No barrier was seen, so steps are windows of time. --step or "
 				    "--wait can name the job's own.";

@@ -54,8 +54,17 @@ enum needs results_needs(const struct options *options)
 }
 
 /* Formats that hold only stacks have no place to say it. */
-static void say_why_empty(struct job *job)
+static void say_if_empty(struct job *job, const struct selection *selection)
 {
+	if (job_has_samples(job)) {
+		g_autofree char *why = selection_is_empty(job, selection)
+					       ? selection_why_empty(job, selection)
+					       : NULL;
+
+		if (why)
+			warn_once("%s", why);
+		return;
+	}
 	g_autoptr(diagnosis_t) diagnosis =
 		diagnose(job, &(struct diagnose_options){ .threads = 1 }, NULL);
 
@@ -104,8 +113,8 @@ bool results_write(const struct options *options, const char *const *paths, int6
 	} else if (job_timeline(job) && !job_check(job, error)) {
 		return false;
 	}
-	if (options->format->needs != NEEDS_DIAGNOSIS && !job_has_samples(job))
-		say_why_empty(job);
+	if (options->format->needs != NEEDS_DIAGNOSIS)
+		say_if_empty(job, &options->analysis.selection);
 	struct report report = { job, &options->analysis.selection, options->roots,
 				 .diagnosis = diagnosis };
 

@@ -91,7 +91,7 @@ static void write_cpus(FILE *out, GArray *all)
 		    g_hash_table_add(seen, g_strdup_printf("%" PRId64 " %.*s", cpu->cpu,
 							   MAX_LABEL_BYTES, cpu->host)))
 			put(late, LABELS("host", cpu->host, "cpu", digits(cpu->cpu).s),
-			    seconds(cpu->late_ns));
+			    seconds(MAX(cpu->late_ns, 0)));
 }
 
 static void put_lateness(struct metric metric, const char *rank, const struct straggler *who)

@@ -120,8 +120,7 @@ static int by_lateness(const void *first, const void *second)
 static void print_cpus(const struct page *page)
 {
 	g_autoptr(GArray) cpus = g_array_copy(page->diagnosis->cpus);
-	struct table *table =
-		table_create("<HOST\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tBLOCKED\tLATE BY");
+	struct table *table = table_create("<HOST\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tLATE BY");
 
 	if (cpus->len > CPU_ROWS)
 		g_array_sort(cpus, by_lateness);
@@ -129,10 +128,9 @@ static void print_cpus(const struct page *page)
 		heading(page, "Cores", CPU_ROWS, cpus->len);
 	g_array_set_size(cpus, MIN(cpus->len, CPU_ROWS));
 	array_each(struct cpu_summary, cpu, cpus)
-		table_add(table, "%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s\t%s",
+		table_add(table, "%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s",
 			  host_cell(page, cpu->host), cpu->cpu, cpu->times.samples,
 			  TIME(cpu->times.running_ns), TIME(cpu->times.runnable_ns),
-			  TIME(cpu->times.blocked_ns),
 			  cpu->steps ? TIME(MAX(cpu->late_ns, 0)) : "");
 	table_print(table, page->out, page->colour);
 }
@@ -147,9 +145,10 @@ static int by_being_last(const void *first, const void *second)
 static void print_threads(const struct page *page)
 {
 	g_autoptr(GArray) threads = g_array_copy(page->diagnosis->threads);
-	struct table *table =
-		table_create("<HOST\tTID\t<NAME\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tBLOCKED\t"
-			     "AT BARRIERS\tCAME LAST");
+	g_autofree char *headings = g_strdup_printf(
+		"<HOST\tTID\t<NAME\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tBLOCKED\t%s\tCAME LAST",
+		page->diagnosis->steps.barriers_seen ? "AT BARRIERS" : "WAITING");
+	struct table *table = table_create(headings);
 
 	if (threads->len)
 		heading(page, "Threads", THREAD_ROWS, threads->len);
@@ -170,7 +169,7 @@ static void print_sites(const struct page *page)
 {
 	const GArray *sites = page->diagnosis->sites;
 	struct table *table =
-		table_create("<ENDING IN\t<KIND\tWORKERS\tSTEPS\tMEDIAN\tWAITING\tSERIAL");
+		table_create("<ENDING IN\t<KIND\tWORKERS\tSTEPS\tMEDIAN\tWAIT/WORKER\tSERIAL");
 
 	for (guint i = 0; i < MIN(sites->len, SITE_ROWS); i++) {
 		const struct site_summary *site = &g_array_index(sites, struct site_summary, i);
@@ -225,7 +224,7 @@ static void print_functions(const struct page *page)
 {
 	const GArray *functions = page->diagnosis->functions;
 	int64_t samples = page->diagnosis->selected_samples;
-	struct table *table = table_create("SELF\tTOTAL\t<FUNCTION\t<IN");
+	struct table *table = table_create("SELF\tTOTAL\t<FUNCTION\t<IN\t<NOTE");
 
 	if (functions->len)
 		heading(page, "Hottest functions", 0, 0);
@@ -234,9 +233,10 @@ static void print_functions(const struct page *page)
 			&g_array_index(functions, struct function_summary, i);
 		const char *slash = strrchr(function->module, '/');
 
-		table_add(table, "%s\t%s\t%s\t%s", SHARE(function->self, samples),
+		table_add(table, "%s\t%s\t%s\t%s\t%s", SHARE(function->self, samples),
 			  SHARE(function->total, samples), function->name,
-			  slash ? slash + 1 : function->module);
+			  slash ? slash + 1 : function->module,
+			  function_spins(function) ? "spins at a barrier" : "");
 	}
 	table_print(table, page->out, page->colour);
 }
@@ -252,10 +252,11 @@ static void print_waits(const struct page *page)
 		const struct function_summary *function =
 			&g_array_index(functions, struct function_summary, i);
 
-		table_add(table, "%s\t%s",
+		table_add(table, "%s\t%s%s%s",
 			  TIME((double)function->self * NS_PER_S /
 			       (double)page->diagnosis->run.frequency_hz),
-			  function->name);
+			  function->name, function->call ? ", in " : "",
+			  function->call ? function->call : "");
 	}
 	table_print(table, page->out, page->colour);
 }
@@ -303,15 +304,15 @@ static void add_caveats(GString *text, const struct diagnosis *diagnosis)
 	if (!diagnosis->run.finished)
 		g_string_append(text,
 				" The recording was not finished, and may lack its last second.");
-	if (diagnosis->unnamed->len) {
-		const struct unnamed_file *file =
-			&g_array_index(diagnosis->unnamed, struct unnamed_file, 0);
-
+	array_each(struct unnamed_file, file, diagnosis->unnamed) {
+		if (2 * file->waiting > file->samples) /* a name would only confirm that it spins */
+			continue;
 		g_string_append_printf(
 			text,
 			" %s of samples have no name in %s: install its -dbgsym or "
 			"-debuginfo package, or set DEBUGINFOD_URLS, and record again.",
 			SHARE(file->samples, diagnosis->selected_samples), file->module);
+		break;
 	}
 }
 

@@ -110,6 +110,8 @@ static void draw_function(struct pen pen, const struct function_summary *functio
 	struct pen field = pen_field(&pen, width);
 
 	pen_put(&field, INK_PLAIN, name);
+	if (function_spins(function))
+		pen_put(&pen, INK_RUNNABLE, " spinning");
 	pen_print(&pen, INK_FAINT, " %s", slash ? slash + 1 : function->module);
 }
 

@@ -44,8 +44,11 @@ function functionRows({ root, functions }) {
 	const weight = call => root.rest ? Math.abs(shareChange(call, root)) : call.count;
 	const points = change => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)} points`;
 	const heads = ["Innermost function", "Samples", "Share"];
+	const spinning = new Set(
+		report.functions.filter(({ self, waiting }) => 2 * waiting > self).map(({ name }) => name));
+	const noted = label => spinning.has(label) ? `${label} (spins at a barrier)` : label;
 	const cells = call => [
-		data.tree.labels[call.frame], whole(call.count), percent(call.count / root.count),
+		noted(data.tree.labels[call.frame]), whole(call.count), percent(call.count / root.count),
 		...root.rest ? [percent(call.rest / root.rest), points(shareChange(call, root))] : []];
 	return [row("th", root.rest ? [...heads, "In the rest", "Difference"] : heads),
 		...functions.sort((a, b) => weight(b) - weight(a)).slice(0, TABLE_ROWS)

@@ -46,7 +46,7 @@ function figures() {
 			["Median step", duration(steps.median_ns)],
 			["99th percentile", duration(steps.p99_ns)],
 			["Longest", duration(steps.max_ns)],
-			["Waiting for others", percent(steps.waiting)]);
+			["Mean worker's waiting", percent(steps.waiting)]);
 	list.push(["Samples", whole(samples.kept)]);
 	if (samples.kept)
 		list.push(["Whole stacks", percent(samples.complete / samples.kept)]);
