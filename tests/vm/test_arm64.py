@@ -19,7 +19,9 @@ PLAYED = [(kind, scene) for kind, (_, scenes) in CHAIN_BUILDS.items() for scene 
 
 
 def stacks_of(guest, kind, scene):
-    return guest.run("chains").stacks.where(lambda stack: stack.name == process_name(kind, scene))
+    """Without those of a main thread that only joins the one in the scene: a signal can wake it."""
+    return guest.run("chains").stacks.where(
+        lambda stack: stack.name == process_name(kind, scene) and "my_thread" not in stack.frames)
 
 
 def assert_whole(stacks, share=MIN_WHOLE_SHARE):
