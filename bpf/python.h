@@ -19,10 +19,6 @@
 /* 3.14 keeps flags in a reference's low bits. */
 #define REFERENCE_FLAGS 3ULL
 
-struct mm_struct___program {
-	unsigned long start_code, end_code, end_data;
-} __attribute__((preserve_access_index));
-
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -41,7 +37,7 @@ struct {
 static __always_inline bool find_interpreter(struct python_walk *walk, struct task_struct *task,
 					     __u32 pid)
 {
-	struct mm_struct___program *mm = (void *)task->mm;
+	struct mm_struct *mm = task->mm;
 	__u64 base = mm->start_code;
 	struct python_key key = { mm->end_code - base, mm->end_data - base, 0 };
 	const struct python_interpreter *found = bpf_map_lookup_elem(&python_interpreters, &key);

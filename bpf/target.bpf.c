@@ -14,17 +14,27 @@ struct {
 
 /* Learnt at the first visit. A namespace's ids have the same place in every struct pid. */
 __u32 own_pid_level;
+__u64 own_pid_namespace;
+
+static __always_inline struct upid id_at_own_level(struct pid *pid)
+{
+	struct upid id;
+
+	bpf_probe_read_kernel(&id, sizeof(id),
+			      (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+				      own_pid_level * sizeof(id));
+	return id;
+}
 
 __noinline __u32 visible_id(__u64 address)
 {
 	struct pid *pid = (void *)address;
-	struct upid *id = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-			  (__u64)own_pid_level * bpf_core_type_size(struct upid);
 
-	if (BPF_CORE_READ(pid, level) < own_pid_level ||
-	    BPF_CORE_READ(id, ns, ns.inum) != settings.pid_namespace)
+	if (own_pid_level && BPF_CORE_READ(pid, level) < own_pid_level)
 		return 0;
-	return BPF_CORE_READ(id, nr);
+	struct upid id = id_at_own_level(pid);
+
+	return id.ns == own_pid_namespace ? id.nr : 0;
 }
 
 __noinline int is_in_target_cgroup(__u64 address)
@@ -70,6 +80,7 @@ int learn_pid_level(void *context)
 	struct task_struct *loader = (void *)bpf_get_current_task();
 
 	own_pid_level = BPF_CORE_READ(loader, thread_pid, level);
+	own_pid_namespace = id_at_own_level(BPF_CORE_READ(loader, thread_pid)).ns;
 	return 0;
 }
 

@@ -36,7 +36,6 @@ struct settings {
 	__s32 cgroup_controller; /* index of a v1 controller, or -1 for the v2 hierarchy */
 	__u32 target;
 	__u32 follow_children;
-	__u32 pid_namespace; /* inode number of ours: every id that we send is as seen there */
 	__u32 stack_limit_bytes;
 	__u32 cpus_per_ring;
 	__u32 ring_bytes;

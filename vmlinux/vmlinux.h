@@ -15,20 +15,13 @@
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct ns_common {
-	unsigned int inum;
-};
-
-struct pid_namespace {
-	struct ns_common ns;
-};
-
+/* The same in every kernel. Each type below costs a search of all the kernel's, as we start. */
 struct upid {
 	int nr;
-	struct pid_namespace *ns;
+	__u64 ns;
 };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pid {
 	unsigned int level;
@@ -76,7 +69,7 @@ struct sched_info {
 };
 
 struct mm_struct {
-	unsigned long start_stack;
+	unsigned long start_code, end_code, end_data, start_stack;
 };
 
 struct inode {

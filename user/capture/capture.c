@@ -62,6 +62,7 @@ static struct programs *load_programs(const struct capture_options *options,
 		.target = options->target,
 		.ring_count = plan->count,
 		.timer_count = libbpf_num_possible_cpus() * timers_per_cpu,
+		.wake_ups = !options->only_stacks,
 		.probes = options->probes,
 		.verbose = options->verbose,
 	};

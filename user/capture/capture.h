@@ -17,6 +17,7 @@ struct capture_options {
 	int stop_fd;	     /* the run ends when this becomes readable; or -1 */
 	uint32_t stack_limit_bytes;
 	bool wall;
+	bool only_stacks; /* then all time off the CPU counts as blocked */
 	bool probes;
 	bool unsafe_kernel;
 	bool verbose;

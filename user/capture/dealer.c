@@ -24,6 +24,11 @@
 
 /* Of one core, for each CPU: enough to deal every round at 99 Hz. */
 #define BUDGET_SHARE 0.0015
+
+/* With shorter rounds than it can pay for, dealing only renews the periods, and needs less. */
+#define MIN_PAID_ROUND_NS (5 * NS_PER_MS)
+#define MIN_BUDGET_PART 0.2
+
 #define WAKE_UP_COST_NS (20 * NS_PER_US)
 
 /*
@@ -182,7 +187,10 @@ static void deal(struct dealer *dealer, int64_t turn, int64_t deadline_ns)
 
 static int64_t budget_ns(const struct dealer *dealer, int64_t span_ns)
 {
-	return (int64_t)(BUDGET_SHARE * MAX(dealer->cpus->len, 1) * (double)span_ns);
+	double part =
+		CLAMP((double)dealer->options.round_ns / MIN_PAID_ROUND_NS, MIN_BUDGET_PART, 1);
+
+	return (int64_t)(part * BUDGET_SHARE * MAX(dealer->cpus->len, 1) * (double)span_ns);
 }
 
 int64_t dealer_begin(struct dealer *dealer)

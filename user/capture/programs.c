@@ -2,12 +2,14 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <malloc.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "capture/kernel.h"
 #include "cprof.skel.h"
+
+#define BTF_ROOM_BYTES (16 * MIB)
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -19,10 +21,7 @@ static void configure(struct programs *programs, const struct programs_options *
 	struct cprof_bpf *skeleton = programs->skeleton;
 	const struct target *target = options->target;
 	struct settings settings = options->settings;
-	struct stat namespace = { 0 };
 
-	stat("/proc/self/ns/pid", &namespace);
-	settings.pid_namespace = namespace.st_ino;
 	settings.target = target->kind;
 	settings.follow_children = target->follow_children;
 	settings.cgroup_id = target->cgroup_id;
@@ -38,6 +37,7 @@ static void configure(struct programs *programs, const struct programs_options *
 	if (programs->multi_uprobes)
 		bpf_program__set_expected_attach_type(skeleton->progs.on_probe,
 						      ATTACH_MULTI_UPROBE);
+	bpf_program__set_autoload(skeleton->progs.on_waking, options->wake_ups);
 	bpf_program__set_autoload(skeleton->progs.on_probe, options->probes);
 	bpf_program__set_autoload(skeleton->progs.sample_off_cpu, options->probes || settings.wall);
 }
@@ -75,6 +75,27 @@ static bool load(struct programs *programs, const struct programs_options *optio
 	       kernel_explain(errno, "map the BPF counters", error);
 }
 
+/*
+ * libbpf holds two copies of the kernel's BTF, whose page faults would be a tenth of our start-up.
+ * So for that while, the room that malloc() will use next has huge pages.
+ */
+static bool load_in_huge_pages(struct programs *programs, const struct programs_options *options,
+			       GError **error)
+{
+	mallopt(M_MMAP_THRESHOLD, 2 * BTF_ROOM_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * BTF_ROOM_BYTES);
+	char *room = g_malloc(BTF_ROOM_BYTES);
+	char *first_page = room - (uintptr_t)room % getpagesize();
+
+	madvise(first_page, BTF_ROOM_BYTES, MADV_HUGEPAGE);
+	g_free(room);
+	bool ok = load(programs, options, error);
+
+	madvise(first_page, BTF_ROOM_BYTES, MADV_NOHUGEPAGE); /* NOLINT: it reads no memory */
+	malloc_trim(0);
+	return ok;
+}
+
 struct programs *programs_create(const struct programs_options *options, GError **error)
 {
 	struct programs *programs = g_new0(struct programs, 1);
@@ -85,7 +106,7 @@ struct programs *programs_create(const struct programs_options *options, GError 
 	programs->kernel_names_hidden = !kernel_check_symbols(NULL);
 	programs->hook_fds = array_of(int);
 	g_array_set_clear_func(programs->hook_fds, (GDestroyNotify)close_fd);
-	if (load(programs, options, error))
+	if (load_in_huge_pages(programs, options, error))
 		return programs;
 	programs_destroy(programs);
 	return NULL;

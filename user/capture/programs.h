@@ -5,10 +5,11 @@
 #include "python_records.h"
 
 struct programs_options {
-	struct settings settings; /* the fields about the target and our namespace are filled in */
+	struct settings settings; /* the fields about the target are filled in */
 	const struct target *target;
 	int ring_count;
 	int timer_count;
+	bool wake_ups;
 	bool probes;
 	bool verbose;
 };

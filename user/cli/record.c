@@ -148,9 +148,10 @@ int run_record(struct options *options, GError **error)
 						    : "put -- before a program to run");
 		return EXIT_USAGE;
 	}
-	/* Someone who only wants a flame graph should not pay for probes. */
-	if (results_needs(options) == NEEDS_STACKS && !options->recording && !options->wanted->len)
-		options->probes = false;
+	/* Someone who only wants a flame graph should not pay for probes or wake-ups. */
+	options->only_stacks = results_needs(options) == NEEDS_STACKS && !options->recording &&
+			       !options->wanted->len;
+	options->probes &= !options->only_stacks;
 	if (options->command)
 		return record_command(options, error);
 	signals_catch(0);

@@ -63,6 +63,7 @@ static bool load(struct session *session, GError **error)
 		.stop_fd = signals_fd(),
 		.stack_limit_bytes = options->stack_limit_bytes,
 		.wall = options->wall,
+		.only_stacks = options->only_stacks && !options->wall,
 		.probes = options->probes && kernel_check_uprobes(&lack),
 		.unsafe_kernel = options->unsafe_kernel,
 		.verbose = options->verbose,

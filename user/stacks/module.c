@@ -161,6 +161,22 @@ static struct site *site_create(int64_t key, const struct rule *rule, struct fra
 	return site;
 }
 
+static void find_rule(struct module *module, uint64_t file_offset, uint64_t address, bool is_return,
+		      struct rule *rule)
+{
+	/* Most new addresses are leaves. One that has a frame is no trampoline, which spares a
+	 * read. */
+	if (!is_return && !module->go.bytes && cfi_rule(module->cfi, address, rule) &&
+	    rule->kind == RULE_CALL && rule->cfa.offset > WORD_BYTES)
+		return;
+	*rule = (struct rule){ .locations = rule->locations };
+	if (!sigreturn_rule(module->fd, file_offset, rule) &&
+	    !go_rule(&module->go, address, rule) && !cfi_rule(module->cfi, address, rule) &&
+	    !plt_header_rule(module->elf, address, rule) &&
+	    !(is_return && cfi_planted_rule(module->cfi, address + 1, rule)))
+		bare_code_rule(module->fd, file_offset, is_return, rule);
+}
+
 static struct site *study(struct module *module, int64_t key, uint64_t file_offset, bool is_return)
 {
 	struct location locations[REGISTER_COUNT];
@@ -172,11 +188,8 @@ static struct site *study(struct module *module, int64_t key, uint64_t file_offs
 		frame = get_frame(module, file_offset - is_return, NULL, "");
 		return site_create(key, &rule, &frame, 1);
 	}
-	if (module->is_native && !sigreturn_rule(module->fd, file_offset, &rule) &&
-	    !go_rule(&module->go, address, &rule) && !cfi_rule(module->cfi, address, &rule) &&
-	    !plt_header_rule(module->elf, address, &rule) &&
-	    !(is_return && cfi_planted_rule(module->cfi, address + 1, &rule)))
-		bare_code_rule(module->fd, file_offset, is_return, &rule);
+	if (module->is_native)
+		find_rule(module, file_offset, address, is_return, &rule);
 	/* A handler returns to the first instruction of the trampoline, which no call precedes. */
 	address += is_return && rule_has_no_call(&rule);
 	const GPtrArray *frames =
