@@ -8,9 +8,10 @@ from pathlib import Path
 from statistics import median
 
 import bpf_stats
-from profilers import PROFILERS, Cprof
+from profilers import PERF_DWARF, PROFILERS, Cprof
 from rig import harness, rig
 from targets import COMMANDS, OTHER_CPUS, TARGET_CPU, Target, pinned
+from tool import Tool
 
 PROFILE_HZ = 999
 DEFAULT_HZ = 99
@@ -55,15 +56,34 @@ def compare_profiles(build, folder, options):
                     f"{result.result_s:.2f} s", f"{lost / HIGH_HZ * 1e6:.1f} us")
 
 
+def compare_cpu(build, folder, options):
+    """The headline, from several rounds, since one profile's CPU time varies by a fifth."""
+    def cpu_s(*more):
+        tool = Tool(folder / "alone", harness.BUILT, "-p", target.pid, "-F", PROFILE_HZ,
+                    "-d", options.seconds, "-f", *more, under=pinned(OTHER_CPUS))
+        return tool.finish()[0]
+
+    table(f"CPU time for {options.seconds:g} s of python3 at {PROFILE_HZ} Hz, in each round",
+          PERF_DWARF.name, "cprof-bpf -f", "share", "with a recording", "share")
+    with Target(*COMMANDS["python3"](build)) as target:
+        for _ in range(options.rounds):
+            peer_s = PERF_DWARF.profile(target, PROFILE_HZ, options.seconds, folder).cpu_s
+            ours = [cpu_s(), cpu_s("-o", folder / "kept.cprof")]
+            row(f"{peer_s:.2f} s", *(f"{own_s:.2f} s | {own_s / peer_s:.0%}" for own_s in ours))
+
+
 def compare_losses(build, folder, options):
+    def loss(hz, cpus):
+        return DEFAULT_HZ / hz * median(
+            column(sampled, 1) - column(alone, 1)
+            for alone, sampled in paired(profiler, target, hz, folder, options, cpus=cpus))
+
     table(f"The time that a busy thread loses at {DEFAULT_HZ} Hz", "profiler",
-          "profiler on another CPU", "on the same CPU")
+          f"scaled down from {HIGH_HZ} Hz", "as it is", "with the profiler on its CPU")
     with Target(build("gaps.c")) as target:
         for profiler in options.profilers:
-            losses = [median(column(sampled, 1) - column(alone, 1) for alone, sampled
-                             in paired(profiler, target, DEFAULT_HZ, folder, options, cpus=cpus))
-                      for cpus in (OTHER_CPUS, [TARGET_CPU])]
-            row(profiler.name, *(f"{loss:.2%}" for loss in losses))
+            row(profiler.name, *(f"{loss(hz, cpus):.2%}" for hz, cpus in (
+                (HIGH_HZ, OTHER_CPUS), (DEFAULT_HZ, OTHER_CPUS), (DEFAULT_HZ, [TARGET_CPU]))))
 
 
 def count_lost(build, folder, options):
@@ -166,9 +186,9 @@ def replay(build, folder, options):
                 f"{memory_kib * 1024 / 1e6:.0f} MB")
 
 
-PARTS = {"profiles": compare_profiles, "losses": compare_losses, "lost": count_lost,
-         "switches": time_switches, "samples": time_samples, "orders": compare_orders,
-         "replay": replay}
+PARTS = {"profiles": compare_profiles, "cpu": compare_cpu, "losses": compare_losses,
+         "lost": count_lost, "switches": time_switches, "samples": time_samples,
+         "orders": compare_orders, "replay": replay}
 
 
 def main():

@@ -47,7 +47,7 @@ class Profiler:
         result = Result(
             samples=sum(count for _, count in stacks),
             whole=sum(count for user, count in stacks if ROOT.search(user))
-            / sum(count for user, count in stacks if user),
+            / max(sum(count for user, count in stacks if user), 1),
             cpu_s=sum(cpu_s for cpu_s, _ in usages),
             memory_bytes=max(self.usage[1] + self.kernel_bytes, *(peak for _, peak in usages)),
             file_bytes=self.file.stat().st_size, first_s=first_s - self.tool.started_s,
@@ -103,7 +103,8 @@ class Bpftrace(Profiler):
     ready = "begun"
 
     def command(self, target, hz):
-        return ("env", "BPFTRACE_MAP_KEYS_MAX=65536", "bpftrace", "-e",
+        return ("env", "BPFTRACE_MAP_KEYS_MAX=65536", "BPFTRACE_CACHE_USER_SYMBOLS=1",
+                "bpftrace", "-e",
                 f'profile:hz:{hz} /cgroup == cgroupid("{target.cgroup}")/ {{'
                 '@stacks[ustack, "|", kstack] = count();'
                 'if (!@first) { @first = nsecs; printf("begun\\n") } }')
@@ -116,10 +117,11 @@ class Bpftrace(Profiler):
                 [(user.strip(), int(count)) for user, count in stacks])
 
 
+PERF_DWARF = Perf("perf dwarf 8K", "--call-graph", "dwarf,8192")
 PROFILERS = [
     Cprof("cprof-bpf"),
     Perf("perf -g", "-g"),
-    Perf("perf dwarf 8K", "--call-graph", "dwarf,8192"),
+    PERF_DWARF,
     Perf("perf dwarf 64K", "--call-graph", "dwarf,65528"),
     Bpftrace("bpftrace"),
 ]
