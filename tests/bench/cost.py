@@ -173,7 +173,7 @@ def replay(build, folder, options):
     usual, larger = ["256,25,4"], ["2560,25,4", "256,250,4", "256,25,40"]
     table("Captured samples, replayed through user space on one core", "target", "threads",
           "processes", "seconds", "whole", "samples a second", "recording", "diagnosis", "memory")
-    for name in options.targets:
+    for name in (name for name in options.targets if name != "processes"):  # no one program
         sizes = usual + larger if name == "python3" else usual
         with Target(*COMMANDS[name](build)) as target:
             process = harness.Process(harness.BUILT.parent / "tests" / "bench" / "replay",

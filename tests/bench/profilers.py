@@ -14,7 +14,7 @@ from targets import OTHER_CPUS, pinned
 from tool import Tool
 
 # One test of a whole stack for every profiler: it holds the code that starts a program or thread.
-ROOT = re.compile(r"\b(_start|_dl_start\w*|_dl_init|__libc_start_main\w*|_*clone3?)\b")
+ROOT = re.compile(r"\b(_start|_dl_start\w*|_dl_init|__libc_start_\w+|_*clone3?)\b")
 
 Result = namedtuple("Result", "samples whole cpu_s memory_bytes file_bytes first_s result_s")
 
@@ -103,8 +103,9 @@ class Bpftrace(Profiler):
     ready = "begun"
 
     def command(self, target, hz):
-        return ("env", "BPFTRACE_MAP_KEYS_MAX=65536", "BPFTRACE_CACHE_USER_SYMBOLS=1",
-                "bpftrace", "-e",
+        # It needs its cache for a long run, and crashes with it on processes that have ended.
+        return ("env", "BPFTRACE_MAP_KEYS_MAX=65536",
+                f"BPFTRACE_CACHE_USER_SYMBOLS={int(not target.is_shell)}", "bpftrace", "-e",
                 f'profile:hz:{hz} /cgroup == cgroupid("{target.cgroup}")/ {{'
                 '@stacks[ustack, "|", kstack] = count();'
                 'if (!@first) { @first = nsecs; printf("begun\\n") } }')

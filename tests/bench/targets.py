@@ -36,7 +36,7 @@ class Target:
         enter = ("sh", "-c", 'echo $$ >"$0"/cgroup.procs && exec "$@"', self.cgroup)
         self._child = subprocess.Popen([*enter, *pinned(cpus), *command], text=True,
                                        stdout=subprocess.PIPE)
-        self.pid = self._child.pid
+        self.pid, self.is_shell = self._child.pid, command[0] == "sh"
         self._lines = []
         self._reader = threading.Thread(target=self._read)
         self._reader.start()
