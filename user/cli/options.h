@@ -33,7 +33,7 @@ struct options {
 	const char *step;
 	int64_t window_ns;
 	bool probes;
-	bool only_stacks; /* no output needs more */
+	bool only_stacks;  /* no output needs more */
 	GPtrArray *wanted; /* of struct wanted */
 	uint32_t stack_limit_bytes;
 	bool wall;
