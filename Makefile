@@ -26,7 +26,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -
 	-idirafter /usr/include/$(TRIPLET) -idirafter /usr/$(TRIPLET)/include
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(sort $(shell find user -mindepth 2 -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/pprof.pb-c.o
 # libbpf's linker must meet the maps' definitions before any use of them.
 BPF_SOURCES := bpf/maps.bpf.c $(filter-out bpf/maps.bpf.c,$(wildcard bpf/*.bpf.c))
@@ -60,7 +60,7 @@ $(BUILD)/user/%.o: user/%.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
+$(filter $(BUILD)/user/sources/bpf/%,$(OBJECTS)): $(SKELETON)
 
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: user/output/%.proto
 	@mkdir -p $(@D)

@@ -1,7 +1,7 @@
 /*
  * A thread's life is a row of stretches, on the CPU and off it. Its totals change only when a
  * stretch is settled, on the thread's own CPU with interrupts off; everyone else just reads them.
- * A tally goes out when a stretch ends in a new window, so never one for each context switch.
+ * A thread's times go out when a stretch ends in a new window, so never at each context switch.
  */
 #pragma once
 
@@ -33,28 +33,28 @@ static __always_inline void measure_stretch(const struct thread *thread, struct 
 	part_ns[PART_PREEMPTED] = left_ns - part_ns[PART_THROTTLED];
 }
 
-/* Only the loss of a last tally matters, since each has the totals so far. */
-static __noinline void send_tally(struct thread *thread, struct task_struct *task, __u64 now_ns,
-				  const __u64 *stretch_ns, enum tally_reason reason)
+/* Only the loss of a thread's last record matters, since each has the totals so far. */
+static __noinline void send_times(struct thread *thread, struct task_struct *task, __u64 now_ns,
+				  const __u64 *stretch_ns, enum times_reason reason)
 {
 	void *ring = this_ring();
-	struct tally_record *tally = ring ? bpf_ringbuf_reserve(ring, sizeof(*tally), 0) : NULL;
+	struct times_record *times = ring ? bpf_ringbuf_reserve(ring, sizeof(*times), 0) : NULL;
 
-	if (!tally) {
-		if (reason == TALLY_LAST)
+	if (!times) {
+		if (reason == TIMES_LAST)
 			__sync_fetch_and_add(&controls.lost_ends, 1);
 		return;
 	}
 	identify(thread, task);
-	tally->header = (struct record_header){ RECORD_TALLY, sizeof(*tally), now_ns };
-	tally->who = thread->who;
-	tally->reason = reason;
-	tally->holder = thread->holder;
-	tally->input = thread->input;
-	tally->since_ns = thread->since_ns;
-	__builtin_memcpy(tally->settled_ns, thread->settled_ns, sizeof(tally->settled_ns));
-	__builtin_memcpy(tally->stretch_ns, stretch_ns, sizeof(tally->stretch_ns));
-	bpf_ringbuf_submit(tally, wakeup_flag(ring));
+	times->header = (struct record_header){ RECORD_TIMES, sizeof(*times), now_ns };
+	times->who = thread->who;
+	times->reason = reason;
+	times->preempted_by = thread->preempted_by;
+	times->input = thread->input;
+	times->since_ns = thread->since_ns;
+	__builtin_memcpy(times->settled_ns, thread->settled_ns, sizeof(times->settled_ns));
+	__builtin_memcpy(times->stretch_ns, stretch_ns, sizeof(times->stretch_ns));
+	bpf_ringbuf_submit(times, wakeup_flag(ring));
 }
 
 static __always_inline __u64 window_end(__u64 now_ns)
@@ -68,11 +68,11 @@ static __always_inline void settle(struct thread *thread, struct task_struct *ta
 {
 	thread->who.cpu = bpf_get_smp_processor_id();
 	if (now_ns >= thread->window_end_ns) {
-		send_tally(thread, task, now_ns, stretch_ns, TALLY_WINDOW);
+		send_times(thread, task, now_ns, stretch_ns, TIMES_WINDOW);
 		thread->window_end_ns = window_end(now_ns);
 		thread->feeder_vote.lead_ns = 0;
 		if (!thread->era) /* a worker's votes run from mark to mark instead */
-			thread->holder_vote.lead_ns = 0;
+			thread->preempted_by_vote.lead_ns = 0;
 	}
 #pragma unroll
 	for (int part = 0; part < PART_COUNT; part++) {
@@ -104,7 +104,7 @@ static __noinline struct thread *enrol(struct task_struct *task, enum thread_sta
 	thread->queued_stamp = queued_stamp(task);
 	thread->who.pid = visible_pid(task);
 	thread->who.serial = __sync_fetch_and_add(&controls.last_serial, 1) + 1;
-	send_tally(thread, task, now_ns, nothing_ns, TALLY_FIRST);
+	send_times(thread, task, now_ns, nothing_ns, TIMES_FIRST);
 	return thread;
 }
 

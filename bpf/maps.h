@@ -38,10 +38,10 @@ struct thread {
 	__u64 window_end_ns;
 	struct off_cpu_samples off_cpu[2]; /* runnable, and blocked */
 
-	struct known_task rival; /* the last task that it met on its CPU */
-	__u32 displaced;	 /* by that one, when this stretch began */
-	struct holder holder;
-	struct vote holder_vote;
+	struct known_task last_met; /* the last task that it met on its CPU */
+	__u32 displaced;	    /* by that one, when this stretch began */
+	struct other_task preempted_by;
+	struct vote preempted_by_vote;
 	struct vote interrupt_vote;
 	struct input_totals input;
 	struct vote feeder_vote;

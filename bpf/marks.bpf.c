@@ -75,9 +75,9 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 	record->address = mark->address;
 	record->key[0] = mark->key[0];
 	record->key[1] = mark->key[1];
-	record->holder = thread->holder;
+	record->preempted_by = thread->preempted_by;
 	record->interrupt = thread->interrupt_vote.candidate;
-	thread->holder_vote.lead_ns = thread->interrupt_vote.lead_ns = 0;
+	thread->preempted_by_vote.lead_ns = thread->interrupt_vote.lead_ns = 0;
 	bpf_ringbuf_submit(record, mark->urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(ring));
 }
 

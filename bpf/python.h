@@ -206,7 +206,7 @@ static __always_inline void walk_python(struct python_walk *walk, struct sample_
 	walk->frame_object.bytes = walk->interpreter.layout.frame_bytes;
 	walk->code_object.bytes = walk->interpreter.layout.code_bytes;
 	/* Rings are drained one after another, so each needs the names for its own samples. */
-	walk->seed = mix(mix(record->start_stack, controls.python_era), ring_index(remote));
+	walk->seed = mix(mix(record->start_stack, controls.python_generation), ring_index(remote));
 	/* Each frame may come with an entry's mark and a trampoline. */
 	bpf_loop(3 * MAX_PYTHON_FRAMES, remote ? step_remote_python : step_own_python, &reader, 0);
 	record->python_frames = walk->count;

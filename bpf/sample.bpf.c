@@ -1,4 +1,5 @@
-/* Takes a sample when one of a CPU's timers fires. user/capture/dealer.c explains the timers. */
+/* Takes a sample when one of a CPU's timers fires. user/sources/bpf/dealer.c explains the timers.
+ */
 #include "account.h"
 #include "stack.h"
 

@@ -5,16 +5,16 @@
 #include <bpf/bpf_tracing.h>
 
 /* Long enough that noting such a stint costs nothing beside it. */
-#define HOG_STINT_NS 200000
+#define LONG_STINT_NS 200000
 
 /* Most waits of a thread that switches often are too short to outvote anyone. */
 #define NEGLIGIBLE_WAITS_PER_LEAD 8
 
-static __noinline void describe(struct holder *holder, struct task_struct *task)
+static __noinline void describe(struct other_task *other, struct task_struct *task)
 {
-	holder->pid = visible_pid(task);
-	holder->tid = visible_tid(task);
-	bpf_probe_read_kernel_str(holder->name, NAME_BYTES, task->comm);
+	other->pid = visible_pid(task);
+	other->tid = visible_tid(task);
+	bpf_probe_read_kernel_str(other->name, NAME_BYTES, task->comm);
 }
 
 /* Tells tasks apart, and a task from what it was before an exec, without calling a helper. */
@@ -31,14 +31,14 @@ static __always_inline void remember(struct known_task *known, struct task_struc
 	if (known->fingerprint == fingerprint(task))
 		return;
 	known->fingerprint = fingerprint(task);
-	describe(&known->holder, task);
+	describe(&known->task, task);
 }
 
 static __always_inline void blame(struct thread *thread, const struct known_task *known,
 				  __u64 held_ns)
 {
-	if (cast_vote(&thread->holder_vote, known->fingerprint, held_ns))
-		thread->holder = known->holder;
+	if (cast_vote(&thread->preempted_by_vote, known->fingerprint, held_ns))
+		thread->preempted_by = known->task;
 }
 
 static __always_inline __u64 stint_ns(struct task_struct *task)
@@ -46,30 +46,31 @@ static __always_inline __u64 stint_ns(struct task_struct *task)
 	return task->pid ? task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime : 0;
 }
 
-/* A hog is often followed by some kernel thread's moment of work, so each CPU remembers it. */
-static __always_inline void note_hog(struct task_struct *task)
+/* A long stint is often followed by some kernel thread's moment of work, so each CPU remembers it.
+ */
+static __always_inline void note_long_runner(struct task_struct *task)
 {
 	struct cpu_state *cpu = this_cpu();
 
 	if (!cpu)
 		return;
-	remember(&cpu->hog, task);
-	cpu->hog_left_ns = bpf_ktime_get_ns();
+	remember(&cpu->long_runner, task);
+	cpu->long_runner_left_ns = bpf_ktime_get_ns();
 }
 
-static __always_inline void blame_holder(struct thread *thread, struct task_struct *last,
-					 const struct cpu_state *cpu, __u64 waited_ns)
+static __always_inline void blame_preemption(struct thread *thread, struct task_struct *last,
+					     const struct cpu_state *cpu, __u64 waited_ns)
 {
-	if (waited_ns * NEGLIGIBLE_WAITS_PER_LEAD < thread->holder_vote.lead_ns)
+	if (waited_ns * NEGLIGIBLE_WAITS_PER_LEAD < thread->preempted_by_vote.lead_ns)
 		return;
 	if (thread->displaced && thread->who.cpu != bpf_get_smp_processor_id()) {
-		blame(thread, &thread->rival,
+		blame(thread, &thread->last_met,
 		      waited_ns); /* it waited on the CPU that it came from */
-	} else if (cpu->hog_left_ns > thread->woken_ns) {
-		blame(thread, &cpu->hog, waited_ns);
+	} else if (cpu->long_runner_left_ns > thread->woken_ns) {
+		blame(thread, &cpu->long_runner, waited_ns);
 	} else if (last->pid) {
-		remember(&thread->rival, last);
-		blame(thread, &thread->rival, waited_ns);
+		remember(&thread->last_met, last);
+		blame(thread, &thread->last_met, waited_ns);
 	}
 }
 
@@ -80,7 +81,7 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 
 	measure_stretch(thread, task, now_ns, stretch_ns);
 	if (task->__state & TASK_DEAD || has_left_target(task)) {
-		send_tally(thread, task, now_ns, stretch_ns, TALLY_LAST);
+		send_times(thread, task, now_ns, stretch_ns, TIMES_LAST);
 		thread->window_end_ns = ~0ULL;
 		settle(thread, task, cpu, now_ns, stretch_ns);
 		bpf_task_storage_delete(&threads, task);
@@ -113,7 +114,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 		stretch_ns[PART_PREEMPTED] = 0;
 	}
 	if (stretch_ns[PART_PREEMPTED])
-		blame_holder(thread, last, cpu, stretch_ns[PART_PREEMPTED]);
+		blame_preemption(thread, last, cpu, stretch_ns[PART_PREEMPTED]);
 	if (thread->working)
 		cpu->workers_blocked_ns += stretch_ns[PART_BLOCKED];
 	settle(thread, task, cpu, now_ns, stretch_ns);
@@ -128,8 +129,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 	struct thread *leaving = target_thread(prev, THREAD_ON_CPU);
 	struct thread *coming = target_thread(next, THREAD_RUNNABLE);
 
-	if (stint_ns(prev) >= HOG_STINT_NS)
-		note_hog(prev);
+	if (stint_ns(prev) >= LONG_STINT_NS)
+		note_long_runner(prev);
 	if (!leaving) {
 		barrier_var(coming); /* else clang ORs two pointers, which 6.12 refuses */
 		if (!coming)
@@ -146,7 +147,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 		switch_out(leaving, prev, cpu, now_ns, runnable);
 		leaving->displaced = runnable && next->pid;
 		if (leaving->displaced)
-			remember(&leaving->rival, next);
+			remember(&leaving->last_met, next);
 	}
 	if (coming)
 		switch_in(coming, next, prev, cpu, now_ns);
@@ -178,7 +179,7 @@ static __always_inline void note_input(struct thread *thread, struct task_struct
 	if (!cast_vote(&thread->feeder_vote, wait.fed_by_waker ? waker->tgid : 0,
 		       weight * waited_ns))
 		return;
-	thread->input.feeder = (struct holder){ 0 };
+	thread->input.feeder = (struct other_task){ 0 };
 	thread->input.fed_by_parent = wait.fed_by_waker && task->real_parent->tgid == waker->tgid;
 	if (wait.fed_by_waker)
 		describe(&thread->input.feeder, waker->group_leader);

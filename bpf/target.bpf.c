@@ -84,7 +84,7 @@ int learn_pid_level(void *context)
 	return 0;
 }
 
-/* Enrols the tasks that belong, and tallies those that have been in one stretch all along. */
+/* Enrols the tasks that belong, and sends the times of those in one stretch all along. */
 SEC("iter/task")
 int visit_threads(struct bpf_iter__task *context)
 {
@@ -99,7 +99,7 @@ int visit_threads(struct bpf_iter__task *context)
 		__u64 now_ns = bpf_ktime_get_ns();
 
 		measure_stretch(thread, task, now_ns, stretch_ns);
-		send_tally(thread, task, now_ns, stretch_ns, TALLY_WINDOW);
+		send_times(thread, task, now_ns, stretch_ns, TIMES_WINDOW);
 	} else if (settings.target == TARGET_PIDS ? descends_from_named(task)
 						  : matches_target(task)) {
 		enum thread_state off_cpu =

@@ -65,8 +65,8 @@ enum part {
 	PART_COUNT,
 };
 
-/* The task that mostly had the CPU while a thread wanted it. */
-struct holder {
+/* A task that a thread waited for: it had the CPU, or wrote the thread's input. */
+struct other_task {
 	__u32 pid;
 	__u32 tid;
 	char name[NAME_BYTES];
@@ -74,7 +74,7 @@ struct holder {
 
 struct known_task {
 	__u64 fingerprint;
-	struct holder holder;
+	struct other_task task;
 };
 
 /* Each CPU writes only its own; the loader reads them through a shared mapping. */
@@ -88,8 +88,8 @@ struct cpu_state {
 	__u64 part_ns[PART_COUNT]; /* of the target's threads */
 	__u64 workers_blocked_ns;  /* in the midst of their work, rather than at a barrier */
 	__u64 probes_paid_until_ns;
-	__u64 hog_left_ns;
-	struct known_task hog; /* the last task to keep this CPU for long */
+	__u64 long_runner_left_ns;
+	struct known_task long_runner; /* the last task to keep this CPU for long */
 	__u64 interrupt_entered_ns;
 	__u32 interrupt_depth;
 	__u32 interrupt;
@@ -105,8 +105,8 @@ struct controls {
 	__u32 attachment; /* changes whenever probes have been away */
 	__u32 probes_paused;
 	__u32 last_serial;
-	__u32 lost_ends;  /* of threads, to a full ring */
-	__u32 python_era; /* changes whenever the loader forgets the names of Python code */
+	__u32 lost_ends;	 /* of threads, to a full ring */
+	__u32 python_generation; /* changes whenever the loader forgets the names of Python code */
 };
 
 /* In and out of the program that names kernel addresses. */
@@ -117,11 +117,11 @@ struct kernel_name_query {
 
 enum record_kind {
 	RECORD_SAMPLE = 1,
-	RECORD_TALLY,
+	RECORD_TIMES,
 	RECORD_MARK,
 	RECORD_ANNOTATION,
 	RECORD_PYTHON_CODE, /* see python_records.h */
-	/* These come from perf's side band; see user/capture/sideband.h. */
+	/* These come from perf's side band; see user/sources/sideband.h. */
 	RECORD_MAP,
 	RECORD_FORK,
 	RECORD_EXEC,
@@ -197,25 +197,25 @@ struct input_totals {
 	__u64 waits;
 	__u64 bytes; /* that were there as each wait ended */
 	__u64 fed_by_parent;
-	struct holder feeder; /* who has mostly written them of late, if anyone */
+	struct other_task feeder; /* who has mostly written them of late, if anyone */
 };
 
-enum tally_reason {
-	TALLY_FIRST, /* the thread has joined the target */
-	TALLY_WINDOW,
-	TALLY_LAST,
+enum times_reason {
+	TIMES_FIRST, /* the thread has joined the target */
+	TIMES_WINDOW,
+	TIMES_LAST,
 };
 
 /*
  * A thread's time so far: `settled_ns` up to `since_ns`, and from there to the record's time one
  * unbroken stretch on or off the CPU, made up of `stretch_ns`.
  */
-struct tally_record {
+struct times_record {
 	struct record_header header;
 	struct who who;
 	__u32 reason;
 	__u32 unused;
-	struct holder holder;
+	struct other_task preempted_by;
 	struct input_totals input;
 	__u64 since_ns;
 	__u64 settled_ns[PART_COUNT];
@@ -290,6 +290,6 @@ struct mark_record {
 	__u64 address; /* where the call returns to, or a region's function */
 	__u64 key[2];  /* which barrier or region; or which step, and whether it is in a wait */
 	__u64 total_ns[PART_COUNT];
-	struct holder holder; /* since its last mark */
-	__u64 interrupt;      /* the one that took most of its time since then */
+	struct other_task preempted_by; /* since its last mark */
+	__u64 interrupt;		/* the one that took most of its time since then */
 };

@@ -51,7 +51,7 @@ lint:
 
 lint-files: $(LINTED:%=$(BUILD)/lint/%.ok) $(SHELL_STAMPS)
 
-$(filter $(BUILD)/lint/user/capture/%.c.ok,$(LINTED:%=$(BUILD)/lint/%.ok)): $(SKELETON)
+$(filter $(BUILD)/lint/user/sources/bpf/%.c.ok,$(LINTED:%=$(BUILD)/lint/%.ok)): $(SKELETON)
 
 $(BUILD)/lint/%.c.ok: %.c $(HEADERS) .clang-format .clang-tidy
 	$(lint_source)

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "stacks/debuginfod.h"
+#include "symbols/debuginfod.h"
 
 /* libmicrohttpd needs GnuTLS, which loads modules at run time. */
 int run_serve(G_GNUC_UNUSED struct options *options, GError **error)

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "analysis/diagnose.h"
-#include "capture/capture.h"
-#include "capture/sideband.h"
 #include "recorder/recorder.h"
+#include "sources/bpf/capture.h"
+#include "sources/sideband.h"
 
 #define CAPTURE_HZ 1999
 #define CAPTURE_NS (2 * NS_PER_S)
@@ -117,21 +117,21 @@ static void add_round(struct batch *batch, const GPtrArray *samples, struct size
 		struct who who = { i + 1, FIRST_PID + i % size.processes, FIRST_PID + i, i % CPUS,
 				   "worker" };
 		uint64_t age_ns = round * ROUND_NS + i * ROUND_NS / size.threads;
-		struct tally_record tally = { { RECORD_TALLY, sizeof(tally), start_ns + age_ns },
+		struct times_record times = { { RECORD_TIMES, sizeof(times), start_ns + age_ns },
 					      who,
-					      round ? TALLY_WINDOW : TALLY_FIRST,
+					      round ? TIMES_WINDOW : TIMES_FIRST,
 					      .since_ns = start_ns,
 					      .stretch_ns = { [PART_RUNNING] = age_ns } };
 		struct sample_record head = *real;
 
-		head.header.time_ns = tally.header.time_ns;
+		head.header.time_ns = times.header.time_ns;
 		head.who = who;
 		head.round = round;
 		g_byte_array_append(batch->records, (void *)&head, sizeof(head));
 		g_byte_array_append(batch->records, (const void *)(real + 1),
 				    real->header.size_bytes - sizeof(head));
 		if (round % ROUNDS_PER_WINDOW == 0)
-			g_byte_array_append(batch->records, (void *)&tally, sizeof(tally));
+			g_byte_array_append(batch->records, (void *)&times, sizeof(times));
 	}
 }
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "stacks/go.h"
+#include "runtimes/go/go.h"
 
 #define TEXT_START 0x401000
 #define FUNCTION_BYTES 0x100

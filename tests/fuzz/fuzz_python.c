@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "python/layouts.h"
-#include "python/lines.h"
-#include "python/merge.h"
+#include "runtimes/python/layouts.h"
+#include "runtimes/python/lines.h"
+#include "runtimes/python/merge.h"
 
 #define MAX_CODES 4
 #define MAX_FRAMES 16

@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "stacks/bare_code.h"
-#include "stacks/cursor.h"
-#include "stacks/instruction.h"
+#include "machine/instruction.h"
 #include "stacks/stacks.h"
+#include "unwind/bare_code.h"
+#include "unwind/cursor.h"
 
 #define STACK_BASE UINT64_C(0x100000) /* where nothing is mapped */
 #define MAX_STACK_WORDS 4096

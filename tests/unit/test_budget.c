@@ -1,8 +1,8 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "stacks/budget.h"
-#include "stacks/jit.h"
+#include "elf/budget.h"
+#include "runtimes/perf_map/jit.h"
 #include "stacks/stacks.h"
 
 #include <setjmp.h>

@@ -1,7 +1,7 @@
-#include "capture/dealer.h"
-#include "capture/kernel.h"
-#include "capture/order.h"
-#include "capture/rings.h"
+#include "sources/bpf/dealer.h"
+#include "sources/bpf/order.h"
+#include "sources/bpf/rings.h"
+#include "sources/kernel.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

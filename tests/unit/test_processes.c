@@ -1,8 +1,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/sideband.h"
 #include "process/processes.h"
+#include "sources/sideband.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

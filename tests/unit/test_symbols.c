@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "stacks/stacks.h"
-#include "stacks/symbols.h"
+#include "symbols/symbols.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

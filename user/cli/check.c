@@ -3,10 +3,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "capture/capture.h"
-#include "capture/kernel.h"
 #include "cli/commands.h"
 #include "output/table.h"
+#include "sources/bpf/capture.h"
+#include "sources/kernel.h"
 
 struct check {
 	const char *what;
@@ -42,13 +42,13 @@ static GError *try_capture(const struct options *options)
 {
 	struct target *target = target_create(false);
 	struct capture_options trial = { target,
-					 options->frequency_hz,
+					 options->session.frequency_hz,
 					 .shuffle = true,
-					 .window_ns = options->window_ns,
+					 .window_ns = options->session.window_ns,
 					 .stop_fd = -1,
-					 .stack_limit_bytes = options->stack_limit_bytes,
+					 .stack_limit_bytes = options->session.stack_limit_bytes,
 					 .probes = kernel_check_uprobes(NULL),
-					 .verbose = options->verbose };
+					 .verbose = options->session.verbose };
 	GError *error = NULL;
 	struct capture *capture =
 		target_add_pid(target, getpid(), &error) ? capture_create(&trial, &error) : NULL;

@@ -41,7 +41,7 @@ static bool take_pids(struct options *options, const char *value, GError **error
 {
 	/* `-p "$(pgrep solver)"` has them on lines of their own. */
 	g_auto(GStrv) words = g_strsplit_set(value, ", \n", -1);
-	guint before = options->pids->len;
+	guint before = options->session.pids->len;
 
 	for (char **word = words; *word; word++) {
 		int64_t number;
@@ -50,15 +50,15 @@ static bool take_pids(struct options *options, const char *value, GError **error
 			return fail_usage(error, "-p %s is no PID; give numbers, as in -p 41,42",
 					  value);
 		if (**word)
-			g_array_append_vals(options->pids, &(uint32_t){ number }, 1);
+			g_array_append_vals(options->session.pids, &(uint32_t){ number }, 1);
 	}
-	return options->pids->len > before ||
+	return options->session.pids->len > before ||
 	       fail_usage(error, "-p was given no PID; give numbers, as in -p 41,42");
 }
 
 static bool take_cgroup(struct options *options, const char *value, G_GNUC_UNUSED GError **error)
 {
-	options->cgroup = value;
+	options->session.cgroup = value;
 	return true;
 }
 
@@ -67,19 +67,19 @@ static bool take_frequency(struct options *options, const char *value, GError **
 	int64_t hz = 0;
 	bool ok = take_number("-F", value, 1, MAX_FREQUENCY_HZ, &hz, error);
 
-	options->frequency_hz = (int)hz;
+	options->session.frequency_hz = (int)hz;
 	return ok;
 }
 
 static bool take_duration(struct options *options, const char *value, GError **error)
 {
-	return take_time("-d", value, &options->duration_ns, error);
+	return take_time("-d", value, &options->session.duration_ns, error);
 }
 
 static bool take_order(struct options *options, const char *value, GError **error)
 {
-	options->fixed_order = g_str_equal(value, "fixed");
-	return options->fixed_order || g_str_equal(value, "shuffle") ||
+	options->session.fixed_order = g_str_equal(value, "fixed");
+	return options->session.fixed_order || g_str_equal(value, "shuffle") ||
 	       fail_usage(error, "there is no --order %s; choose shuffle or fixed", value);
 }
 
@@ -88,7 +88,7 @@ static bool take_seed(struct options *options, const char *value, GError **error
 	int64_t seed = 0;
 	bool ok = take_number("--seed", value, 0, UINT32_MAX, &seed, error);
 
-	options->seed = seed;
+	options->session.seed = seed;
 	return ok;
 }
 
@@ -98,28 +98,30 @@ static bool take_wanted(struct options *options, const char *option, const char 
 	struct wanted *wanted = wanted_parse(option, value, kind, error);
 
 	if (wanted)
-		g_ptr_array_add(options->wanted, wanted);
+		g_ptr_array_add(options->session.wanted, wanted);
 	return wanted != NULL;
 }
 
 static bool take_step(struct options *options, const char *value, GError **error)
 {
-	if (!g_str_equal(options->step, "auto"))
+	if (!g_str_equal(options->session.step, "auto"))
 		return fail_usage(error, "--step %s follows --step %s; give one", value,
-				  options->step);
-	options->step = value;
-	options->probes = !g_str_equal(value, "none") && !g_ascii_isdigit(*value) && *value != '-';
+				  options->session.step);
+	options->session.step = value;
+	options->session.probes =
+		!g_str_equal(value, "none") && !g_ascii_isdigit(*value) && *value != '-';
 	if (g_str_equal(value, "auto") || g_str_equal(value, "none"))
 		return true;
-	if (options->probes)
+	if (options->session.probes)
 		return take_wanted(options, "--step", value, MARK_STEP, error);
-	if (!parse_duration(value, &options->window_ns) || options->window_ns < MIN_WINDOW_NS)
+	if (!parse_duration(value, &options->session.window_ns) ||
+	    options->session.window_ns < MIN_WINDOW_NS)
 		return fail_usage(
 			error, "--step %s is no time of 1 ms or more; write it like 100ms", value);
 	if (g_ascii_isdigit(value[strlen(value) - 1]))
 		warn_once("--step %s means windows of %s, with no barriers watched; add a unit "
 			  "(%ss, %sms), or pick steps by number with --steps",
-			  value, duration_text((double)options->window_ns).s, value, value);
+			  value, duration_text((double)options->session.window_ns).s, value, value);
 	return true;
 }
 
@@ -136,7 +138,7 @@ static bool take_stack_limit(struct options *options, const char *value, GError 
 	int64_t kib = 0;
 	bool ok = take_number("--stack-limit", value, MIN_STACK_KIB, MAX_STACK_KIB, &kib, error);
 
-	options->stack_limit_bytes = kib * KIB;
+	options->session.stack_limit_bytes = kib * KIB;
 	return ok;
 }
 
@@ -217,8 +219,8 @@ static bool take_deadline(struct options *options, const char *value, GError **e
 
 static bool take_every(struct options *options, const char *value, GError **error)
 {
-	return take_time("--every", value, &options->every_ns, error) &&
-	       (options->every_ns >= MIN_PERIOD_NS ||
+	return take_time("--every", value, &options->session.every_ns, error) &&
+	       (options->session.every_ns >= MIN_PERIOD_NS ||
 		fail_usage(error, "--every %s is too often; give 500ms or more", value));
 }
 
@@ -284,7 +286,7 @@ const struct option_row option_rows[] = {
 	{ "pid", 'p', "PID[,PID...]", SAMPLING, TAKES(take_pids),
 	  .help = "these processes with their descendants, present and future",
 	  .section = "What to profile" },
-	{ "no-children", 0, NULL, SAMPLING, SETS(no_children), .help = "without the descendants" },
+	{ "no-children", 0, NULL, SAMPLING, SETS(session.no_children), .help = "without the descendants" },
 	{ "all", 'a', NULL, SAMPLING, SETS(all),
 	  .help = "every process that we can see, and kernel threads (the default)" },
 	{ "cgroup", 0, "PATH", SAMPLING, TAKES(take_cgroup), .help = "that cgroup and those below it" },
@@ -299,16 +301,16 @@ const struct option_row option_rows[] = {
 	  .help = "auto, none, a time like 100ms, [FILE:]SYMBOL or usdt:PROVIDER:NAME (auto)" },
 	{ "wait", 0, "[FILE:]SYMBOL", SAMPLING, TAKES(take_wait),
 	  .help = "entering this function is a worker's arrival" },
-	{ "wall", 0, NULL, SAMPLING & ~FOR_TOP, SETS(wall),
+	{ "wall", 0, NULL, SAMPLING & ~FOR_TOP, SETS(session.wall),
 	  .help = "count the time that threads are off the CPU too" },
-	{ "lines", 0, NULL, SAMPLING, SETS(lines),
+	{ "lines", 0, NULL, SAMPLING, SETS(session.lines),
 	  .help = "record source lines, for flame graphs and stacks; text has none" },
 	{ "order", 0, "shuffle|fixed", SAMPLING, TAKES(take_order),
 	  .help = "the order in which CPUs are sampled (shuffle)" },
 	{ "seed", 0, "N", SAMPLING, TAKES(take_seed), .help = "of the shuffle (random)" },
 	{ "stack-limit", 0, "KIB", SAMPLING, TAKES(take_stack_limit),
 	  .help = "how much of a stack to unwind (512)" },
-	{ "unsafe-kernel", 0, NULL, SAMPLING, SETS(unsafe_kernel),
+	{ "unsafe-kernel", 0, NULL, SAMPLING, SETS(session.unsafe_kernel),
 	  .help = "run on a kernel that may lock up when BPF reads a stack" },
 
 	{ "floor", 0, "PERCENT", FOR_DIFF, TAKES(take_floor), .section = "How to compare",
@@ -348,7 +350,7 @@ const struct option_row option_rows[] = {
 	  .help = "read the token from FILE, or keep a new one there" },
 	{ "no-token", 0, NULL, FOR_SERVE, SETS(no_token), .help = "answer anyone who can connect" },
 
-	{ "verbose", 'v', NULL, SAMPLING | FOR_CHECK, SETS(verbose), .section = "Other",
+	{ "verbose", 'v', NULL, SAMPLING | FOR_CHECK, SETS(session.verbose), .section = "Other",
 	  .help = "show libbpf's messages" },
 	{ "help", 'h', NULL, ANY, SETS(help), .help = "show this help" },
 	{ "version", 'V', NULL, ANY, SETS(version), .help = "show the version" },

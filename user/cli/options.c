@@ -22,6 +22,7 @@
 static void set_defaults(struct options *options)
 {
 	*options = (struct options){
+		.session = {
 		.pids = array_of(uint32_t),
 		.frequency_hz = DEFAULT_FREQUENCY_HZ,
 		.seed = g_random_int(),
@@ -30,6 +31,7 @@ static void set_defaults(struct options *options)
 		.probes = true,
 		.wanted = g_ptr_array_new_with_free_func((GDestroyNotify)wanted_destroy),
 		.stack_limit_bytes = DEFAULT_STACK_BYTES,
+},
 		.files = g_ptr_array_new_null_terminated(1, NULL, true),
 		.outputs = g_ptr_array_new(),
 		.format = format_named("text", NULL),
@@ -40,8 +42,8 @@ static void set_defaults(struct options *options)
 
 void options_clear(struct options *options)
 {
-	g_array_unref(options->pids);
-	g_ptr_array_unref(options->wanted);
+	g_array_unref(options->session.pids);
+	g_ptr_array_unref(options->session.wanted);
 	g_ptr_array_unref(options->files);
 	g_ptr_array_unref(options->outputs);
 	selection_clear(&options->analysis.selection);
@@ -96,7 +98,9 @@ static bool take_option(struct options *options, enum command_bit command, int c
 
 static bool check_together(const struct options *options, GError **error)
 {
-	if ((options->pids->len > 0) + options->all + !!options->cgroup + !!options->command > 1)
+	if ((options->session.pids->len > 0) + options->all + !!options->session.cgroup +
+		    !!options->session.command >
+	    1)
 		return fail_usage(error,
 				  "there is more than one target; give one of -p, -a, --cgroup "
 				  "and -- COMMAND");
@@ -104,18 +108,18 @@ static bool check_together(const struct options *options, GError **error)
 	    isatty(STDOUT_FILENO))
 		return fail_usage(error, "%s is binary, and this is a terminal; use -o FILE%s",
 				  options->format->name, options->format->ending);
-	if (options->keep && !options->every_ns)
+	if (options->keep && !options->session.every_ns)
 		return fail_usage(error,
 				  "--keep counts periods, and there are none; add --every TIME");
-	if (options->every_ns && options->recording && !strstr(options->recording, "%t"))
+	if (options->session.every_ns && options->recording && !strstr(options->recording, "%t"))
 		return fail_usage(error, "each period would replace %s; put %%t in its name",
 				  options->recording);
 	if (options->eager && options->no_cache)
 		return fail_usage(error,
 				  "--eager fills the cache that --no-cache bypasses; drop either");
-	if (options->wanted->len && !options->probes)
+	if (options->session.wanted->len && !options->session.probes)
 		return fail_usage(error, "--step %s uses no probes, but --wait is one; drop either",
-				  options->step);
+				  options->session.step);
 	return true;
 }
 
@@ -143,8 +147,8 @@ bool options_parse(struct options *options, enum command_bit command, int argc, 
 	    g_str_equal(argv[argc - 1], "--"))
 		return fail_usage(error, "nothing follows --; put the command to run after it");
 	if (command & (FOR_RECORD | FOR_SERVE | FOR_TOP) && optind < argc)
-		options->command = argv + optind;
-	while (!options->command && optind < argc)
+		options->session.command = argv + optind;
+	while (!options->session.command && optind < argc)
 		g_ptr_array_add(options->files, argv[optind++]);
 	return check_together(options, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/diagnose.h"
+#include "engine/options.h"
 #include "output/formats.h"
 
 #define EXIT_USAGE 2
@@ -18,28 +19,8 @@ enum command_bit {
 };
 
 struct options {
-	/* What to profile */
-	GArray *pids; /* of uint32_t */
-	const char *cgroup;
-	char **command; /* or NULL */
-	bool all;
-	bool no_children;
-
-	/* How */
-	int frequency_hz;
-	int64_t duration_ns;
-	bool fixed_order;
-	uint32_t seed;
-	const char *step;
-	int64_t window_ns;
-	bool probes;
-	bool only_stacks;  /* no output needs more */
-	GPtrArray *wanted; /* of struct wanted */
-	uint32_t stack_limit_bytes;
-	bool wall;
-	bool lines;
-	bool unsafe_kernel;
-	bool verbose;
+	struct session_options session;
+	bool all; /* -a, which is also the default */
 
 	/* What to show */
 	GPtrArray *files;   /* the arguments that are no options; ends with NULL */
@@ -58,7 +39,6 @@ struct options {
 
 	bool eager;
 	bool no_cache;
-	int64_t every_ns;
 	int64_t keep;
 
 	/* How to serve */

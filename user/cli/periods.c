@@ -4,8 +4,8 @@
 
 #include "base/outfile.h"
 #include "cli/results.h"
-#include "cli/scratch.h"
-#include "cli/signals.h"
+#include "engine/scratch.h"
+#include "engine/signals.h"
 #include "recording/writer.h"
 
 /* Enough to ride out one slow report. Each has a recording on the disk, beyond --keep. */
@@ -51,7 +51,7 @@ static void write_period(void *pointer, void *context)
 
 	results_write(options, (const char *[]){ period->recording, NULL }, period->unix_ns,
 		      options->eager && options->recording, &error);
-	if (error && options->every_ns)
+	if (error && options->session.every_ns)
 		warn_once("%s", error->message);
 	if (!periods->error)
 		periods->error = g_steal_pointer(&error);

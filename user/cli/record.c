@@ -5,9 +5,9 @@
 #include "cli/commands.h"
 #include "cli/periods.h"
 #include "cli/results.h"
-#include "cli/scratch.h"
-#include "cli/session.h"
-#include "cli/signals.h"
+#include "engine/scratch.h"
+#include "engine/session.h"
+#include "engine/signals.h"
 
 #define STATUS_GAP_NS (250 * NS_PER_MS)
 #define TARGET_COLUMNS 40
@@ -21,9 +21,10 @@ static void announce(const struct options *options, const struct run *run)
 	g_autofree char *clean = text_clean(run->target, -1);
 	g_autofree char *target = text_shorten(clean, TARGET_COLUMNS);
 
-	tell("sampling %s at %d Hz%s%s; Ctrl-C stops", target, options->frequency_hz,
-	     options->duration_ns ? " for " : "",
-	     options->duration_ns ? duration_text((double)options->duration_ns).s : "");
+	tell("sampling %s at %d Hz%s%s; Ctrl-C stops", target, options->session.frequency_hz,
+	     options->session.duration_ns ? " for " : "",
+	     options->session.duration_ns ? duration_text((double)options->session.duration_ns).s
+					  : "");
 }
 
 static void show_progress(const struct session *session)
@@ -41,7 +42,7 @@ static void show_progress(const struct session *session)
 /* Formats that hold only stacks have no place to say these. */
 static void warn_of_losses(const struct options *options, struct progress progress)
 {
-	double due = (double)progress.running_ns / NS_PER_S * options->frequency_hz;
+	double due = (double)progress.running_ns / NS_PER_S * options->session.frequency_hz;
 	double share = ratio((double)(progress.kept + progress.lost), due);
 
 	if (progress.lost)
@@ -96,7 +97,7 @@ static bool record(const struct options *options, struct child *child, GError **
 	struct session *session = NULL;
 
 	if (results_check(options, error) && periods_name_next(periods, &period, error))
-		session = session_start(options, child, period.recording, error);
+		session = session_start(&options->session, child, period.recording, error);
 	bool ok = session && sample(options, session, periods, &period, error);
 
 	/* Closing probes and timers takes a while, in which the results are being written. */
@@ -116,14 +117,15 @@ static int record_command(const struct options *options, GError **error)
 {
 	struct child child;
 
-	if (!child_fork(&child, options->command, error))
+	if (!child_fork(&child, options->session.command, error))
 		return EXIT_WE_FAILED;
 	signals_catch(child.pid);
 	int64_t start_ns = now_ns();
 	g_autoptr(GError) failure = NULL;
 	bool ok = record(options, &child, &failure);
-	bool out_of_time = options->duration_ns && now_ns() - start_ns >= options->duration_ns &&
-			   child.released && !signals_came() && child_is_running(&child);
+	bool out_of_time = options->session.duration_ns &&
+			   now_ns() - start_ns >= options->session.duration_ns && child.released &&
+			   !signals_came() && child_is_running(&child);
 
 	scratch_remove();
 	if (!ok) /* now, since the command may run on for long */
@@ -149,10 +151,10 @@ int run_record(struct options *options, GError **error)
 		return EXIT_USAGE;
 	}
 	/* Someone who only wants a flame graph should not pay for probes or wake-ups. */
-	options->only_stacks = results_needs(options) == NEEDS_STACKS && !options->recording &&
-			       !options->wanted->len;
-	options->probes &= !options->only_stacks;
-	if (options->command)
+	options->session.only_stacks = results_needs(options) == NEEDS_STACKS &&
+				       !options->recording && !options->session.wanted->len;
+	options->session.probes &= !options->session.only_stacks;
+	if (options->session.command)
 		return record_command(options, error);
 	signals_catch(0);
 	bool ok = record(options, NULL, error);

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
 #include "analysis/timeline.h"
-#include "cli/child.h"
 #include "cli/commands.h"
-#include "cli/live.h"
 #include "cli/option_table.h"
-#include "cli/signals.h"
+#include "engine/child.h"
+#include "engine/live.h"
+#include "engine/signals.h"
 #include "serve/server.h"
 #include "serve/token.h"
 
@@ -48,8 +48,8 @@ static bool check_call(const struct options *options, GError **error)
 		return fail_usage(error, "--token-file gives what --no-token forgoes; drop either");
 	if (!options->files->len)
 		return true;
-	if (options->pids->len || options->all || options->cgroup || options->command ||
-	    options->span_ns || options->duration_ns)
+	if (options->session.pids->len || options->all || options->session.cgroup ||
+	    options->session.command || options->span_ns || options->session.duration_ns)
 		return fail_usage(error,
 				  "%s is a recording, but a target, -d and --window are for a live "
 				  "run; drop either",
@@ -97,8 +97,8 @@ static bool serve(const struct options *options, const struct listener *listener
 static int serve_live(const struct options *options, const struct listener *listener,
 		      const char *token, GError **error)
 {
-	int failure = options->command ? EXIT_WE_FAILED : EXIT_FAILURE;
-	struct live *live = live_start(options, window_of(options), &failure, error);
+	int failure = options->session.command ? EXIT_WE_FAILED : EXIT_FAILURE;
+	struct live *live = live_start(&options->session, window_of(options), &failure, error);
 
 	if (!live)
 		return failure;

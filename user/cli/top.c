@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "capture/kernel.h"
-#include "cli/child.h"
 #include "cli/commands.h"
-#include "cli/live.h"
-#include "cli/signals.h"
+#include "engine/child.h"
+#include "engine/live.h"
+#include "engine/signals.h"
+#include "sources/kernel.h"
 #include "top/draw.h"
 #include "top/keys.h"
 #include "top/terminal.h"
@@ -117,9 +117,10 @@ static bool show(struct view *view, const struct live *live, GError **error)
 
 static int top(const struct options *options, struct view *view, GError **error)
 {
-	int failure = options->command ? EXIT_WE_FAILED : EXIT_FAILURE;
-	struct live *live = live_start(
-		options, options->span_ns ? options->span_ns : DEFAULT_SPAN_NS, &failure, error);
+	int failure = options->session.command ? EXIT_WE_FAILED : EXIT_FAILURE;
+	struct live *live =
+		live_start(&options->session, options->span_ns ? options->span_ns : DEFAULT_SPAN_NS,
+			   &failure, error);
 
 	if (!live)
 		return failure;
@@ -142,7 +143,7 @@ int run_top(struct options *options, GError **error)
 		return EXIT_USAGE;
 	}
 	if (!terminal_claim(error))
-		return options->command ? EXIT_WE_FAILED : EXIT_FAILURE;
+		return options->session.command ? EXIT_WE_FAILED : EXIT_FAILURE;
 	signals_before_exit(terminal_rescue);
 	int status = top(options, view, error);
 

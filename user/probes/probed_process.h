@@ -1,8 +1,8 @@
 /* The probes in one process. */
 #pragma once
 
-#include "capture/uprobes.h"
 #include "probes/search.h"
+#include "probes/uprobes.h"
 #include "stacks/stacks.h"
 
 struct probed_process {

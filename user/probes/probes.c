@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "capture/sideband.h"
 #include "probes/probed_process.h"
+#include "sources/sideband.h"
 
 #define MAX_SEARCHED_FILES 8192
 #define SWEEP_GAP_NS NS_PER_S

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/programs.h"
+#include "sources/bpf/programs.h"
 #include "stacks/stacks.h"
 
 struct probes;

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "elf/elf_file.h"
 #include "probes/runtimes.h"
-#include "process/elf_file.h"
-#include "stacks/symbols.h"
+#include "symbols/symbols.h"
 
 #define USDT_NOTE_TYPE 3
 #define MAX_PROBES_IN_FILE 4096

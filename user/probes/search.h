@@ -1,7 +1,7 @@
 /* Finds what there is to probe in one ELF file. */
 #pragma once
 
-#include "capture/uprobes.h"
+#include "probes/uprobes.h"
 #include "probes/wanted.h"
 
 #define NO_RUNTIME_CALL (-1)

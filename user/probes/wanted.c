@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "stacks/symbols.h"
+#include "symbols/symbols.h"
 
 #define MAX_COMPARED_BYTES 200
 #define CLUE_BYTES 3

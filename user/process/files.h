@@ -1,8 +1,8 @@
 /* From what the kernel said of a mapped file to an open descriptor of that very file. */
 #pragma once
 
-#include "capture/sideband.h"
 #include "process/processes.h"
+#include "sources/sideband.h"
 
 /* What is known of a mapping's file. Counted, since forks and split mappings share it. */
 struct origin {

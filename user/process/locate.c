@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "process/elf_file.h"
+#include "elf/elf_file.h"
 #include "process/files.h"
 #include "process/procfs.h"
 

@@ -1,8 +1,8 @@
 /* Writes how the kernel's counters, and our own cost, have grown. */
 #pragma once
 
-#include "capture/batch.h"
 #include "recording/writer.h"
+#include "sources/batch.h"
 
 struct counters {
 	GArray *cpus; /* of struct cpu_state, as last written */

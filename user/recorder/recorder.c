@@ -22,16 +22,16 @@ struct thread {
 	struct thread_row row;
 	char name[NAME_BYTES + 1];
 	int64_t named_ns;  /* of the latest record that has told us its name */
-	int64_t missed_ns; /* when it was found gone, with no last tally yet; or 0 */
-	struct ledger ledger;
+	int64_t missed_ns; /* when it was found gone, with its last times yet to come; or 0 */
+	struct times_written written;
 	struct sample_row last[THREAD_BLOCKED + 1]; /* in each state */
 	bool in_runtime[THREAD_BLOCKED + 1];	    /* as a master between regions, by that stack */
 };
 
-/* Tallies, marks and annotations wait here until they can be put in order. */
+/* Times, marks and annotations wait here until they can be put in order. */
 union event {
 	struct record_header header;
-	struct tally_record tally;
+	struct times_record times;
 	struct mark_record mark;
 	struct annotation_record annotation;
 };
@@ -94,7 +94,7 @@ static struct thread *see_thread(struct recorder *recorder, const struct who *wh
 	return thread;
 }
 
-static struct stack ration(const struct recorder *recorder, struct stack stack)
+static struct stack trim_if_full(const struct recorder *recorder, struct stack stack)
 {
 	struct extent extent = writer_extent(recorder->sink.writer);
 
@@ -123,7 +123,7 @@ static void take_sample(struct recorder *recorder, const struct sample_record *s
 
 	if (!(sample->flags & SAMPLE_SAME_STACK) || !row.stack) {
 		struct stack stack =
-			ration(recorder, stacks_resolve(recorder->sink.stacks, sample));
+			trim_if_full(recorder, stacks_resolve(recorder->sink.stacks, sample));
 		char name[NAME_BYTES + 1] = { 0 };
 
 		thread->in_runtime[state] = sample->flags & SAMPLE_BETWEEN_REGIONS &&
@@ -151,13 +151,13 @@ static void end_thread(struct recorder *recorder, struct thread *thread, int64_t
 	steps_end_thread(recorder->steps, thread->id);
 }
 
-static void take_tally(struct recorder *recorder, const struct tally_record *tally)
+static void take_times(struct recorder *recorder, const struct times_record *times)
 {
-	int64_t time_ns = (int64_t)tally->header.time_ns;
-	struct thread *thread = see_thread(recorder, &tally->who, time_ns);
+	int64_t time_ns = (int64_t)times->header.time_ns;
+	struct thread *thread = see_thread(recorder, &times->who, time_ns);
 
-	windows_add(&recorder->sink, recorder->run, &thread->ledger, tally);
-	if (tally->reason != TALLY_LAST)
+	windows_add(&recorder->sink, recorder->run, &thread->written, times);
+	if (times->reason != TIMES_LAST)
 		return;
 	end_thread(recorder, thread, time_ns);
 	keyed_remove(recorder->threads, thread->id);
@@ -172,10 +172,10 @@ static void hold_event(struct recorder *recorder, const struct record_header *re
 	g_array_append_val(recorder->events, event);
 	if (probes && record->kind == RECORD_MARK) {
 		probes_see_mark(probes, recorder->sink.stacks, &event.mark);
-	} else if (record->kind == RECORD_TALLY && event.tally.reason == TALLY_FIRST) {
-		see_thread(recorder, &event.tally.who, (int64_t)record->time_ns);
+	} else if (record->kind == RECORD_TIMES && event.times.reason == TIMES_FIRST) {
+		see_thread(recorder, &event.times.who, (int64_t)record->time_ns);
 		if (probes && recorder->options.probe_idle_processes)
-			probes_follow(probes, event.tally.who.pid);
+			probes_follow(probes, event.times.who.pid);
 	}
 }
 
@@ -193,8 +193,8 @@ static void take_events(struct recorder *recorder, int64_t until_ns)
 	array_each(union event, event, recorder->events) {
 		if ((int64_t)event->header.time_ns > until_ns)
 			break;
-		if (event->header.kind == RECORD_TALLY)
-			take_tally(recorder, &event->tally);
+		if (event->header.kind == RECORD_TIMES)
+			take_times(recorder, &event->times);
 		else if (event->header.kind == RECORD_ANNOTATION)
 			steps_annotate(recorder->steps, &event->annotation);
 		else
@@ -218,7 +218,7 @@ static void take_sideband(struct recorder *recorder, const struct batch *batch)
 	}
 }
 
-/* A thread whose last tally was lost would seem to sleep for ever, and keep its team waiting. */
+/* A thread whose last times were lost would seem to sleep for ever, and keep its team waiting. */
 static void end_missing_threads(struct recorder *recorder, const struct batch *batch)
 {
 	bool any_lost = batch->lost_ends != recorder->lost_ends;
@@ -228,7 +228,7 @@ static void end_missing_threads(struct recorder *recorder, const struct batch *b
 		if (any_lost && !thread->missed_ns &&
 		    tgkill((pid_t)thread->row.pid, (pid_t)thread->row.tid, 0) && errno == ESRCH)
 			thread->missed_ns = batch->drained_ns;
-		/* Until then, its last tally may be on its way after all. */
+		/* Until then, its last times may be on their way after all. */
 		if (thread->missed_ns &&
 		    (batch->last || batch->drained_ns > thread->missed_ns + FORGET_LAG_NS)) {
 			end_thread(recorder, thread, thread->named_ns);
@@ -268,7 +268,7 @@ bool recorder_take(struct recorder *recorder, const struct batch *batch, bool co
 	take_sideband(recorder, batch);
 	python_finder_take(recorder->options.python, batch);
 	while ((record = record_after(batch->records, record)))
-		if (record->kind == RECORD_TALLY || record->kind == RECORD_MARK ||
+		if (record->kind == RECORD_TIMES || record->kind == RECORD_MARK ||
 		    record->kind == RECORD_ANNOTATION)
 			hold_event(recorder, record);
 	if (recorder->options.probes && !batch->last)

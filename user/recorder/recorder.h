@@ -1,10 +1,10 @@
 /* Takes the batches that capture drains through the later stages, and into a recording. */
 #pragma once
 
-#include "capture/batch.h"
 #include "probes/probes.h"
-#include "python/finder.h"
 #include "recorder/limits.h"
+#include "runtimes/python/finder.h"
+#include "sources/batch.h"
 #include "stacks/stacks.h"
 
 struct recorder_options {

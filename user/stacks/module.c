@@ -1,12 +1,12 @@
 #include "stacks/module.h"
 
-#include "process/elf_file.h"
-#include "stacks/bare_code.h"
-#include "stacks/budget.h"
-#include "stacks/cfi.h"
-#include "stacks/debug_info.h"
-#include "stacks/go.h"
-#include "stacks/plt.h"
+#include "elf/budget.h"
+#include "elf/elf_file.h"
+#include "runtimes/go/go.h"
+#include "symbols/debug_info.h"
+#include "symbols/plt.h"
+#include "unwind/bare_code.h"
+#include "unwind/cfi.h"
 
 /* Some 25 MB. A long run meets ever more cold addresses, and the hot ones soon come back. */
 #define MAX_SITES (128 * KIB)

@@ -3,7 +3,7 @@
 
 #include "base/frame.h"
 #include "process/processes.h"
-#include "stacks/rule.h"
+#include "unwind/rule.h"
 
 /* One address in a module. */
 struct site {

@@ -1,11 +1,11 @@
 /* The walk from a sample's registers to the root of its stack. */
 #include "stacks/stacks.h"
 
-#include "python/merge.h"
-#include "stacks/cursor.h"
-#include "stacks/jit.h"
-#include "stacks/kernel.h"
+#include "runtimes/perf_map/jit.h"
+#include "runtimes/python/merge.h"
+#include "stacks/kernel_names.h"
 #include "stacks/module.h"
+#include "unwind/cursor.h"
 
 /* More than fit in any stack that we copy, even with inlined ones. */
 #define MAX_FRAMES (256 * KIB)

@@ -3,7 +3,7 @@
 
 #include "base/frame.h"
 #include "process/processes.h"
-#include "python/codes.h"
+#include "runtimes/python/codes.h"
 
 struct stacks_options {
 	bool lines; /* keep the lines of one function apart */

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-uint32_t sink_holder(struct sink *sink, const struct holder *holder)
+uint32_t sink_other_task(struct sink *sink, const struct other_task *task)
 {
 	char name[NAME_BYTES + 1] = { 0 };
 
-	memcpy(name, holder->name, NAME_BYTES);
-	return *name ? writer_culprit(sink->writer, holder->pid, holder->tid, name) : 0;
+	memcpy(name, task->name, NAME_BYTES);
+	return *name ? writer_culprit(sink->writer, task->pid, task->tid, name) : 0;
 }
 
 static char *name_device_interrupt(uint32_t number)

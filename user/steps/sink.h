@@ -1,4 +1,4 @@
-/* What the code that turns tallies and marks into rows needs from its caller. */
+/* What the code that turns times and marks into rows needs from its caller. */
 #pragma once
 
 #include "recording/writer.h"
@@ -12,8 +12,8 @@ struct sink {
 	int64_t readings_skipped;
 };
 
-/* The id of the holder's row, or 0 if there is no holder. */
-uint32_t sink_holder(struct sink *sink, const struct holder *holder);
+/* The id of the task's row, or 0 if there is no task. */
+uint32_t sink_other_task(struct sink *sink, const struct other_task *task);
 
 /* Likewise for an interrupt as BPF numbers it. */
 uint32_t sink_interrupt(struct sink *sink, uint32_t interrupt);

@@ -3,7 +3,7 @@
 struct spreader {
 	struct sink *sink;
 	const struct run *run;
-	const struct tally_record *tally;
+	const struct times_record *times;
 	int64_t number;
 	struct share_row share;
 };
@@ -13,7 +13,7 @@ static void flush(struct spreader *spreader)
 	struct share_row *share = &spreader->share;
 
 	if (share->part_ns[PART_PREEMPTED])
-		share->holder = sink_holder(spreader->sink, &spreader->tally->holder);
+		share->holder = sink_other_task(spreader->sink, &spreader->times->preempted_by);
 	/* What belongs to an earlier recording, which is closed by now, goes into our first window.
 	 */
 	if (sum_of_parts(share->part_ns))
@@ -21,8 +21,8 @@ static void flush(struct spreader *spreader)
 			spreader->sink->writer,
 			MAX(spreader->number, window_at(spreader->run, spreader->run->start_ns)),
 			share);
-	*share = (struct share_row){ .thread = spreader->tally->who.serial,
-				     .cpu = spreader->tally->who.cpu };
+	*share = (struct share_row){ .thread = spreader->times->who.serial,
+				     .cpu = spreader->times->who.cpu };
 }
 
 /* Makes the window that holds `time_ns` the present one, and returns its end. */
@@ -52,45 +52,44 @@ static void spread(struct spreader *spreader, const int64_t *part_ns, int64_t fr
 }
 
 static void add_input(struct sink *sink, struct input_totals *written,
-		      const struct tally_record *tally)
+		      const struct times_record *times)
 {
-	const struct input_totals *input = &tally->input;
+	const struct input_totals *input = &times->input;
 
 	if (input->waits <= written->waits)
 		return;
 	writer_input(sink->writer,
-		     &(struct input_row){ (int64_t)tally->header.time_ns, tally->who.serial,
+		     &(struct input_row){ (int64_t)times->header.time_ns, times->who.serial,
 					  (int64_t)(input->blocked_ns - written->blocked_ns),
 					  (int64_t)(input->waits - written->waits),
 					  (int64_t)(input->bytes - written->bytes),
-					  sink_holder(sink, &input->feeder),
+					  sink_other_task(sink, &input->feeder),
 					  input->fed_by_parent });
 	*written = *input;
 }
 
-void windows_add(struct sink *sink, const struct run *run, struct ledger *ledger,
-		 const struct tally_record *tally)
+void windows_add(struct sink *sink, const struct run *run, struct times_written *written,
+		 const struct times_record *times)
 {
-	struct spreader spreader = { sink, run, tally, .number = -1 };
-	int64_t since_ns = (int64_t)tally->since_ns, end_ns = (int64_t)tally->header.time_ns;
+	struct spreader spreader = { sink, run, times, .number = -1 };
+	int64_t since_ns = (int64_t)times->since_ns, end_ns = (int64_t)times->header.time_ns;
 	int64_t awake_ns[PART_COUNT];
 
-	/* No window ended between the last tally and the stretch, or there would be a tally more.
-	 */
+	/* No window ended between the last record and the stretch, or there would be one more. */
 	move_to(&spreader, since_ns);
 	for (int part = 0; part < PART_COUNT; part++) {
-		int64_t settled_ns = (int64_t)tally->settled_ns[part];
+		int64_t settled_ns = (int64_t)times->settled_ns[part];
 
-		if (since_ns >= ledger->until_ns)
+		if (since_ns >= written->until_ns)
 			spreader.share.part_ns[part] =
-				MAX(settled_ns - ledger->written_ns[part], 0);
-		awake_ns[part] = part == PART_BLOCKED ? 0 : (int64_t)tally->stretch_ns[part];
-		ledger->written_ns[part] = settled_ns + (int64_t)tally->stretch_ns[part];
+				MAX(settled_ns - written->written_ns[part], 0);
+		awake_ns[part] = part == PART_BLOCKED ? 0 : (int64_t)times->stretch_ns[part];
+		written->written_ns[part] = settled_ns + (int64_t)times->stretch_ns[part];
 	}
 	/* A stretch's blocked time comes first. It is written only to the windows at its two ends.
 	 */
-	int64_t cut_ns = MAX(ledger->until_ns, run->start_ns - run->window_ns);
-	int64_t woken_ns = since_ns + (int64_t)tally->stretch_ns[PART_BLOCKED];
+	int64_t cut_ns = MAX(written->until_ns, run->start_ns - run->window_ns);
+	int64_t woken_ns = since_ns + (int64_t)times->stretch_ns[PART_BLOCKED];
 	int64_t from_ns = MAX(since_ns, cut_ns);
 
 	if (from_ns < woken_ns) {
@@ -107,6 +106,6 @@ void windows_add(struct sink *sink, const struct run *run, struct ledger *ledger
 	}
 	spread(&spreader, awake_ns, woken_ns, end_ns, cut_ns);
 	flush(&spreader);
-	ledger->until_ns = end_ns;
-	add_input(sink, &ledger->input, tally);
+	written->until_ns = end_ns;
+	add_input(sink, &written->input, times);
 }

@@ -4,9 +4,9 @@ static void add_to_leg(struct leg *leg, const int64_t *part_ns, const struct mar
 {
 	for (int part = 0; part < PART_COUNT; part++)
 		leg->part_ns[part] += part_ns[part];
-	if (part_ns[PART_PREEMPTED] > leg->holder_ns) {
-		leg->holder = mark->holder;
-		leg->holder_ns = part_ns[PART_PREEMPTED];
+	if (part_ns[PART_PREEMPTED] > leg->preempted_ns) {
+		leg->preempted_by = mark->preempted_by;
+		leg->preempted_ns = part_ns[PART_PREEMPTED];
 	}
 	if (part_ns[PART_INTERRUPTS] > leg->interrupt_ns) {
 		leg->interrupt = mark->interrupt;

@@ -24,8 +24,8 @@ struct leg {
 	int64_t serial_ns; /* just before it, while a master worked alone */
 	int64_t part_ns[PART_COUNT];
 	bool waited;
-	struct holder holder;
-	int64_t holder_ns;
+	struct other_task preempted_by;
+	int64_t preempted_ns;
 	uint32_t interrupt;
 	int64_t interrupt_ns;
 };

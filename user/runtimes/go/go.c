@@ -1,0 +1,91 @@
+#include "runtimes/go/go.h"
+
+#include "elf/elf_file.h"
+
+/* An external linker merges a PIE's table into the last of these, among other data. */
+static const char *const table_sections[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					      ".data.rel.ro" };
+
+/* They leave a goroutine for good, so Go's own tracebacks end at them too. */
+static const char *const scheduler_entries[] = { "runtime.mcall", "runtime.morestack", NULL };
+
+/* A signal handler fakes the calls to these, from the very instruction that it interrupted. */
+static const char *const injected_calls[] = { "runtime.asyncPreempt", "runtime.sigpanic0", NULL };
+
+/* What the loader adds the base to at an address, or 0. lld writes it nowhere else. */
+static uint64_t relocated_word(Elf *elf, uint64_t address)
+{
+	GElf_Shdr header;
+	GElf_Rela entry;
+	Elf_Data *data = elf_file_data(elf_file_section(elf, ".rela.dyn", &header));
+
+	for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
+		if (entry.r_offset == address)
+			return entry.r_addend;
+	return 0;
+}
+
+static bool search_section(Elf *elf, const char *name, struct go_table *table)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_file_data(elf_file_section(elf, name, &header));
+
+	for (size_t at = 0; data && at < data->d_size; at += WORD_BYTES) {
+		if (!go_table_parse(table, (const uint8_t *)data->d_buf + at, data->d_size - at))
+			continue;
+		if (!table->text_start)
+			table->text_start =
+				relocated_word(elf, header.sh_addr + at + GO_TEXT_START_AT);
+		return table->text_start != 0;
+	}
+	return false;
+}
+
+void go_read_table(Elf *elf, struct go_table *table)
+{
+	GElf_Shdr header;
+
+	if (elf_file_section(elf, ".go.buildinfo", &header))
+		for (size_t i = 0; i < G_N_ELEMENTS(table_sections); i++)
+			if (search_section(elf, table_sections[i], table))
+				return;
+	*table = (struct go_table){ 0 };
+}
+
+static void set_frame(struct rule *rule, enum rule_kind kind, int frame_bytes)
+{
+#if defined(__aarch64__)
+	rule_set_frame(rule, kind, frame_bytes);
+	if (frame_bytes) {
+		rule_add_saved(rule, REGISTER_PC, -frame_bytes);
+		rule_add_saved(rule, REGISTER_FP, -frame_bytes - WORD_BYTES);
+	} else {
+		rule_add_link(rule);
+	}
+#else
+	rule_set_frame(rule, kind, frame_bytes + WORD_BYTES);
+	rule_add_saved(rule, REGISTER_PC, -WORD_BYTES);
+	if (frame_bytes)
+		rule_add_saved(rule, REGISTER_FP, -2 * WORD_BYTES);
+#endif
+}
+
+bool go_rule(const struct go_table *table, uint64_t address, struct rule *rule)
+{
+	struct go_function function;
+
+	if (!go_table_find(table, address, &function) || function.frame_bytes < 0)
+		return false;
+	if (function.is_outermost || g_strv_contains(scheduler_entries, function.name))
+		rule->kind = RULE_OUTERMOST;
+	else if (!function.switches_stacks)
+		set_frame(rule,
+			  g_strv_contains(injected_calls, function.name) ? RULE_SIGNAL : RULE_CALL,
+			  function.frame_bytes);
+	else if (function.frame_bytes)
+		rule->kind = RULE_UNKNOWN;
+	else /* The frame pointer would skip its caller; a rule with no return address stops here.
+	      */
+		rule_set_frame(rule, RULE_CALL, 0);
+	return true;
+}

@@ -1,0 +1,260 @@
+#include "sources/bpf/programs.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cprof.skel.h"
+#include "sources/kernel.h"
+
+#define BTF_ROOM_BYTES (16 * MIB)
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+static void configure(struct programs *programs, const struct programs_options *options)
+{
+	struct cprof_bpf *skeleton = programs->skeleton;
+	const struct target *target = options->target;
+	struct settings settings = options->settings;
+
+	settings.target = target->kind;
+	settings.follow_children = target->follow_children;
+	settings.cgroup_id = target->cgroup_id;
+	settings.cgroup_controller = target->cgroup_controller;
+	skeleton->rodata->settings = settings;
+
+	bpf_map__set_max_entries(skeleton->maps.cpus, programs->possible_cpus);
+	bpf_map__set_max_entries(skeleton->maps.timers, options->timer_count);
+	bpf_map__set_max_entries(skeleton->maps.rings, options->ring_count);
+	bpf_map__set_max_entries(skeleton->maps.named_pids, MAX(target->pids->len, 1));
+
+	programs->multi_uprobes = options->probes && kernel_has_multi_uprobes();
+	if (programs->multi_uprobes)
+		bpf_program__set_expected_attach_type(skeleton->progs.on_probe,
+						      ATTACH_MULTI_UPROBE);
+	bpf_program__set_autoload(skeleton->progs.on_waking, options->wake_ups);
+	bpf_program__set_autoload(skeleton->progs.on_probe, options->probes);
+	bpf_program__set_autoload(skeleton->progs.sample_off_cpu, options->probes || settings.wall);
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	size_t bytes = (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static bool load(struct programs *programs, const struct programs_options *options, GError **error)
+{
+	/* The rings come later. This one only shows the kernel what kind of map they will be. */
+	auto_close int model =
+		bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, getpagesize(), NULL);
+	struct cprof_bpf *skeleton = programs->skeleton = model < 0 ? NULL : cprof_bpf__open();
+
+	if (!skeleton)
+		return kernel_explain(errno, "create a BPF map", error);
+	configure(programs, options);
+	bpf_map__set_inner_map_fd(skeleton->maps.rings, dup(model));
+	/* We are known to have the privilege, so this errno is the verifier's no. */
+	if (cprof_bpf__load(skeleton))
+		return kernel_explain(errno == EACCES ? EINVAL : errno, "load the BPF programs",
+				      error);
+	programs->controls = &skeleton->bss->controls;
+	programs->timer_program_fd = bpf_program__fd(skeleton->progs.on_timer);
+	programs->probe_program_fd =
+		options->probes ? bpf_program__fd(skeleton->progs.on_probe) : -1;
+	programs->cpus = map_array(skeleton->maps.cpus);
+	programs->timers = map_array(skeleton->maps.timers);
+	return (programs->cpus && programs->timers) ||
+	       kernel_explain(errno, "map the BPF counters", error);
+}
+
+/*
+ * libbpf holds two copies of the kernel's BTF, whose page faults would be a tenth of our start-up.
+ * So for that while, the room that malloc() will use next has huge pages.
+ */
+static bool load_in_huge_pages(struct programs *programs, const struct programs_options *options,
+			       GError **error)
+{
+	mallopt(M_MMAP_THRESHOLD, 2 * BTF_ROOM_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * BTF_ROOM_BYTES);
+	char *room = g_malloc(BTF_ROOM_BYTES);
+	char *first_page = room - (uintptr_t)room % getpagesize();
+
+	madvise(first_page, BTF_ROOM_BYTES, MADV_HUGEPAGE);
+	g_free(room);
+	bool ok = load(programs, options, error);
+
+	madvise(first_page, BTF_ROOM_BYTES, MADV_NOHUGEPAGE); /* NOLINT: it reads no memory */
+	malloc_trim(0);
+	return ok;
+}
+
+struct programs *programs_create(const struct programs_options *options, GError **error)
+{
+	struct programs *programs = g_new0(struct programs, 1);
+
+	libbpf_set_print(options->verbose ? print_libbpf : NULL);
+	programs->possible_cpus = libbpf_num_possible_cpus();
+	programs->timer_count = options->timer_count;
+	programs->kernel_names_hidden = !kernel_check_symbols(NULL);
+	programs->hook_fds = array_of(int);
+	g_array_set_clear_func(programs->hook_fds, (GDestroyNotify)close_fd);
+	if (load_in_huge_pages(programs, options, error))
+		return programs;
+	programs_destroy(programs);
+	return NULL;
+}
+
+void programs_destroy(struct programs *programs)
+{
+	if (programs->cpus)
+		munmap(programs->cpus, programs->possible_cpus * sizeof(struct cpu_state));
+	if (programs->timers)
+		munmap(programs->timers, programs->timer_count * sizeof(struct timer_slot));
+	g_array_unref(programs->hook_fds);
+	cprof_bpf__destroy(programs->skeleton);
+	g_free(programs);
+}
+
+bool programs_set_rings(struct programs *programs, const int *ring_fds, uint32_t count,
+			GError **error)
+{
+	g_autofree uint32_t *indexes = g_new(uint32_t, count);
+
+	for (uint32_t i = 0; i < count; i++)
+		indexes[i] = i;
+	/* As a batch, since the kernel waits out a grace period after each call. */
+	return !bpf_map_update_batch(bpf_map__fd(programs->skeleton->maps.rings), indexes, ring_fds,
+				     &count, NULL) ||
+	       kernel_explain(errno, "hand the rings to BPF", error);
+}
+
+static int run_once(const struct bpf_program *program)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options);
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
+}
+
+static bool iterate(const struct bpf_link *link)
+{
+	auto_close int fd = bpf_iter_create(bpf_link__fd(link));
+	char nothing;
+	ssize_t result = -1;
+
+	while (fd >= 0 && (result = read(fd, &nothing, 1)) < 0 &&
+	       (errno == EAGAIN || errno == EINTR))
+		continue;
+	return result == 0;
+}
+
+/* Architectures differ in which of these they have. */
+static void hook_interrupts(struct programs *programs)
+{
+	const struct cprof_bpf *skeleton = programs->skeleton;
+	const struct {
+		const char *name;
+		const struct bpf_program *on_entry;
+	} hooks[] = {
+		{ "irq_handler", skeleton->progs.on_device_interrupt },
+		{ "softirq", skeleton->progs.on_soft_interrupt },
+		{ "local_timer", skeleton->progs.on_timer_interrupt },
+		{ "call_function", skeleton->progs.on_call_interrupt },
+		{ "call_function_single", skeleton->progs.on_call_interrupt },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++) {
+		g_autofree char *entry = g_strconcat(hooks[i].name, "_entry", NULL);
+		g_autofree char *exit = g_strconcat(hooks[i].name, "_exit", NULL);
+		int fds[2] = { -1, -1 };
+
+		fds[0] = bpf_raw_tracepoint_open(
+			exit, bpf_program__fd(skeleton->progs.on_interrupt_exit));
+		if (fds[0] >= 0)
+			fds[1] = bpf_raw_tracepoint_open(entry, bpf_program__fd(hooks[i].on_entry));
+		g_array_append_vals(programs->hook_fds, fds, 2);
+	}
+}
+
+bool programs_start(struct programs *programs, const struct target *target, GError **error)
+{
+	struct cprof_bpf *skeleton = programs->skeleton;
+	int named_pids = bpf_map__fd(skeleton->maps.named_pids);
+
+	programs->controls->start_ns = now_ns();
+	programs->controls->era = 1;
+	array_each(uint32_t, pid, target->pids)
+		bpf_map_update_elem(named_pids, pid, pid, BPF_ANY);
+	if (run_once(skeleton->progs.learn_pid_level) || cprof_bpf__attach(skeleton))
+		return kernel_explain(errno, "attach to the scheduler", error);
+	if (!iterate(skeleton->links.visit_threads))
+		return kernel_explain(errno, "list the target's threads", error);
+	array_each(uint32_t, pid, target->pids)
+		bpf_map_delete_elem(named_pids, pid);
+	if (programs->probe_program_fd >= 0)
+		hook_interrupts(programs);
+	return true;
+}
+
+void programs_send_times(struct programs *programs)
+{
+	iterate(programs->skeleton->links.visit_threads);
+}
+
+void programs_sample_off_cpu(struct programs *programs)
+{
+	iterate(programs->skeleton->links.sample_off_cpu);
+}
+
+void programs_set_probed(struct programs *programs, uint32_t pid, uint64_t address, bool probed)
+{
+	if (bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.probed_places),
+				&(struct probed_place){ address, pid }, &(uint32_t){ probed },
+				BPF_ANY))
+		warn_once("the target waits at too many places, so steps are left out; profile "
+			  "fewer processes at once");
+}
+
+void programs_forget_probed(struct programs *programs, uint32_t pid, uint64_t address)
+{
+	bpf_map_delete_elem(bpf_map__fd(programs->skeleton->maps.probed_places),
+			    &(struct probed_place){ address, pid });
+}
+
+bool programs_add_python(struct programs *programs, const struct python_key *key,
+			 const struct python_interpreter *interpreter)
+{
+	int fd = bpf_map__fd(programs->skeleton->maps.python_interpreters);
+	struct python_interpreter known;
+
+	if (!bpf_map_lookup_elem(fd, key, &known) && !memcmp(&known, interpreter, sizeof(known)))
+		return false;
+	return !bpf_map_update_elem(fd, key, interpreter, BPF_ANY);
+}
+
+void programs_outdate_copied_stacks(struct programs *programs)
+{
+	iterate(programs->skeleton->links.outdate_copied_stacks);
+}
+
+bool programs_name_kernel_address(void *context, uint64_t address, char *name, size_t name_bytes)
+{
+	struct programs *programs = context;
+	struct kernel_name_query *query = &programs->skeleton->bss->kernel_name_query;
+
+	query->address = address;
+	if (programs->kernel_names_hidden ||
+	    run_once(programs->skeleton->progs.name_kernel_address))
+		return false;
+	/* A module's name follows after a space, and an unknown address comes back as a number. */
+	query->name[strcspn(query->name, " ")] = '\0';
+	g_strlcpy(name, g_str_has_prefix(query->name, "0x") ? "[kernel]" : query->name, name_bytes);
+	return true;
+}
