@@ -1,4 +1,4 @@
-/* Prints how often a worker 10% slow is found, and how often a healthy job is accused. */
+/* Prints how often a worker 10% slow is found, and how often a healthy job gets a straggler. */
 #include <stdio.h>
 
 #include "../unit/trial.h"
@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	printf("%d healthy and %d faulty jobs a row, of %d steps each\n", trials, trials, steps);
-	printf("%-12s %7s %8s %15s %13s %16s\n", "noise", "workers", "found", "another accused",
+	printf("%-12s %7s %8s %15s %13s %16s\n", "noise", "workers", "found", "another named",
 	       "false alarms", "by plain t-test");
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes) && sizes[i] <= max_workers; i++)
 		for (enum noise noise = 0; noise < NOISE_COUNT; noise++)

@@ -1,9 +1,9 @@
 /* A damaged cache beside a sound recording, mostly with a checksum that fits the damage. */
 #include <string.h>
 
-#include "analysis/cache.h"
-#include "analysis/diagnosis_json.h"
+#include "diagnosis/diagnosis_json.h"
 #include "outputs.h"
+#include "report/cache.h"
 #include "specimens.h"
 
 #define MAX_HARMS 12

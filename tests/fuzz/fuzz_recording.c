@@ -1,10 +1,10 @@
 /* A damaged recording, through the reader, the diagnosis and each output. */
-#include "analysis/diagnose.h"
-#include "analysis/diagnosis_json.h"
-#include "analysis/timeline.h"
 #include "damage.h"
+#include "diagnosis/diagnosis_json.h"
+#include "model/timeline.h"
 #include "outputs.h"
 #include "pipeline/policies.h"
+#include "report/diagnose.h"
 #include "specimens.h"
 
 /* What is done with a recording, after the formats, which have the bits below these. */

@@ -4,8 +4,8 @@
 
 #define ROTATING_EXCESS 0.5
 
-/* At this strength a plain t-test over ten blocks of 400 steps accuses in 3-6.5% of healthy jobs of
- * 2 to 8 workers. */
+/* At this strength a plain t-test over ten blocks of 400 steps names someone in 3-6.5% of healthy
+ * jobs of 2 to 8 workers. */
 #define DRIFT_DEVIATION 0.043
 #define DRIFT_MEMORY 0.98 /* from step to step, so it fades over some 50 steps */
 

@@ -1,6 +1,6 @@
-#include "analysis/cache.h"
-#include "analysis/diagnosis_json.h"
+#include "diagnosis/diagnosis_json.h"
 #include "madeup.h"
+#include "report/cache.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-#include "analysis/comparison.h"
+#include "compare/comparison.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>
@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "analysis/diagnose.h"
 #include "madeup.h"
 #include "output/flame_layout.h"
+#include "report/diagnose.h"
 
 #define STEP_NS 1e7
 #define WORKERS 4

@@ -1,7 +1,7 @@
 /* Damage that tests/fuzz does not reach in a seeded run, or must not refuse. */
-#include "analysis/diagnose.h"
-#include "analysis/diagnosis_json.h"
+#include "diagnosis/diagnosis_json.h"
 #include "madeup.h"
+#include "report/diagnose.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>

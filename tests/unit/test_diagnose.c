@@ -1,4 +1,4 @@
-#include "analysis/diagnose.h"
+#include "report/diagnose.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>
@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "analysis/diagnosis_json.h"
+#include "diagnosis/diagnosis_json.h"
 #include "madeup.h"
 
 #define STEP_NS (10 * NS_PER_MS)
@@ -67,7 +67,7 @@ static void a_healthy_job_is_even(G_GNUC_UNUSED void **state)
 	assert_int_equal(diagnosis->samples.taken, diagnosis->samples.kept);
 }
 
-static void assert_cause(enum part part, enum kind kind, enum cause cause, const char *culprit,
+static void assert_cause(enum part part, enum kind kind, enum cause cause, const char *delayed_by,
 			 bool roaming)
 {
 	struct fault fault = { 0.5, kind == KIND_CPU ? VICTIM_CPU : VICTIM_WORKER, 2,
@@ -80,7 +80,7 @@ static void assert_cause(enum part part, enum kind kind, enum cause cause, const
 
 	assert_int_equal(kind == KIND_CPU ? found->place.cpu : found->place.tid - MADEUP_FIRST_TID,
 			 2);
-	assert_string_equal(found->culprit ?: "", culprit);
+	assert_string_equal(found->delayed_by ?: "", delayed_by);
 	assert_int_equal(diagnosis->steps.pattern, PATTERN_STEADY);
 	assert_within(part_ns[part], 0.5 * STEP_NS, 0.02 * STEP_NS);
 	assert_within(found->late_ns, 0.5 * STEP_NS, 0.02 * STEP_NS);
@@ -178,7 +178,7 @@ static void a_worker_that_is_seldom_but_very_late_is_rare(G_GNUC_UNUSED void **s
 	}
 }
 
-static void lateness_that_rotates_accuses_nobody(G_GNUC_UNUSED void **state)
+static void lateness_that_rotates_names_nobody(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.noise = NOISE_ROTATING);
 
@@ -249,7 +249,7 @@ static void teams_are_judged_apart(G_GNUC_UNUSED void **state)
 	assert_within(found->saving, 0.3, 0.02);
 }
 
-static void a_quota_on_everyone_is_one_finding_and_blames_no_code(G_GNUC_UNUSED void **state)
+static void a_quota_on_everyone_is_one_finding_and_names_no_code(G_GNUC_UNUSED void **state)
 {
 	for (int every = 1; every <= 10; every += 9) {
 		g_autoptr(diagnosis_t) diagnosis =
@@ -296,13 +296,13 @@ int main(void)
 		cmocka_unit_test(two_causes_in_one_worker_share_its_lateness),
 		cmocka_unit_test(the_runner_up_caps_the_saving),
 		cmocka_unit_test(a_worker_that_is_seldom_but_very_late_is_rare),
-		cmocka_unit_test(lateness_that_rotates_accuses_nobody),
+		cmocka_unit_test(lateness_that_rotates_names_nobody),
 		cmocka_unit_test(slow_steps_of_different_workers_pool_their_stacks),
 		cmocka_unit_test(a_serial_section_is_no_straggler),
 		cmocka_unit_test(each_site_has_its_own_straggler),
 		cmocka_unit_test(a_worker_late_at_every_site_is_one_finding),
 		cmocka_unit_test(teams_are_judged_apart),
-		cmocka_unit_test(a_quota_on_everyone_is_one_finding_and_blames_no_code),
+		cmocka_unit_test(a_quota_on_everyone_is_one_finding_and_names_no_code),
 		cmocka_unit_test(the_report_is_the_same_on_one_thread_and_on_four),
 	};
 

@@ -1,7 +1,7 @@
 /* Made-up batches through the recorder: limits that a test can reach, pruning and losses. */
-#include "analysis/diagnose.h"
-#include "analysis/profile.h"
+#include "model/profile.h"
 #include "recorder/recorder.h"
+#include "report/diagnose.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>

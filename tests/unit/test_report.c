@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "analysis/diagnose.h"
 #include "madeup.h"
 #include "output/metrics.h"
+#include "report/diagnose.h"
 
 #define JOB(...) ((struct madeup){ .workers = 2, .steps = 100, __VA_ARGS__ })
 #define TWICE_THE_WORK .faults = { { 1, .who = 1, .function = "refine" } }
@@ -163,7 +163,7 @@ static void filters_that_keep_nothing_say_what_there_is(G_GNUC_UNUSED void **sta
 	assert_says(slow, "^No samples pass the filters: no step is slow");
 }
 
-static void a_run_of_milliseconds_accuses_no_cpu(G_GNUC_UNUSED void **state)
+static void a_run_of_milliseconds_names_no_cpu(G_GNUC_UNUSED void **state)
 {
 	const char *crowded =
 		NO_STEPS RUNNING(50, 50) "UPDATE windows SET preempted_ns = running_ns, holder = 1";
@@ -254,7 +254,7 @@ int main(void)
 		cmocka_unit_test(with_wall_the_wait_is_named_with_its_call),
 		cmocka_unit_test(named_steps_alone_are_not_called_barriers),
 		cmocka_unit_test(filters_that_keep_nothing_say_what_there_is),
-		cmocka_unit_test(a_run_of_milliseconds_accuses_no_cpu),
+		cmocka_unit_test(a_run_of_milliseconds_names_no_cpu),
 		cmocka_unit_test(spinning_is_marked_and_needs_no_symbols),
 		cmocka_unit_test(a_thread_of_the_same_process_is_named_by_its_tid),
 		cmocka_unit_test(a_stage_that_waits_for_another_is_not_starved),

@@ -1,4 +1,4 @@
-#include "analysis/significance.h"
+#include "summary/significance.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -3,8 +3,8 @@
 #include <glib/gstdio.h>
 #include <math.h>
 
-#include "analysis/accuse.h"
-#include "analysis/significance.h"
+#include "stragglers/candidates.h"
+#include "summary/significance.h"
 
 #define PLAIN_BLOCKS 10
 #define PLAIN_LATE_SHARE 0.05
@@ -12,50 +12,51 @@
 
 static void add_step(void *context, const struct madeup_step *step)
 {
-	struct inquiry *inquiry = context;
+	struct analysis *analysis = context;
 	g_autofree struct share *shares = g_new(struct share, step->count);
 	struct outcome outcome;
 
 	for (int i = 0; i < step->count; i++) {
 		const struct share_row *row = &step->shares[i];
 
-		shares[i] = (struct share){ *row, job_thread_at(inquiry->job, row->thread - 1),
+		shares[i] = (struct share){ *row, job_thread_at(analysis->job, row->thread - 1),
 					    row->cpu, sum_of_parts(row->part_ns) };
 	}
-	evidence_add_step(&inquiry->evidence, inquiry->timeline, step->row.number,
-			  (int)(step->row.number * BLOCKS / inquiry->timeline->steps->len), shares,
-			  step->count, &outcome);
-	inquiry->diagnosis->steps.total_ns += step->row.end_ns - step->row.start_ns;
+	step_sums_add_step(&analysis->step_sums, analysis->timeline, step->row.number,
+			   (int)(step->row.number * BLOCKS / analysis->timeline->steps->len),
+			   shares, step->count, &outcome);
+	analysis->diagnosis->steps.total_ns += step->row.end_ns - step->row.start_ns;
 }
 
 /* The yardstick for the drift's strength: it takes the blocks to be independent. */
-static bool is_plainly_late(const struct suspect *suspect, int workers)
+static bool is_plainly_late(const struct site_sums *at_site, int workers)
 {
 	double means[PLAIN_BLOCKS] = { 0 }, squares = 0;
-	double mean = (double)suspect->all.late_ns / PLAIN_BLOCKS;
+	double mean = (double)at_site->all.late_ns / PLAIN_BLOCKS;
 
 	for (int block = 0; block < BLOCKS; block++)
-		means[block * PLAIN_BLOCKS / BLOCKS] += (double)suspect->block_late_ns[block];
+		means[block * PLAIN_BLOCKS / BLOCKS] += (double)at_site->block_late_ns[block];
 	for (int block = 0; block < PLAIN_BLOCKS; block++)
 		squares += (means[block] - mean) * (means[block] - mean);
-	return (double)suspect->all.late_ns >= PLAIN_LATE_SHARE * (double)suspect->span_ns &&
+	return (double)at_site->all.late_ns >= PLAIN_LATE_SHARE * (double)at_site->span_ns &&
 	       t_tail(mean / sqrt(squares / (PLAIN_BLOCKS - 1) / PLAIN_BLOCKS), PLAIN_BLOCKS - 1) <=
 		       PLAIN_CHANCE / workers;
 }
 
-static void judge(const struct madeup *options, const struct inquiry *inquiry, struct tally *tally)
+static void judge(const struct madeup *options, const struct analysis *analysis,
+		  struct tally *tally)
 {
-	g_autoptr(GArray) accusations = accuse(inquiry);
-	int guilty = options->faults->size > 0 ? options->faults->who : -1;
+	g_autoptr(GArray) candidates = find_candidates(analysis);
+	int faulty = options->faults->size > 0 ? options->faults->who : -1;
 	bool found = false, wronged = false, wronged_plainly = false;
 
-	array_each(struct accusation, accusation, accusations) {
-		found |= (int)accusation->who == guilty;
-		wronged |= (int)accusation->who != guilty;
+	array_each(struct candidate, candidate, candidates) {
+		found |= (int)candidate->who == faulty;
+		wronged |= (int)candidate->who != faulty;
 	}
-	table_each(struct suspect, suspect, inquiry->evidence.suspects)
-		wronged_plainly |= (int)suspect_who(suspect) != guilty &&
-				   is_plainly_late(suspect, options->workers);
+	table_each(struct site_sums, at_site, analysis->step_sums.by_site)
+		wronged_plainly |= (int)site_sums_who(at_site) != faulty &&
+				   is_plainly_late(at_site, options->workers);
 	tally->found += found;
 	tally->wronged += wronged;
 	tally->wronged_plainly += wronged_plainly;
@@ -71,12 +72,12 @@ static void run_trial(const struct madeup *options, const char *path, struct tal
 
 	g_assert_no_error(error);
 	g_autoptr(diagnosis_t) diagnosis = diagnosis_create();
-	struct inquiry inquiry = { job, .timeline = job_timeline(job), .diagnosis = diagnosis };
+	struct analysis analysis = { job, .timeline = job_timeline(job), .diagnosis = diagnosis };
 
-	evidence_init(&inquiry.evidence);
-	madeup_play(options, add_step, &inquiry);
-	judge(options, &inquiry, tally);
-	evidence_clear(&inquiry.evidence);
+	step_sums_init(&analysis.step_sums);
+	madeup_play(options, add_step, &analysis);
+	judge(options, &analysis, tally);
+	step_sums_clear(&analysis.step_sums);
 }
 
 struct tally run_trials(const struct madeup *options, int trials)

@@ -1,10 +1,10 @@
-/* Counts who is accused in many made-up jobs. Shares go straight to the evidence, for speed. */
+/* Counts who is named in many made-up jobs. Shares go straight to the sums, for speed. */
 #pragma once
 
 #include "madeup.h"
 
 struct tally {
-	int found;	     /* jobs in which the first fault's worker was accused */
+	int found;	     /* jobs in which the first fault's worker was named */
 	int wronged;	     /* jobs in which anyone else was */
 	int wronged_plainly; /* likewise, by a plain t-test over ten blocks of steps */
 };

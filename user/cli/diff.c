@@ -1,12 +1,12 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "analysis/cache.h"
 #include "base/outfile.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "output/diff.h"
+#include "report/cache.h"
 
 static const struct diff_format {
 	const char *name;

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/comparison.h"
 #include "cli/option_table.h"
+#include "compare/comparison.h"
 #include "probes/wanted.h"
 
 #define DEFAULT_FREQUENCY_HZ 99

@@ -1,9 +1,9 @@
 /* The command line, parsed. */
 #pragma once
 
-#include "analysis/diagnose.h"
 #include "engine/options.h"
 #include "output/formats.h"
+#include "report/diagnose.h"
 
 #define EXIT_USAGE 2
 

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/cache.h"
-#include "analysis/timeline.h"
 #include "base/outfile.h"
+#include "model/timeline.h"
+#include "report/cache.h"
 
 char *results_path(const char *pattern, int64_t unix_ns)
 {

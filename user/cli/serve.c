@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
-#include "analysis/timeline.h"
 #include "cli/commands.h"
 #include "cli/option_table.h"
 #include "engine/child.h"
 #include "engine/live.h"
 #include "engine/signals.h"
+#include "model/timeline.h"
 #include "serve/server.h"
 #include "serve/token.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/comparison.h"
+#include "compare/comparison.h"
 
 struct diff_report {
 	const struct comparison *comparison;

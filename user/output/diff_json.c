@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/diagnosis_json.h"
+#include "diagnosis/diagnosis_json.h"
 #include "output/diff.h"
 #include "output/labels.h"
 

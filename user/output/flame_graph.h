@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/flame.h"
+#include "model/flame.h"
 
 struct swatch {
 	const char *name;

@@ -1,7 +1,7 @@
 /* Where a flame graph's boxes go, and which are worth drawing. */
 #pragma once
 
-#include "analysis/flame.h"
+#include "model/flame.h"
 
 /* Both are shares of the whole width. */
 struct flame_box {

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "analysis/diagnosis.h"
-#include "analysis/profile.h"
+#include "diagnosis/diagnosis.h"
+#include "model/profile.h"
 
 /* What a format may show. */
 struct report {

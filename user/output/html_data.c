@@ -1,7 +1,7 @@
 #include "output/html_data.h"
 
-#include "analysis/heat_stacks.h"
 #include "output/labels.h"
+#include "report/heat_stacks.h"
 
 #define NO_CELL (-1)
 

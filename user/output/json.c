@@ -1,4 +1,4 @@
-#include "analysis/diagnosis_json.h"
+#include "diagnosis/diagnosis_json.h"
 #include "output/formats.h"
 
 void write_json(FILE *out, const struct report *report)

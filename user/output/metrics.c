@@ -99,7 +99,7 @@ static void put_lateness(struct metric metric, const char *rank, const struct st
 	put(metric,
 	    LABELS("rank", rank, "host", who->place.host, "cpu", digits(who->place.cpu).s, "kind",
 		   kind_names[who->kind], "cause", cause_names[who->cause], "thread",
-		   who->place.name, "culprit", who->culprit),
+		   who->place.name, "culprit", who->delayed_by),
 	    seconds(who->late_ns));
 }
 
@@ -182,7 +182,7 @@ static void write_gauges(FILE *out, const GArray *all)
 	}
 	metric = begin(out, "cprof_level_dry_ratio", "The share of steps in which it ran dry.");
 	array_each(struct gauge, gauge, gauges)
-		put(metric, LABELS("name", gauge->name, "label", gauge->label), gauge->dry);
+		put(metric, LABELS("name", gauge->name, "label", gauge->label), gauge->empty);
 	metric = begin(out, "cprof_level_saving_ratio",
 		       "The share of step time that running dry costs.");
 	array_each(struct gauge, gauge, gauges)

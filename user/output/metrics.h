@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

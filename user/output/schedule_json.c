@@ -1,4 +1,4 @@
-#include "analysis/diagnosis_json.h"
+#include "diagnosis/diagnosis_json.h"
 #include "output/schedule.h"
 
 static json_t *step_json(const struct pipeline *pipeline, const struct shown_step *step)

@@ -7,16 +7,16 @@
 
 static void add_row(struct table *table, const struct gauge *gauge)
 {
-	g_autofree char *slow = gauge->slow_steps
-					? g_strdup_printf("%" PRId64 " of %" PRId64,
-							  gauge->slow_dry_steps, gauge->slow_steps)
-					: NULL;
+	g_autofree char *slow =
+		gauge->slow_steps ? g_strdup_printf("%" PRId64 " of %" PRId64,
+						    gauge->slow_empty_steps, gauge->slow_steps)
+				  : NULL;
 	g_autofree char *tid =
-		gauge->dry_steps ? g_strdup_printf("%" PRId64, gauge->worker.tid) : NULL;
+		gauge->empty_steps ? g_strdup_printf("%" PRId64, gauge->worker.tid) : NULL;
 
 	table_add(table, "%s\t%s\t%" PRId64 "\t%.*f\t%" PRId64 "\t%s\t%s\t%s\t%s", gauge->name,
 		  gauge->label, gauge->levels.min, gauge->levels.mean < 100, gauge->levels.mean,
-		  gauge->levels.max, gauge->steps ? percent_text(gauge->dry).s : "",
+		  gauge->levels.max, gauge->steps ? percent_text(gauge->empty).s : "",
 		  slow ? slow : "", tid ? tid : "",
 		  gauge->starves ? duration_text((double)gauge->lost_ns).s : "");
 }

@@ -3,6 +3,6 @@
 
 #include <stdio.h>
 
-#include "analysis/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 void print_gauges(FILE *out, const struct diagnosis *diagnosis, bool colour);

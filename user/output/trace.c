@@ -41,15 +41,15 @@ static json_t *share_args(const struct trace *trace, const struct episode *episo
 		[PART_WAKING] = "waking_ns",
 	};
 	const struct share_row *share = episode->share;
-	const struct culprit *holder = job_culprit(trace->job, episode->host, share->holder);
+	const struct job_task *preempted_by = job_task(trace->job, episode->host, share->holder);
 	json_t *args = args_of(episode);
 
 	set_number(args, "cpu", share->cpu);
 	for (int part = 0; part < PART_COUNT; part++)
 		if (share->part_ns[part])
 			set_number(args, parts[part], share->part_ns[part]);
-	if (holder)
-		json_object_set_new(args, "preempted_by", json_string(holder->name));
+	if (preempted_by)
+		json_object_set_new(args, "preempted_by", json_string(preempted_by->name));
 	return args;
 }
 

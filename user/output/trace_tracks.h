@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/episodes.h"
+#include "model/episodes.h"
 #include "output/json_list.h"
 
 struct slot {

@@ -1,7 +1,7 @@
 #include "serve/source.h"
 
-#include "analysis/cache.h"
-#include "analysis/timeline.h"
+#include "model/timeline.h"
+#include "report/cache.h"
 
 /* Readers of the recordings at once: one slow request must not hold up all others. */
 #define MAX_TURNS 2

@@ -1,8 +1,8 @@
 /* What is served. It shares diagnoses among requests, and bounds the work. For any thread. */
 #pragma once
 
-#include "analysis/diagnose.h"
 #include "output/formats.h"
+#include "report/diagnose.h"
 
 /* The request was not served for lack of a turn, or because we are stopping. */
 #define SOURCE_BUSY g_quark_from_static_string("cprof-bpf-busy")

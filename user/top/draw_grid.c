@@ -21,7 +21,7 @@ static void draw_bar(struct pen pen, const struct item *item)
 
 	for (int i = 0; i < width; i++)
 		if (i < running)
-			pen_put(&pen, item->accused ? INK_ALARM : INK_RUNNING, "▇");
+			pen_put(&pen, item->straggles ? INK_ALARM : INK_RUNNING, "▇");
 		else if (i < wanted)
 			pen_put(&pen, INK_RUNNABLE, "▒");
 		else
@@ -30,10 +30,10 @@ static void draw_bar(struct pen pen, const struct item *item)
 
 static void draw_label(struct pen *pen, const struct item *item, enum pane pane, bool chosen)
 {
-	enum ink ink = chosen ? INK_CHOSEN : item->accused ? INK_ALARM : INK_PLAIN;
+	enum ink ink = chosen ? INK_CHOSEN : item->straggles ? INK_ALARM : INK_PLAIN;
 	bool wide = pen_room(pen) >= WIDE_THREAD;
 
-	pen_put(pen, INK_ALARM, item->accused ? "!" : " ");
+	pen_put(pen, INK_ALARM, item->straggles ? "!" : " ");
 	pen_print(pen, ink, "%*" PRId64, pane == PANE_CORES ? CPU_DIGITS : TID_DIGITS, item->id);
 	pen_put(pen, INK_STRONG, chosen ? "<" : " ");
 	if (pane == PANE_CORES)
@@ -62,16 +62,16 @@ static void draw_cell(struct pen pen, const struct panel *panel, const struct it
 static void draw_glyph(struct pen *pen, const struct item *item, int place, bool chosen)
 {
 	int level = (int)lround(item->running * (LEVELS - 1));
-	enum ink ink = item->accused ? INK_ALARM : level ? INK_RUNNING : INK_FAINT;
+	enum ink ink = item->straggles ? INK_ALARM : level ? INK_RUNNING : INK_FAINT;
 
 	if (!place)
 		pen_print(pen, INK_PLAIN, "%*" PRId64, GLYPH_MARGIN - 1, item->id);
 	if (place % GLYPH_GROUP == 0)
 		pen_field(pen, 1);
 	if (chosen)
-		pen_put(pen, INK_CHOSEN, item->accused ? "!" : "o");
+		pen_put(pen, INK_CHOSEN, item->straggles ? "!" : "o");
 	else
-		pen_put(pen, ink, item->accused ? "!" : level ? level_glyph(level) : "·");
+		pen_put(pen, ink, item->straggles ? "!" : level ? level_glyph(level) : "·");
 }
 
 static void draw_heading(const struct panel *panel, int first, int shown, int count)

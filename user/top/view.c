@@ -34,7 +34,7 @@ static struct item item_of(const struct view *view, enum pane pane, int64_t id,
 	item.runnable = ratio((double)times->runnable_ns, window_ns);
 	array_each(struct straggler, straggler, view->whole->stragglers)
 		if (id == (pane == PANE_CORES ? straggler->place.cpu : straggler->place.tid)) {
-			item.accused = true;
+			item.straggles = true;
 			item.late_ns = MAX(item.late_ns, straggler->site ? straggler->late_ns : 0);
 		}
 	return item;
@@ -64,7 +64,7 @@ static void list_cores(struct view *view, const GArray *online)
 
 static int rank_of(const struct item *item)
 {
-	return item->accused ? 0 : item->running + item->runnable >= ACTIVE_SHARE ? 1 : 2;
+	return item->straggles ? 0 : item->running + item->runnable >= ACTIVE_SHARE ? 1 : 2;
 }
 
 /* Busiest first would shuffle a team of equals at every refresh. */
@@ -126,7 +126,7 @@ static int worst_of(const GArray *items)
 	const struct item *first = (const void *)items->data, *worst = first;
 
 	array_each(struct item, item, items)
-		if (item->accused && (!worst->accused || item->late_ns > worst->late_ns))
+		if (item->straggles && (!worst->straggles || item->late_ns > worst->late_ns))
 			worst = item;
 	return (int)(worst - first);
 }

@@ -1,7 +1,7 @@
 /* What `top` shows, and what the user has chosen of it. Nothing here knows of a terminal. */
 #pragma once
 
-#include "analysis/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 enum pane {
 	PANE_CORES,
@@ -18,7 +18,7 @@ struct item {
 	int64_t cpu;
 	double running, runnable; /* shares of the window */
 	int64_t late_ns;
-	bool accused;
+	bool straggles;
 };
 
 struct view {

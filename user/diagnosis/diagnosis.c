@@ -1,0 +1,63 @@
+#include "diagnosis/diagnosis.h"
+
+const char *const kind_names[KIND_COUNT] = { "thread", "cpu", "host" };
+const char *const pattern_names[PATTERN_COUNT] = { "even", "steady", "rare", "rotating" };
+const char *const task_role_names[ROLE_COUNT] = { "stranger", "target", "profiler" };
+
+struct named_parts parts_by_name(const struct parts *parts)
+{
+	return (struct named_parts){ {
+		{ "running", parts->running_ns },
+		{ "preempted", parts->preempted_ns },
+		{ "throttled", parts->throttled_ns },
+		{ "blocked", parts->blocked_ns },
+		{ "interrupts", parts->interrupts_ns },
+		{ "steal", parts->steal_ns },
+	} };
+}
+
+struct diagnosis *diagnosis_create(void)
+{
+	struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
+
+	diagnosis->texts = g_string_chunk_new(4 * KIB);
+	diagnosis->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	diagnosis->threads = diagnosis_array(diagnosis, sizeof(struct thread_summary));
+	diagnosis->cpus = diagnosis_array(diagnosis, sizeof(struct cpu_summary));
+	diagnosis->steps.series = diagnosis_array(diagnosis, sizeof(struct step_bin));
+	diagnosis->sites = diagnosis_array(diagnosis, sizeof(struct site_summary));
+	diagnosis->stragglers = diagnosis_array(diagnosis, sizeof(struct straggler));
+	diagnosis->slow_steps.functions = diagnosis_array(diagnosis, sizeof(char *));
+	diagnosis->slow_steps.slowest = diagnosis_array(diagnosis, sizeof(struct slow_step));
+	diagnosis->functions = diagnosis_array(diagnosis, sizeof(struct function_summary));
+	diagnosis->off_cpu = diagnosis_array(diagnosis, sizeof(struct function_summary));
+	diagnosis->suggestions = diagnosis_array(diagnosis, sizeof(struct suggestion));
+	diagnosis->inputs = diagnosis_array(diagnosis, sizeof(struct input));
+	diagnosis->gauges = diagnosis_array(diagnosis, sizeof(struct gauge));
+	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
+	diagnosis->pipeline.stages = diagnosis_array(diagnosis, sizeof(struct stage_summary));
+	diagnosis->pipeline.fragments = diagnosis_array(diagnosis, sizeof(struct fragment_summary));
+	diagnosis->pipeline.critical_path = diagnosis_array(diagnosis, sizeof(char *));
+	diagnosis->pipeline.timeline = diagnosis_array(diagnosis, sizeof(struct fragment_span));
+	return diagnosis;
+}
+
+void diagnosis_destroy(struct diagnosis *diagnosis)
+{
+	g_string_chunk_free(diagnosis->texts);
+	g_ptr_array_unref(diagnosis->arrays);
+	g_free(diagnosis);
+}
+
+const char *diagnosis_text(struct diagnosis *diagnosis, const char *text)
+{
+	return text ? g_string_chunk_insert_const(diagnosis->texts, text) : NULL;
+}
+
+GArray *diagnosis_array(struct diagnosis *diagnosis, size_t item_bytes)
+{
+	GArray *array = g_array_new(false, true, item_bytes);
+
+	g_ptr_array_add(diagnosis->arrays, array);
+	return array;
+}

@@ -1,0 +1,314 @@
+/*
+ * Everything that a report says, as plain data. diagnose() makes it; outputs only show it.
+ * docs/formats.md explains each field, under the same name.
+ */
+#pragma once
+
+#include "diagnosis/cause.h"
+
+/* What a straggler's lateness follows. */
+enum kind {
+	KIND_THREAD,
+	KIND_CPU,
+	KIND_HOST,
+	KIND_COUNT,
+};
+
+enum pattern {
+	PATTERN_EVEN, /* workers arrive together */
+	PATTERN_STEADY,
+	PATTERN_RARE,	  /* a few slow steps hold most of the lateness */
+	PATTERN_ROTATING, /* someone is late, but not the same one */
+	PATTERN_COUNT,
+};
+
+extern const char *const kind_names[KIND_COUNT];
+extern const char *const pattern_names[PATTERN_COUNT];
+
+struct run_summary {
+	const char *host, *kernel, *target, *order, *step_option;
+	int64_t hosts, cpus, frequency_hz, duration_ns, window_ns, own_cpu_ns;
+	bool wall, finished, whole_machine;
+};
+
+struct sample_totals {
+	int64_t taken, kept, lost, complete, dealt;
+	int64_t without_stack, lost_mappings;
+	struct losses {
+		int64_t ring_full, unread;
+	} lost_by_reason;
+};
+
+struct times {
+	int64_t samples, running_ns, runnable_ns, blocked_ns;
+};
+
+/* Who and where. */
+struct place {
+	const char *host, *name;
+	int64_t cpu, pid, tid;
+};
+
+struct thread_summary {
+	uint32_t index; /* in the job; of use only while the diagnosis is being made */
+	struct place place;
+	struct times times;
+	int64_t steps, steps_ns, last_ns, waiting_ns;
+};
+
+struct cpu_summary {
+	const char *host;
+	int64_t cpu;
+	struct times times;
+	int64_t steps, late_ns; /* the mean over its steps */
+};
+
+/* One step, or in a long run the sum of a few that follow one another. */
+struct step_bin {
+	int64_t first, last, count, total_ns, max_ns, waiting_ns;
+	int64_t workers; /* summed over its steps */
+	struct times times;
+};
+
+struct step_summary {
+	enum step_source source;
+	enum pattern pattern;
+	int64_t count, median_ns, p10_ns, p90_ns, p99_ns, max_ns, total_ns, workers, left_out;
+	double seen, waiting, serial;
+	bool barriers_seen; /* or arrivals; without them, `waiting` is any sleep */
+	GArray *series;	    /* of struct step_bin */
+};
+
+struct site_summary {
+	enum step_source source;
+	const char *name;
+	int64_t team, workers, steps, median_ns, total_ns, lost_ns, serial_ns;
+};
+
+/* They add up to the lateness. One is negative where the others had more of it. */
+struct parts {
+	int64_t running_ns, preempted_ns, throttled_ns, blocked_ns, interrupts_ns, steal_ns;
+};
+
+static inline int64_t parts_sum(const struct parts *parts)
+{
+	return parts->running_ns + parts->preempted_ns + parts->throttled_ns + parts->blocked_ns +
+	       parts->interrupts_ns + parts->steal_ns;
+}
+
+/* The same, for going through them. */
+struct named_parts {
+	struct {
+		const char *name;
+		int64_t ns;
+	} at[sizeof(struct parts) / sizeof(int64_t)];
+};
+
+struct named_parts parts_by_name(const struct parts *parts);
+
+enum task_role {
+	ROLE_OUTSIDE,
+	ROLE_TARGET,
+	ROLE_PROFILER,
+	ROLE_COUNT,
+};
+
+extern const char *const task_role_names[ROLE_COUNT];
+
+struct straggler {
+	enum kind kind;
+	enum cause cause;
+	enum pattern pattern;
+	struct place place;
+	const char *delayed_by; /* the task or interrupt that took its CPU, or NULL */
+	int64_t delayed_by_pid, delayed_by_tid;
+	enum task_role delayed_by_role;
+	const char *site; /* or NULL */
+	int64_t steps, late_ns, samples;
+	struct parts parts;
+	double saving;
+	double shared_saving; /* if its extra running time is not done away with, but shared out */
+	GArray *functions;    /* of const char * */
+	GArray *stack;	      /* likewise, root first: where a blocked one mostly waited */
+	const char *text;
+};
+
+struct slow_step {
+	int64_t step, duration_ns, late_ns;
+	struct place place;
+	enum cause cause;
+};
+
+struct slow_steps {
+	int64_t count, samples;
+	double saving;
+	enum cause cause;
+	GArray *functions; /* of const char * */
+	GArray *slowest;   /* of struct slow_step */
+};
+
+struct function_summary {
+	const char *name, *module;
+	int64_t self, total;
+	int64_t waiting; /* of `self`, on the CPU: the samples that spun at a barrier */
+	const char *
+		call; /* off the CPU: the C library's function in which it mostly waited, or NULL */
+};
+
+static inline bool function_spins(const struct function_summary *function)
+{
+	return 2 * function->waiting > function->self;
+}
+
+/* Sleep of the threads that do the job's work, other than at barriers. */
+struct blocking {
+	bool notable;
+	double share;
+	const char *function, *call; /* where most of it was, or NULL */
+};
+
+struct unnamed_file {
+	const char *module;
+	int64_t samples, waiting;
+};
+
+/* A thread that waits for input from a pipe or a socket. */
+struct input {
+	struct place place;
+	bool starved; /* as opposed to idle: the wait holds the job back */
+	int64_t blocked_ns, waits, mean_bytes;
+	double share;	    /* of its life */
+	const char *feeder; /* or NULL */
+	int64_t feeder_pid, feeder_tid;
+};
+
+/* The bytes waiting in our own rings, each time that they were drained. */
+struct ring_levels {
+	int64_t mean_bytes, peak_bytes, size_bytes;
+};
+
+struct levels {
+	int64_t readings, min, max;
+	double mean;
+};
+
+/* A gauge in the steps of one struct step_bin. */
+struct gauge_bin {
+	struct levels levels;
+	int64_t empty_steps;
+};
+
+struct gauge {
+	const char *name, *label;
+	struct levels levels;
+	int64_t steps, empty_steps, slow_steps, slow_empty_steps; /* of those with a reading */
+	double empty;
+	struct place worker; /* whose it was, mostly, when it was empty */
+	bool starves;	     /* its empty steps are significantly longer */
+	int64_t empty_ns, filled_ns, lost_ns;
+	double saving;
+	GArray *series; /* of struct gauge_bin */
+};
+
+struct suggestion {
+	const char *rule;
+	const char *text; /* the next two together */
+	const char *evidence;
+	const char *action;
+};
+
+struct stage_summary {
+	int64_t stage, busy_ns;
+	double idle;
+};
+
+/* The fragments of one name on one stage, in one step. */
+struct fragment_summary {
+	const char *name;
+	int64_t stage, count, mean_ns, total_ns, critical_ns;
+};
+
+/* Its times are from the begin of the step's first fragment. */
+struct fragment_span {
+	const char *name;
+	int64_t stage, microbatch, begin_ns, end_ns;
+	bool critical;
+};
+
+/* Of the typical step, but for the fragments' means. Without fragments, `steps` is 0. */
+struct pipeline_summary {
+	const char *host; /* or NULL */
+	int64_t steps, left_out, typical_step, microbatches, step_ns, outside_ns, peak_in_flight;
+	double bubble;
+	bool truncated;
+	GArray *stages;	       /* of struct stage_summary */
+	GArray *fragments;     /* of struct fragment_summary, most critical first */
+	GArray *critical_path; /* of const char * */
+	GArray *timeline;      /* of struct fragment_span */
+};
+
+/* The shares of the steps and of the run's samples that were looked at before the deadline. */
+struct coverage {
+	bool complete;
+	double steps, samples;
+};
+
+struct diagnosis {
+	bool cached;
+	struct coverage coverage;
+	const char *verdict;
+	bool says_why_empty; /* the verdict does; this is in no output, and so in no cache */
+	const char *caveat;  /* that the verdict needs, or NULL */
+	struct run_summary run;
+	struct sample_totals samples;
+	int64_t selected_samples; /* those that pass the filters; all counts below are of these */
+	GArray *threads, *cpus;	  /* busiest thread first; CPUs in order */
+	struct step_summary steps;
+	GArray *sites;	    /* most time lost first */
+	GArray *stragglers; /* worst first */
+	GArray *suggestions;
+	GArray *gauges; /* costliest first */
+	GArray *inputs; /* the starved first */
+	struct blocking blocking;
+	struct ring_levels rings;
+	struct slow_steps slow_steps;
+	GArray *functions; /* hottest first */
+	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
+	GArray *unnamed;
+	struct pipeline_summary pipeline;
+	int64_t fragment_marks_skipped, readings_skipped, lost_marks;
+
+	GStringChunk *texts;
+	GPtrArray *arrays;
+};
+
+/* The thread that is worst off for input, or NULL if none is starved. */
+static inline const struct input *diagnosis_starved(const struct diagnosis *diagnosis)
+{
+	const struct input *first = (const void *)diagnosis->inputs->data;
+
+	return diagnosis->inputs->len && first->starved ? first : NULL;
+}
+
+/* The gauge whose being empty costs most, or NULL if none costs anything. */
+static inline const struct gauge *diagnosis_empty_gauge(const struct diagnosis *diagnosis)
+{
+	const struct gauge *first = (const void *)diagnosis->gauges->data;
+
+	return diagnosis->gauges->len && first->starves ? first : NULL;
+}
+
+/* In less time, one task that starts or ends beside the target looks like a crowded CPU. */
+#define MIN_JUDGED_NS (200 * NS_PER_MS)
+
+/* Of the time in steps. Some waiting is part of any healthy job. */
+#define MUCH_WAITING 0.25
+
+struct diagnosis *diagnosis_create(void);
+void diagnosis_destroy(struct diagnosis *diagnosis);
+typedef struct diagnosis diagnosis_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(diagnosis_t, diagnosis_destroy)
+
+/* These live as long as the diagnosis. NULL stays NULL. */
+const char *diagnosis_text(struct diagnosis *diagnosis, const char *text);
+GArray *diagnosis_array(struct diagnosis *diagnosis, size_t item_bytes);

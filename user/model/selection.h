@@ -1,0 +1,69 @@
+/* The samples that the user asked for with --tid, --cpu and --steps. */
+#pragma once
+
+#include "model/job.h"
+
+struct range {
+	int64_t first;
+	int64_t last;
+};
+
+/* Each list holds struct range, and is NULL to let everything through. */
+struct selection {
+	GArray *tids;
+	GArray *cpus;
+	GArray *steps;
+	bool slow_steps;
+
+	/* Only samples are held against these. They are on a live recording's clock, or 0. */
+	int64_t from_ns;
+	int64_t until_ns;
+};
+
+static inline int64_t selection_until_ns(const struct selection *selection)
+{
+	return selection->until_ns ? selection->until_ns : INT64_MAX;
+}
+
+/* Reads a list such as `3,10-20` into `*ranges`, after those that are there. */
+bool ranges_parse(const char *text, GArray **ranges);
+bool ranges_hold(const GArray *ranges, int64_t number);
+
+void selection_clear(struct selection *selection);
+
+static inline bool selection_has_filters(const struct selection *selection)
+{
+	return selection->tids || selection->cpus || selection->steps || selection->slow_steps;
+}
+
+/* Whether the filters leave no sample to show. Reads all of them. */
+bool selection_is_empty(struct job *job, const struct selection *selection);
+
+/* The sentence for that case, with what there is to choose from. */
+char *selection_why_empty(struct job *job, const struct selection *selection);
+
+/* A sample with what it refers to looked up. */
+struct sample {
+	struct sample_row row;
+	const struct job_thread *thread;
+	uint32_t core;
+	uint32_t node;
+	int64_t step_index; /* in the timeline, or NO_STEP */
+	bool selected;
+};
+
+typedef void visit_sample(void *context, const struct sample *sample);
+
+/*
+ * Visits every sample, on the CPU or off it, selected or not, until the clock reaches `stop_ns`.
+ * Returns the share of the job's time that it got through.
+ */
+double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		    visit_sample *visit, void *context);
+
+/* Without --wall, samples off the CPU serve only to explain a blocked straggler. */
+static inline bool sample_is_shown(const struct job *job, const struct sample *sample)
+{
+	return sample->selected &&
+	       (sample->row.state == THREAD_ON_CPU || job_run(job, sample->thread->host)->wall);
+}

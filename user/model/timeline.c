@@ -1,0 +1,239 @@
+#include "model/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/quantile.h"
+#include "model/join.h"
+#include "recording/schema.h"
+
+/* A slow step takes half as long again as its site's median, and lies well outside the spread. */
+#define SLOW_FACTOR 1.5
+#define SLOW_DEVIATIONS 6
+
+/* Nineteen days of windows of the default length. */
+#define MAX_WINDOWS (INT64_C(1) << 24)
+
+/*
+ * Windows take memory whether or not the file has rows for them, so more than these must be borne
+ * out: a window is a millisecond at least, and a recorder counts its own CPU time at each commit.
+ */
+#define MAX_UNCHECKED_WINDOWS 65536
+
+static bool is_length_borne_out(struct reader *reader)
+{
+	rows_each(row, reader, "SELECT 1 FROM counts WHERE time_ns = ?1 LIMIT 1",
+		  reader->run.end_ns, 0)
+		return reader->run.window_ns >= NS_PER_MS;
+	return false;
+}
+
+static void add_windows(struct timeline *timeline, struct reader *reader)
+{
+	const struct run *run = &reader->run;
+	struct site site = { .row = { SOURCE_WINDOW, .name = "" } };
+	int64_t count = (run->end_ns - run->start_ns) / run->window_ns;
+
+	g_array_append_val(timeline->sites, site);
+	if (count > MAX_WINDOWS) {
+		reader_reject(reader, "it has too many windows of time");
+		return;
+	}
+	if (count > MAX_UNCHECKED_WINDOWS && !is_length_borne_out(reader)) {
+		reader_reject(reader, "it claims to be far longer than what it holds");
+		return;
+	}
+	for (int64_t number = window_at(run, run->start_ns); number <= window_at(run, run->end_ns);
+	     number++) {
+		int64_t start_ns = run->origin_ns + number * run->window_ns;
+		struct step step = { number, number, .start_ns = MAX(start_ns, run->start_ns) };
+
+		step.duration_ns = MIN(start_ns + run->window_ns, run->end_ns) - step.start_ns;
+		g_array_append_val(timeline->steps, step);
+	}
+}
+
+static void read_steps(struct timeline *timeline, struct job *job, uint32_t host)
+{
+	g_autoptr(GHashTable) site_indexes = g_hash_table_new(NULL, NULL);
+
+	rows_each(row, job->readers[host], "SELECT id, source, name, place, team, named FROM sites",
+		  0, 0) {
+		int source = row_choice(&row, 1, step_source_names, SOURCE_COUNT);
+		struct site site = { .row = { MAX(source, SOURCE_OPENMP),
+					      row_text(&row, 2, job->texts), row_number(&row, 3),
+					      row_number(&row, 4), row_number(&row, 5) } };
+
+		g_array_append_val(timeline->sites, site);
+		g_hash_table_insert(site_indexes, GUINT_TO_POINTER(row_number(&row, 0)),
+				    GUINT_TO_POINTER(timeline->sites->len));
+		timeline->named |= site.row.named;
+	}
+	rows_each(row, job->readers[host],
+		  "SELECT id, number, start_ns, end_ns - start_ns, serial_ns, site FROM steps "
+		  "ORDER BY id",
+		  0, 0) {
+		uint32_t site = GPOINTER_TO_UINT(
+			g_hash_table_lookup(site_indexes, GUINT_TO_POINTER(row_number(&row, 5))));
+		struct step step = { row_number(&row, 0),  row_number(&row, 1),
+				     row_number(&row, 2),  row_span_ns(&row, 3),
+				     row_span_ns(&row, 4), site - 1 };
+
+		if (site)
+			g_array_append_val(timeline->steps, step);
+		else
+			reader_reject(row.reader, "a step refers to a site that is missing");
+	}
+}
+
+static void measure_site(struct site *site, GArray *durations_ns)
+{
+	site->steps = durations_ns->len;
+	site->median_ns = quantile_of(durations_ns, 0.5);
+	array_each(int64_t, duration_ns, durations_ns) {
+		site->total_ns += *duration_ns;
+		*duration_ns = llabs(*duration_ns - site->median_ns);
+	}
+	site->slow_ns = MAX((int64_t)(SLOW_FACTOR * (double)site->median_ns),
+			    site->median_ns + SLOW_DEVIATIONS * quantile_of(durations_ns, 0.5));
+}
+
+static void measure_sites(struct timeline *timeline)
+{
+	g_autoptr(GPtrArray) durations =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	int64_t source_ns[SOURCE_COUNT] = { 0 };
+
+	for (guint i = 0; i < timeline->sites->len; i++)
+		g_ptr_array_add(durations, array_of(int64_t));
+	array_each(struct step, step, timeline->steps)
+		g_array_append_val(durations->pdata[step->site], step->duration_ns);
+	for (guint i = 0; i < timeline->sites->len; i++) {
+		struct site *site = &g_array_index(timeline->sites, struct site, i);
+
+		site->total_ns = 0;
+		measure_site(site, durations->pdata[i]);
+		if (site->row.named != timeline->named)
+			continue;
+		source_ns[site->row.source] += site->total_ns;
+		if (source_ns[site->row.source] >= source_ns[timeline->source])
+			timeline->source = site->row.source;
+	}
+}
+
+static struct timeline *read_timeline(struct job *job, uint32_t host)
+{
+	struct timeline *timeline = g_new0(struct timeline, 1);
+
+	timeline->sites = array_of(struct site);
+	timeline->steps = array_of(struct step);
+	timeline->by_number = g_hash_table_new(NULL, NULL);
+	timeline->others = g_ptr_array_new_with_free_func((GDestroyNotify)timeline_destroy);
+	if (job->readers[host]->windowed)
+		add_windows(timeline, job->readers[host]);
+	else
+		read_steps(timeline, job, host);
+	measure_sites(timeline);
+	return timeline;
+}
+
+static void index_numbers(struct timeline *timeline)
+{
+	for (guint i = 0; i < timeline->steps->len; i++) {
+		const struct step *step = timeline_step(timeline, i);
+
+		if (timeline_site(timeline, step->site)->row.named == timeline->named)
+			g_hash_table_insert(timeline->by_number, GSIZE_TO_POINTER(step->number),
+					    GUINT_TO_POINTER(i + 1));
+	}
+}
+
+const struct timeline *job_timeline(struct job *job)
+{
+	if (job->timeline)
+		return job->timeline;
+	struct timeline *timeline = job->timeline = read_timeline(job, 0);
+
+	for (uint32_t host = 1; host < job->hosts; host++)
+		g_ptr_array_add(timeline->others, read_timeline(job, host));
+	if (job->hosts > 1) {
+		join_hosts(job, timeline);
+		measure_sites(timeline);
+	}
+	for (uint32_t host = 0; host < job->hosts; host++)
+		index_numbers(timeline_of_host(timeline, host));
+	return timeline;
+}
+
+void timeline_destroy(struct timeline *timeline)
+{
+	g_array_unref(timeline->sites);
+	g_array_unref(timeline->steps);
+	g_hash_table_unref(timeline->by_number);
+	g_ptr_array_unref(timeline->others);
+	g_free(timeline);
+}
+
+int64_t timeline_index(const struct timeline *timeline, uint32_t host, int64_t number)
+{
+	GHashTable *by_number = timeline_of_host(timeline, host)->by_number;
+
+	return (int64_t)GPOINTER_TO_UINT(g_hash_table_lookup(by_number, GSIZE_TO_POINTER(number))) -
+	       1;
+}
+
+static void add_share(const struct job *job, uint32_t host, const struct rows *row, GArray *shares)
+{
+	struct share share = { .row = { row_number(row, 1), row_amount(row, 2), row_number(row, 3),
+					row_span_ns(row, 4), .holder = row_number(row, 5),
+					.interrupt = row_number(row, 6) } };
+
+	row_parts(row, 7, share.row.part_ns);
+	share.thread = job_thread(job, host, share.row.thread);
+	share.core = core_of(host, share.row.cpu);
+	share.work_ns = sum_of_parts(share.row.part_ns);
+	if (share.thread)
+		g_array_append_val(shares, share);
+}
+
+void timeline_scan(const struct job *job, struct reader **readers, size_t first, size_t end,
+		   visit_step *visit, void *context)
+{
+	static const char of_steps[] =
+		"SELECT step, thread, cpu, arrive_ns, wait_ns, holder, interrupt, " PART_COLUMNS
+		" FROM shares WHERE step >= ?1 ORDER BY step, thread";
+	static const char of_windows[] =
+		"SELECT number, thread, cpu, 0, 0, holder, 0, " PART_COLUMNS
+		" FROM windows WHERE number >= ?1 ORDER BY number, thread";
+	/* With room for one, a step without shares still gives its visitor a pointer. */
+	g_autoptr(GArray) shares = g_array_sized_new(false, true, sizeof(struct share), 1);
+	g_autofree struct cursor {
+		struct rows rows;
+		bool more;
+	} *cursors = g_new(struct cursor, job->hosts);
+
+	if (first >= end)
+		return;
+	for (uint32_t host = 0; host < job->hosts; host++) {
+		cursors[host].rows = rows_query(
+			readers[host], readers[host]->windowed ? of_windows : of_steps,
+			timeline_step(timeline_of_host(job->timeline, host), first)->id, 0);
+		cursors[host].more = rows_next(&cursors[host].rows);
+	}
+	for (size_t index = first; index < end; index++) {
+		g_array_set_size(shares, 0);
+		for (uint32_t host = 0; host < job->hosts; host++) {
+			int64_t id =
+				timeline_step(timeline_of_host(job->timeline, host), index)->id;
+			struct cursor *at = &cursors[host];
+
+			for (; at->more && row_number(&at->rows, 0) <= id;
+			     at->more = rows_next(&at->rows))
+				if (row_number(&at->rows, 0) == id)
+					add_share(job, host, &at->rows, shares);
+		}
+		visit(context, index, (struct share *)(void *)shares->data, shares->len);
+	}
+	for (uint32_t host = 0; host < job->hosts; host++)
+		rows_end(&cursors[host].rows);
+}

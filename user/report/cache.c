@@ -1,0 +1,148 @@
+/* The file has a line for each diagnosis, newest first: its key, its JSON's checksum, the JSON. */
+#include "report/cache.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/outfile.h"
+#include "diagnosis/diagnosis_json.h"
+
+#define MAX_ENTRIES 8
+#define MAX_FILE_BYTES (256 * MIB)
+
+/*
+ * Parsed JSON takes many times the memory of its text, so a small recording gets no large cache.
+ * A diagnosis has series of a bounded length, and some ten bytes for each byte of a thread's row.
+ */
+#define SERIES_BYTES (4 * MIB)
+#define BYTES_PER_RECORDED_BYTE 16
+
+struct cache {
+	char *path;
+	struct stat recording;
+	char *key;
+	char **lines;
+	size_t max_line_bytes;
+};
+
+static void describe_ranges(GString *text, const GArray *ranges)
+{
+	for (guint i = 0; ranges && i < ranges->len; i++)
+		g_string_append_printf(text, "%" PRId64 "-%" PRId64 ",",
+				       g_array_index(ranges, struct range, i).first,
+				       g_array_index(ranges, struct range, i).last);
+	g_string_append_c(text, ' ');
+}
+
+/* NULL if a recording may still change. Size and time catch one that was edited with SQL. */
+static char *make_key(const struct job *job, const struct selection *selection)
+{
+	g_autoptr(GString) text = g_string_new(CPROF_VERSION " " G_STRINGIFY(ANALYSIS_VERSION) " ");
+
+	for (uint32_t host = 0; host < job->hosts; host++) {
+		const struct stat *file = &job->readers[host]->file;
+
+		if (!job_run(job, host)->finished)
+			return NULL;
+		g_string_append_printf(text, "%s %jd %jd.%ld ", job_run(job, host)->id,
+				       (intmax_t)file->st_size, (intmax_t)file->st_mtim.tv_sec,
+				       file->st_mtim.tv_nsec);
+	}
+	describe_ranges(text, selection->tids);
+	describe_ranges(text, selection->cpus);
+	describe_ranges(text, selection->steps);
+	g_string_append_printf(text, "%" PRId64 "-%" PRId64 " ", selection->from_ns,
+			       selection->until_ns);
+	g_string_append(text, selection->slow_steps ? "slow" : "");
+	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
+}
+
+/* In a shared folder, someone who cannot touch the recording could plant a cache beside it. */
+static char **read_lines(const struct cache *cache)
+{
+	auto_close int fd = open(cache->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat file;
+
+	if (fd < 0 || fstat(fd, &file) || !S_ISREG(file.st_mode) ||
+	    (size_t)file.st_size > MAX_FILE_BYTES ||
+	    (file.st_uid != cache->recording.st_uid && file.st_uid != geteuid()))
+		return g_new0(char *, 1);
+	g_autofree char *text = g_malloc0(file.st_size + 1);
+
+	return g_strsplit(read(fd, text, file.st_size) > 0 ? text : "", "\n", MAX_ENTRIES + 1);
+}
+
+static char *make_line(const char *key, const char *json)
+{
+	g_autofree char *checksum = g_compute_checksum_for_string(G_CHECKSUM_MD5, json, -1);
+
+	return g_strjoin(" ", key, checksum, json, NULL);
+}
+
+static struct diagnosis *look_up(const struct cache *cache)
+{
+	for (char **line = cache->lines; *line; line++) {
+		if (!g_str_has_prefix(*line, cache->key) || strlen(*line) > cache->max_line_bytes)
+			continue;
+		const char *text = strchr(*line, '{');
+		g_autofree char *sound = text ? make_line(cache->key, text) : NULL;
+		g_autoptr(json_t) json =
+			g_strcmp0(sound, *line) == 0 ? json_loads(text, 0, NULL) : NULL;
+
+		if (json)
+			return diagnosis_from_json(json);
+	}
+	return NULL;
+}
+
+static void store(const struct cache *cache, const struct diagnosis *diagnosis)
+{
+	g_autoptr(json_t) json = diagnosis_to_json(diagnosis);
+	g_autofree char *text = json_dumps(json, JSON_COMPACT);
+	g_autofree char *line = make_line(cache->key, text);
+	struct outfile file = { 0 };
+
+	if (!outfile_replace(&file, cache->path, NULL))
+		return;
+	/* It tells as much as the recording, so the same people may read it. */
+	if ((geteuid() == 0 &&
+	     fchown(fileno(file.stream), cache->recording.st_uid, cache->recording.st_gid)) ||
+	    fchmod(fileno(file.stream), cache->recording.st_mode & 0666)) {
+		outfile_abandon(&file);
+		return;
+	}
+	fprintf(file.stream, "%s\n", line);
+	for (char **old = cache->lines; *old && old < cache->lines + MAX_ENTRIES - 1; old++)
+		if (**old && !g_str_has_prefix(*old, cache->key))
+			fprintf(file.stream, "%s\n", *old);
+	outfile_commit(&file, NULL);
+}
+
+struct diagnosis *diagnose_cached(struct job *job, const struct diagnose_options *options,
+				  GError **error)
+{
+	g_autofree char *key = make_key(job, &options->selection);
+	g_autofree char *path = g_strconcat(job->readers[0]->path, ".cache", NULL);
+	struct cache cache = { path, job->readers[0]->file, .key = key,
+			       .max_line_bytes = SERIES_BYTES };
+
+	if (!key)
+		return diagnose(job, options, error);
+	for (uint32_t host = 0; host < job->hosts; host++)
+		cache.max_line_bytes += BYTES_PER_RECORDED_BYTE * job->readers[host]->size_bytes;
+	g_auto(GStrv) lines = read_lines(&cache);
+
+	cache.lines = lines;
+	struct diagnosis *diagnosis = look_up(&cache);
+
+	if (diagnosis) {
+		diagnosis->cached = true;
+		return diagnosis;
+	}
+	diagnosis = diagnose(job, options, error);
+	if (diagnosis && diagnosis->coverage.complete)
+		store(&cache, diagnosis);
+	return diagnosis;
+}

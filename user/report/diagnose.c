@@ -1,0 +1,110 @@
+#include "report/diagnose.h"
+
+#include "findings/findings.h"
+#include "stragglers/stragglers.h"
+
+/* A few barriers as a job starts say nothing about the rest of it. */
+#define MIN_COVERED_SHARE 0.2
+
+/* Of the time left until the deadline. Steps get most, since they decide who is late. */
+#define STEPS_TIME_SHARE 0.6
+#define TOTALS_TIME_SHARE 0.5
+
+/* Gives the next stage a share of the time that is left. */
+static void allow(struct analysis *analysis, int64_t deadline_ns, double share)
+{
+	analysis->stop_ns = deadline_ns
+				    ? now_ns() + (int64_t)(share * (double)(deadline_ns - now_ns()))
+				    : INT64_MAX;
+}
+
+static void summarise_run(const struct job *job, struct diagnosis *diagnosis)
+{
+	const struct run *first = job_run(job, 0);
+	struct run_summary *summary = &diagnosis->run;
+
+	*summary =
+		(struct run_summary){ diagnosis_text(diagnosis, first->host),
+				      diagnosis_text(diagnosis, first->kernel),
+				      diagnosis_text(diagnosis, first->target),
+				      diagnosis_text(diagnosis, first->cpu_order),
+				      diagnosis_text(diagnosis, first->step_option),
+				      .hosts = job->hosts,
+				      .frequency_hz = first->frequency_hz,
+				      .window_ns = first->window_ns,
+				      .wall = first->wall,
+				      .whole_machine = g_str_equal(first->target, TARGET_TEXT_ALL),
+				      .finished = true };
+	for (uint32_t host = 0; host < job->hosts; host++) {
+		const struct run *run = job_run(job, host);
+
+		summary->cpus += run->cpus;
+		summary->duration_ns = MAX(summary->duration_ns, run->end_ns - run->start_ns);
+		summary->finished &= run->finished != 0;
+	}
+}
+
+/* Last, since findings need to know of every thread. */
+static void drop_unselected_threads(const struct analysis *analysis)
+{
+	GArray *threads = analysis->diagnosis->threads;
+	guint kept = 0;
+
+	array_each(struct thread_summary, thread, threads)
+		if (ranges_hold(analysis->selection->tids, thread->place.tid))
+			g_array_index(threads, struct thread_summary, kept++) = *thread;
+	g_array_set_size(threads, kept);
+}
+
+static bool steps_say_little(const struct analysis *analysis)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+
+	return analysis->timeline->source == SOURCE_WINDOW ||
+	       (!diagnosis->stragglers->len && !analysis->selection->steps &&
+		diagnosis->coverage.steps == 1 &&
+		(double)diagnosis->steps.total_ns < MIN_COVERED_SHARE * diagnosis->steps.seen *
+							    (double)diagnosis->run.duration_ns);
+}
+
+struct diagnosis *diagnose(struct job *job, const struct diagnose_options *options, GError **error)
+{
+	int64_t deadline_ns = options->deadline_ns ? now_ns() + options->deadline_ns : 0;
+	const struct timeline *timeline = job_timeline(job);
+	g_autoptr(diagnosis_t) diagnosis = diagnosis_create();
+	g_autofree struct outcome *outcomes = g_new0(struct outcome, timeline->steps->len);
+	g_autofree int64_t *step_samples = g_new0(int64_t, timeline->steps->len);
+	g_autofree bool *serial_sites = g_new0(bool, timeline->sites->len);
+	struct analysis analysis = { job,
+				     &options->selection,
+				     timeline,
+				     diagnosis,
+				     .outcomes = outcomes,
+				     .step_samples = step_samples,
+				     .serial_sites = serial_sites };
+
+	step_sums_init(&analysis.step_sums);
+	summarise_run(job, diagnosis);
+	diagnosis->coverage.samples = 1;
+	allow(&analysis, deadline_ns, STEPS_TIME_SHARE);
+	sum_steps(&analysis, options->threads);
+	allow(&analysis, deadline_ns, TOTALS_TIME_SHARE);
+	count_totals(&analysis);
+	allow(&analysis, deadline_ns, 1);
+	summarise_steps(&analysis);
+	if (timeline->source != SOURCE_WINDOW)
+		find_stragglers(&analysis);
+	if (steps_say_little(&analysis) && diagnosis->run.duration_ns >= MIN_JUDGED_NS)
+		find_contention(&analysis);
+	summarise_pipeline(&analysis);
+	find_inputs(&analysis);
+	summarise_gauges(&analysis);
+	find_blocking(&analysis);
+	diagnosis->coverage.complete =
+		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
+	drop_unselected_threads(&analysis);
+	write_verdict(&analysis);
+	make_suggestions(diagnosis);
+	step_sums_clear(&analysis.step_sums);
+	return job_check(job, error) ? g_steal_pointer(&diagnosis) : NULL;
+}

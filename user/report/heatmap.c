@@ -1,0 +1,264 @@
+#include "report/heatmap.h"
+
+#include <stdlib.h>
+
+#include "base/quantile.h"
+#include "model/timeline.h"
+
+/* 256 lanes get all the columns, and more lanes get fewer. */
+#define MAX_CELLS (INT64_C(256) * HEATMAP_MAX_COLUMNS)
+
+/* While it works, the means of columns and cells hold sums. */
+struct builder {
+	struct heatmap *map;
+	const struct job *job;
+	GHashTable *lanes[LANE_KINDS];
+	GHashTable *seen_cores;
+	GPtrArray *lasts;
+};
+
+static int64_t most_columns(const struct job *job)
+{
+	int64_t cores = 0;
+
+	for (uint32_t host = 0; host < job->hosts; host++)
+		cores += CLAMP(job_run(job, host)->cpus, 1, HEATMAP_MAX_LANES);
+	int64_t lanes = MAX(cores, job->threads->len);
+
+	return MIN(MAX_CELLS / CLAMP(lanes, 1, HEATMAP_MAX_LANES), HEATMAP_MAX_COLUMNS);
+}
+
+static bool is_mapped(const struct timeline *timeline, const struct selection *selection,
+		      const struct step *step)
+{
+	return step_is_main(timeline, step) && ranges_hold(selection->steps, step->number);
+}
+
+static void lay_out_columns(struct heatmap *map, const struct timeline *timeline,
+			    const struct selection *selection, int64_t most)
+{
+	int64_t placed = 0;
+
+	array_each(struct step, step, timeline->steps)
+		map->steps += is_mapped(timeline, selection, step);
+	map->steps_per_column = MAX((map->steps + most - 1) / most, 1);
+	g_array_set_size(map->columns,
+			 (map->steps + map->steps_per_column - 1) / map->steps_per_column);
+	map->column_of_step = g_new(int, timeline->steps->len);
+	for (guint i = 0; i < timeline->steps->len; i++) {
+		const struct step *step = timeline_step(timeline, i);
+
+		map->column_of_step[i] = NO_COLUMN;
+		if (!is_mapped(timeline, selection, step))
+			continue;
+		map->column_of_step[i] = (int)(placed++ / map->steps_per_column);
+		struct heat_column *column =
+			&g_array_index(map->columns, struct heat_column, map->column_of_step[i]);
+
+		column->first = column->steps++ ? column->first : step->number;
+		column->last = step->number;
+		column->mean_ns += step->duration_ns;
+		column->max_ns = MAX(column->max_ns, step->duration_ns);
+	}
+}
+
+static struct heat_lane *lane_of(struct builder *builder, enum kind kind, const struct share *share)
+{
+	const struct job_thread *thread = share->thread;
+	struct heat_lane *lane =
+		keyed_get(builder->lanes[kind], kind == KIND_CPU ? share->core : thread->index,
+			  sizeof(*lane));
+
+	if (lane->cells)
+		return lane;
+	lane->cells = array_of(struct heat_cell);
+	lane->place.host = job_run(builder->job, thread->host)->host;
+	if (kind == KIND_CPU) {
+		lane->place.cpu = core_cpu(share->core);
+	} else {
+		lane->place.name = thread->row.name;
+		lane->place.pid = thread->row.pid;
+		lane->place.tid = thread->row.tid;
+	}
+	return lane;
+}
+
+static void add_heat(struct heat_lane *lane, int column, int64_t heat_ns, int64_t work_ns)
+{
+	GArray *cells = lane->cells;
+
+	if (!cells->len || g_array_index(cells, struct heat_cell, cells->len - 1).column != column)
+		g_array_append_vals(cells, &(struct heat_cell){ .column = column }, 1);
+	struct heat_cell *cell = &g_array_index(cells, struct heat_cell, cells->len - 1);
+
+	cell->steps++;
+	cell->mean_ns += heat_ns;
+	cell->max_ns = MAX(cell->max_ns, heat_ns);
+	lane->heat_ns += MAX(heat_ns, 0);
+	lane->work_ns += work_ns;
+}
+
+/* As in the diagnosis: a lane's last arrival, against the median of the other lanes'. */
+static void add_lateness(struct builder *builder, enum kind kind, int column, struct share *shares,
+			 size_t count)
+{
+	g_hash_table_remove_all(builder->seen_cores);
+	g_ptr_array_set_size(builder->lasts, 0);
+	for (struct share *share = shares; share < shares + count; share++)
+		if (kind == KIND_THREAD ||
+		    g_hash_table_add(builder->seen_cores, GUINT_TO_POINTER(share->core)))
+			g_ptr_array_add(builder->lasts, share);
+	struct share **lasts = (struct share **)builder->lasts->pdata;
+
+	for (size_t rank = 0; rank < builder->lasts->len; rank++) {
+		struct middle middle = middle_of_others(builder->lasts->len, rank);
+		int64_t own_ns = lasts[rank]->work_ns;
+		int64_t usual_ns = (lasts[middle.low]->work_ns + lasts[middle.high]->work_ns) / 2;
+
+		add_heat(lane_of(builder, kind, lasts[rank]), column, own_ns - usual_ns, own_ns);
+	}
+}
+
+/* A core's wait is that of all its threads together. */
+static void add_waits(struct builder *builder, int column, const struct share *shares, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_heat(lane_of(builder, KIND_THREAD, &shares[i]), column,
+			 runnable_of(shares[i].row.part_ns), on_cpu_of(shares[i].row.part_ns));
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		int64_t wait_ns = 0, work_ns = 0;
+
+		for (; end < count && shares[end].core == shares[first].core; end++) {
+			wait_ns += runnable_of(shares[end].row.part_ns);
+			work_ns += on_cpu_of(shares[end].row.part_ns);
+		}
+		add_heat(lane_of(builder, KIND_CPU, &shares[first]), column, wait_ns, work_ns);
+	}
+}
+
+static int by_most_work(const void *a, const void *b)
+{
+	return COMPARE(((const struct share *)b)->work_ns, ((const struct share *)a)->work_ns);
+}
+
+static int by_core(const void *a, const void *b)
+{
+	return COMPARE(((const struct share *)a)->core, ((const struct share *)b)->core);
+}
+
+static void add_step(void *context, size_t index, struct share *shares, size_t count)
+{
+	struct builder *builder = context;
+	int at = builder->map->column_of_step[index];
+
+	if (at == NO_COLUMN || !count)
+		return;
+	struct heat_column *column = &g_array_index(builder->map->columns, struct heat_column, at);
+
+	for (const struct share *share = shares; share < shares + count; share++) {
+		column->shares++;
+		column->running_ns += on_cpu_of(share->row.part_ns);
+		column->waiting_ns += share->row.wait_ns;
+		column->preempted_ns += runnable_of(share->row.part_ns);
+		column->blocked_ns += share->row.part_ns[PART_BLOCKED];
+	}
+	qsort(shares, count, sizeof(*shares), builder->map->lateness ? by_most_work : by_core);
+	if (builder->map->lateness) {
+		add_lateness(builder, KIND_THREAD, at, shares, count);
+		add_lateness(builder, KIND_CPU, at, shares, count);
+	} else {
+		add_waits(builder, at, shares, count);
+	}
+}
+
+static void finish_column(struct heat_column *column)
+{
+	int64_t shares = MAX(column->shares, 1);
+
+	column->mean_ns /= column->steps;
+	column->running_ns /= shares;
+	column->waiting_ns /= shares;
+	column->preempted_ns /= shares;
+	column->blocked_ns /= shares;
+}
+
+static int by_most_heat(const void *first, const void *second)
+{
+	const struct heat_lane *a = *(void *const *)first, *b = *(void *const *)second;
+
+	if (a->heat_ns != b->heat_ns)
+		return COMPARE(b->heat_ns, a->heat_ns);
+	return a->work_ns != b->work_ns ? COMPARE(b->work_ns, a->work_ns) : COMPARE(a->who, b->who);
+}
+
+static int by_place(const void *first, const void *second)
+{
+	const struct heat_lane *a = *(void *const *)first, *b = *(void *const *)second;
+	int order = g_strcmp0(a->place.host, b->place.host);
+
+	order = order ? order : COMPARE(a->place.tid, b->place.tid);
+	return order ? order : COMPARE(a->who, b->who);
+}
+
+static void lane_destroy(void *pointer)
+{
+	struct heat_lane *lane = pointer;
+
+	g_array_unref(lane->cells);
+	g_free(lane);
+}
+
+static void finish_lanes(struct heatmap *map, enum kind kind, GHashTable *table)
+{
+	GPtrArray *lanes = map->lanes[kind] = g_ptr_array_new_with_free_func(lane_destroy);
+
+	table_each(struct heat_lane, lane, table) {
+		array_each(struct heat_cell, cell, lane->cells)
+			cell->mean_ns = MAX(cell->mean_ns / cell->steps, 0);
+		g_ptr_array_add(lanes, lane);
+	}
+	if (lanes->len > HEATMAP_MAX_LANES) {
+		map->lanes_left_out[kind] = lanes->len - HEATMAP_MAX_LANES;
+		g_ptr_array_sort(lanes, by_most_heat);
+		g_ptr_array_set_size(lanes, HEATMAP_MAX_LANES);
+	}
+	g_ptr_array_sort(lanes, by_place);
+}
+
+struct heatmap *heatmap_create(struct job *job, const struct selection *selection,
+			       const struct diagnosis *diagnosis)
+{
+	const struct timeline *timeline = job_timeline(job);
+	struct heatmap *map = g_new0(struct heatmap, 1);
+	g_autoptr(GHashTable) threads = keyed_table(NULL);
+	g_autoptr(GHashTable) cores = keyed_table(NULL);
+	g_autoptr(GHashTable) seen_cores = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) lasts = g_ptr_array_new();
+	struct builder builder = {
+		map, job, { [KIND_THREAD] = threads, [KIND_CPU] = cores }, seen_cores, lasts
+	};
+	size_t first = 0, end = timeline->steps->len;
+
+	map->lateness = timeline->source != SOURCE_WINDOW && diagnosis->steps.workers > 1;
+	map->columns = array_of(struct heat_column);
+	lay_out_columns(map, timeline, selection, most_columns(job));
+	while (first < end && map->column_of_step[first] == NO_COLUMN)
+		first++;
+	while (first < end && map->column_of_step[end - 1] == NO_COLUMN)
+		end--;
+	timeline_scan(job, job->readers, first, end, add_step, &builder);
+	array_each(struct heat_column, column, map->columns)
+		finish_column(column);
+	for (enum kind kind = 0; kind < LANE_KINDS; kind++)
+		finish_lanes(map, kind, builder.lanes[kind]);
+	return map;
+}
+
+void heatmap_destroy(struct heatmap *map)
+{
+	for (enum kind kind = 0; kind < LANE_KINDS; kind++)
+		g_ptr_array_unref(map->lanes[kind]);
+	g_array_unref(map->columns);
+	g_free(map->column_of_step);
+	g_free(map);
+}

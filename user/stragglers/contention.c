@@ -1,0 +1,140 @@
+/* With no steps to go by, finds the cores on which the target waited to run. */
+#include "recording/schema.h"
+#include "stragglers/explanation.h"
+#include "stragglers/stragglers.h"
+
+/* Of the time that the target wanted the core, and of the whole run. */
+#define MIN_WAITED_SHARE 0.10
+#define MIN_RUN_SHARE 0.05
+
+struct wait {
+	int64_t key; /* of a CPU, and of a thread or a task */
+	int64_t waited_ns;
+};
+
+struct contended {
+	int64_t cpu;
+	int64_t part_ns[PART_COUNT];
+	int64_t windows;
+};
+
+struct survey {
+	struct analysis *analysis;
+	uint32_t host;
+	enum part part;
+	GHashTable *cpus, *threads, *tasks;
+};
+
+static void add_wait(GHashTable *table, uint32_t cpu, uint32_t id, int64_t waited_ns)
+{
+	if (id)
+		((struct wait *)keyed_get(table, key_pair(cpu, id), sizeof(struct wait)))
+			->waited_ns += waited_ns;
+}
+
+static uint32_t longest_wait(GHashTable *table, uint32_t cpu)
+{
+	struct wait longest = { 0 };
+
+	table_each(struct wait, wait, table)
+		if (wait->key >> 32 == cpu &&
+		    (wait->waited_ns > longest.waited_ns ||
+		     (wait->waited_ns == longest.waited_ns && wait->key < longest.key)))
+			longest = *wait;
+	return (uint32_t)longest.key;
+}
+
+static void read_windows(struct survey *survey)
+{
+	struct reader *reader = survey->analysis->job->readers[survey->host];
+
+	rows_each(row, reader, "SELECT number, cpu, thread, holder, " PART_COLUMNS " FROM windows",
+		  0, 0) {
+		uint32_t cpu = core_cpu(row_amount(&row, 1));
+		int64_t part_ns[PART_COUNT];
+
+		if (reader->windowed &&
+		    !ranges_hold(survey->analysis->selection->steps, row_number(&row, 0)))
+			continue;
+		struct contended *contended = keyed_get(survey->cpus, cpu, sizeof(*contended));
+
+		row_parts(&row, 4, part_ns);
+		for (int part = 0; part < PART_COUNT; part++)
+			contended->part_ns[part] += part_ns[part];
+		contended->windows += part_ns[survey->part] > 0;
+		add_wait(survey->threads, cpu, row_number(&row, 2), part_ns[survey->part]);
+		add_wait(survey->tasks, cpu, row_number(&row, 3), part_ns[survey->part]);
+	}
+}
+
+static bool describe(const struct survey *survey, const struct contended *contended,
+		     struct straggler *straggler)
+{
+	struct analysis *analysis = survey->analysis;
+	const struct run *run = job_run(analysis->job, survey->host);
+	const struct job_thread *delayed = job_thread(
+		analysis->job, survey->host, longest_wait(survey->threads, contended->cpu));
+	int64_t waited_ns[PART_COUNT] = { 0 };
+	double waited = (double)(waited_ns[survey->part] = contended->part_ns[survey->part]);
+	double share = ratio(
+		waited, (double)(on_cpu_of(contended->part_ns) + runnable_of(contended->part_ns)));
+	int64_t span_ns = analysis->job->readers[survey->host]->windowed
+				  ? analysis->diagnosis->steps.total_ns
+				  : run->end_ns - run->start_ns;
+
+	if (!delayed || share < MIN_WAITED_SHARE || waited < MIN_RUN_SHARE * (double)span_ns)
+		return false;
+	*straggler = (struct straggler){
+		.kind = survey->part == PART_THROTTLED ? KIND_THREAD : KIND_CPU,
+		.cause = cause_of_part(survey->part),
+		.pattern = PATTERN_STEADY,
+		.place = analysis_place(analysis, delayed->index,
+					core_of(survey->host, contended->cpu)),
+		.steps = contended->windows,
+		.parts = parts_per_step(waited_ns, contended->windows),
+		.saving = MIN(share, ratio(waited, (double)span_ns)),
+		.functions = diagnosis_array(analysis->diagnosis, sizeof(char *)),
+		.stack = diagnosis_array(analysis->diagnosis, sizeof(char *)),
+	};
+	straggler->late_ns = parts_sum(&straggler->parts);
+	if (survey->part == PART_PREEMPTED)
+		name_delaying_task(analysis, survey->host,
+				   longest_wait(survey->tasks, contended->cpu), straggler);
+	return true;
+}
+
+static void survey_host(struct analysis *analysis, uint32_t host, enum part part)
+{
+	g_autoptr(GHashTable) cpus = keyed_table(g_free);
+	g_autoptr(GHashTable) threads = keyed_table(g_free);
+	g_autoptr(GHashTable) tasks = keyed_table(g_free);
+	g_autoptr(GArray) found = array_of(struct straggler);
+	struct survey survey = { analysis, host, part, cpus, threads, tasks };
+	int64_t crowded_by_itself = 0;
+
+	read_windows(&survey);
+	table_each(struct contended, contended, cpus) {
+		struct straggler straggler;
+
+		if (!describe(&survey, contended, &straggler))
+			continue;
+		g_array_append_val(found, straggler);
+		crowded_by_itself += straggler.delayed_by_role == ROLE_TARGET ||
+				     analysis->diagnosis->run.whole_machine;
+	}
+	g_array_sort(found, stragglers_worst_first);
+	/* A quota is one finding, and a target that fills the whole machine by itself is none. */
+	if (part == PART_THROTTLED)
+		g_array_set_size(found, MIN(found->len, 1));
+	if (crowded_by_itself < job_run(analysis->job, host)->cpus)
+		g_array_append_vals(analysis->diagnosis->stragglers, found->data, found->len);
+}
+
+void find_contention(struct analysis *analysis)
+{
+	for (uint32_t host = 0; host < analysis->job->hosts; host++) {
+		survey_host(analysis, host, PART_PREEMPTED);
+		survey_host(analysis, host, PART_THROTTLED);
+	}
+	g_array_sort(analysis->diagnosis->stragglers, stragglers_worst_first);
+}

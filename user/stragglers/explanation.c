@@ -1,0 +1,239 @@
+#include "stragglers/explanation.h"
+
+/* To say what lateness follows, we must have seen this much of the thread on other cores. */
+#define MIN_STEPS_ELSEWHERE 5
+#define MIN_SHARE_ELSEWHERE 0.05
+
+/* Lateness follows something if at least this share of it goes along. */
+#define FOLLOWS_SHARE 0.4
+
+#define MIN_EXPLAINING_SAMPLES 4
+
+struct parts parts_per_step(const int64_t *part_ns, int64_t steps)
+{
+	int64_t n = MAX(steps, 1);
+
+	return (struct parts){
+		part_ns[PART_RUNNING] / n,    part_ns[PART_PREEMPTED] / n,
+		part_ns[PART_THROTTLED] / n,  (part_ns[PART_BLOCKED] + part_ns[PART_WAKING]) / n,
+		part_ns[PART_INTERRUPTS] / n, part_ns[PART_STEAL] / n
+	};
+}
+
+static uint32_t pairing_who(const struct pairing *pairing, enum kind kind)
+{
+	return kind == KIND_THREAD ? pairing->key >> 32
+	       : kind == KIND_CPU  ? (uint32_t)pairing->key
+				   : core_host(pairing->key);
+}
+
+static int64_t pairing_harm_ns(const struct explanation *explanation, const struct pairing *pairing)
+{
+	return explanation->part == PART_RUNNING ? pairing->behind_ns
+						 : pairing->part_ns[explanation->part];
+}
+
+static void locate(struct explanation *explanation, const struct analysis *analysis)
+{
+	const struct candidate *candidate = explanation->candidate;
+	const struct pairing *worst = NULL;
+
+	table_each(struct pairing, pairing, analysis->step_sums.pairings) {
+		if (pairing_who(pairing, candidate->kind) != candidate->who)
+			continue;
+		int64_t more_ns = worst ? pairing_harm_ns(explanation, pairing) -
+						  pairing_harm_ns(explanation, worst)
+					: 1;
+
+		if (more_ns > 0 || (more_ns == 0 && pairing->key < worst->key))
+			worst = pairing;
+	}
+	explanation->thread = worst ? pairing_who(worst, KIND_THREAD) : 0;
+	explanation->core = worst ? pairing_who(worst, KIND_CPU) : 0;
+}
+
+void name_delaying_task(const struct analysis *analysis, uint32_t host, uint32_t id,
+			struct straggler *straggler)
+{
+	const struct job_task *task = job_task(analysis->job, host, id);
+
+	if (!task)
+		return;
+	straggler->delayed_by = diagnosis_text(analysis->diagnosis, task->name);
+	straggler->delayed_by_pid = task->pid;
+	straggler->delayed_by_tid = task->tid;
+	if (task->pid && task->pid == job_run(analysis->job, host)->own_pid) {
+		straggler->delayed_by_role = ROLE_PROFILER;
+		return;
+	}
+	/* When the target is the whole machine, the job is just the workers and their processes. */
+	array_each(struct thread_summary, thread, analysis->diagnosis->threads)
+		if (task->tid && thread->place.tid == task->tid &&
+		    job_thread_at(analysis->job, thread->index)->host == host &&
+		    (!analysis->diagnosis->run.whole_machine || thread->steps ||
+		     thread->place.pid == straggler->place.pid))
+			straggler->delayed_by_role = ROLE_TARGET;
+}
+
+static void find_delaying_task(struct explanation *explanation, const struct analysis *analysis)
+{
+	const struct candidate *candidate = explanation->candidate;
+	bool of_thread = candidate->kind == KIND_THREAD;
+	int64_t wanted = delay_key(0, explanation->part == PART_INTERRUPTS,
+				   of_thread ? KIND_THREAD : KIND_CPU,
+				   of_thread ? explanation->thread : explanation->core);
+	struct delay worst = { 0 };
+
+	table_each(struct delay, delay, analysis->step_sums.delays)
+		if ((delay->key & ((INT64_C(1) << 35) - 1)) == wanted &&
+		    (delay->taken_ns > worst.taken_ns ||
+		     (delay->taken_ns == worst.taken_ns && delay->key < worst.key)))
+			worst = *delay;
+	name_delaying_task(analysis, core_host(explanation->core), (uint64_t)worst.key >> 35,
+			   &explanation->straggler);
+}
+
+/* Where the others took over its work, as under a dynamic schedule, all would share the gain. */
+static int64_t gain_without(const struct site_sums *sums, enum part part)
+{
+	bool relieved = -2 * sums->all.excess_ns[PART_RUNNING] > sums->part_ns[part];
+	int64_t workers = 1 + sums->peers / sums->all.steps;
+
+	return MAX(sums->gain_without_ns[part], relieved ? sums->part_ns[part] / workers : 0);
+}
+
+static void measure(struct explanation *explanation)
+{
+	const struct candidate *candidate = explanation->candidate;
+	const struct site_sums *sums = &candidate->sums;
+	struct straggler *straggler = &explanation->straggler;
+	bool disturbed = candidate->sign == SIGN_DISTURBED;
+	bool rare =
+		candidate->sign == SIGN_RARE || (2 * sums->slow.gain_ns > sums->all.gain_ns &&
+						 RARE_ONE_IN * sums->slow.steps < sums->all.steps);
+	struct lateness lateness = rare ? sums->slow : sums->all;
+
+	explanation->part = disturbed ? candidate->part : largest_part(lateness.excess_ns);
+	if (disturbed) { /* the others may have suffered as much, so it is measured against none */
+		lateness = (struct lateness){ .steps = sums->all.steps };
+		lateness.excess_ns[explanation->part] = sums->part_ns[explanation->part];
+	}
+	if (explanation->part != PART_RUNNING && explanation->part != PART_BLOCKED)
+		lateness.gain_ns = gain_without(sums, explanation->part);
+	explanation->excess_ns = lateness.excess_ns[explanation->part];
+	straggler->pattern = rare && !disturbed ? PATTERN_RARE : PATTERN_STEADY;
+	straggler->steps = lateness.steps;
+	straggler->parts = parts_per_step(lateness.excess_ns, lateness.steps);
+	straggler->late_ns = parts_sum(&straggler->parts);
+	straggler->saving = MIN(ratio((double)lateness.gain_ns, (double)candidate->job_ns), 1);
+	if (explanation->part == PART_RUNNING)
+		straggler->shared_saving =
+			MIN(ratio((double)lateness.shared_gain_ns, (double)candidate->job_ns), 1);
+}
+
+void explanation_open(struct explanation *explanation, const struct analysis *analysis,
+		      const struct candidate *candidate)
+{
+	struct straggler *straggler = &explanation->straggler;
+	struct diagnosis *diagnosis = analysis->diagnosis;
+
+	*explanation = (struct explanation){ .candidate = candidate };
+	explanation->of_main_source = site_is_main(
+		analysis->timeline, timeline_site(analysis->timeline, candidate->worst_site));
+	measure(explanation);
+	locate(explanation, analysis);
+	straggler->cause = cause_of_part(explanation->part);
+	straggler->place = analysis_place(analysis, explanation->thread, explanation->core);
+	straggler->site = diagnosis_text(
+		diagnosis, timeline_site(analysis->timeline, candidate->worst_site)->row.name);
+	straggler->functions = diagnosis_array(diagnosis, sizeof(char *));
+	straggler->stack = diagnosis_array(diagnosis, sizeof(char *));
+	if (explanation->part == PART_PREEMPTED || explanation->part == PART_INTERRUPTS)
+		find_delaying_task(explanation, analysis);
+	if (explanation->part == PART_RUNNING || explanation->part == PART_BLOCKED)
+		stack_diff_init(&explanation->diff,
+				explanation->part == PART_RUNNING ? THREAD_ON_CPU : THREAD_BLOCKED);
+}
+
+enum follows {
+	FOLLOWS_UNKNOWN,
+	FOLLOWS_THREAD,
+	FOLLOWS_CORE,
+};
+
+/* Compares the thread on its core with the thread elsewhere, or else with others on that core. */
+static enum follows what_it_follows(const struct explanation *explanation,
+				    const struct analysis *analysis)
+{
+	struct {
+		double steps, excess_ns;
+	} sides[2][2] = { 0 }; /* by whether it is that thread, and that core */
+
+	table_each(struct pairing, pairing, analysis->step_sums.pairings) {
+		__auto_type side = &sides[pairing_who(pairing, KIND_THREAD) == explanation->thread]
+					 [pairing_who(pairing, KIND_CPU) == explanation->core];
+
+		side->steps += (double)pairing->all.steps;
+		side->excess_ns += (double)pairing->all.excess_ns[explanation->part];
+	}
+	double enough_steps = MAX(MIN_STEPS_ELSEWHERE, MIN_SHARE_ELSEWHERE * sides[1][1].steps);
+	double enough_ns = FOLLOWS_SHARE * ratio(sides[1][1].excess_ns, sides[1][1].steps);
+	bool thread_moved = sides[1][0].steps >= enough_steps,
+	     core_shared = sides[0][1].steps >= enough_steps;
+
+	if (thread_moved && sides[1][0].excess_ns >= enough_ns * sides[1][0].steps)
+		return FOLLOWS_THREAD;
+	if (core_shared)
+		return sides[0][1].excess_ns >= enough_ns * sides[0][1].steps ? FOLLOWS_CORE
+		       : thread_moved					      ? FOLLOWS_UNKNOWN
+									      : FOLLOWS_THREAD;
+	return thread_moved ? FOLLOWS_CORE : FOLLOWS_UNKNOWN;
+}
+
+bool code_explains(const struct analysis *analysis, const struct stack_diff *diff,
+		   int64_t excess_ns)
+{
+	double expected =
+		(double)excess_ns / NS_PER_S * (double)job_run(analysis->job, 0)->frequency_hz;
+
+	return (double)diff->own_samples >= MAX(FOLLOWS_SHARE * expected, MIN_EXPLAINING_SAMPLES);
+}
+
+void explanation_close(struct explanation *explanation, const struct analysis *analysis)
+{
+	const struct calltree *tree = job_calltree(analysis->job);
+	struct straggler *straggler = &explanation->straggler;
+	enum follows follows = what_it_follows(explanation, analysis);
+
+	if (explanation->diff.stacks)
+		stack_diff_functions(&explanation->diff, tree, analysis->diagnosis,
+				     straggler->functions);
+	straggler->samples = explanation->diff.samples;
+	if (explanation->part == PART_BLOCKED)
+		stack_diff_stack(&explanation->diff, tree, analysis->diagnosis, straggler->stack);
+	if (explanation->part == PART_RUNNING) {
+		if (follows == FOLLOWS_CORE)
+			straggler->cause = CAUSE_SLOW_CORE;
+		else if (follows == FOLLOWS_THREAD ||
+			 code_explains(analysis, &explanation->diff, explanation->excess_ns))
+			straggler->cause = CAUSE_MORE_WORK;
+	}
+	bool of_a_core = cause_is_of_core(straggler->cause) ||
+			 (straggler->cause == CAUSE_PREEMPTED &&
+			  (follows != FOLLOWS_THREAD || explanation->candidate->kind == KIND_CPU));
+
+	straggler->kind = explanation->candidate->kind == KIND_HOST ? KIND_HOST
+			  : of_a_core				    ? KIND_CPU
+								    : KIND_THREAD;
+	stack_diff_clear(&explanation->diff);
+}
+
+int stragglers_worst_first(const void *first, const void *second)
+{
+	const struct straggler *a = first, *b = second;
+
+	if (a->saving != b->saving)
+		return COMPARE(b->saving, a->saving);
+	return a->late_ns != b->late_ns ? COMPARE(b->late_ns, a->late_ns)
+					: COMPARE(a->place.tid, b->place.tid);
+}

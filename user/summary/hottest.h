@@ -1,0 +1,13 @@
+/* The functions and the unnamed files that have the most samples. */
+#pragma once
+
+#include "diagnosis/diagnosis.h"
+#include "model/calltree.h"
+
+/* `node_counts` has the samples of each node of the tree, and `waiting_counts` those that spun. */
+void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
+		  const int64_t *node_counts, const int64_t *waiting_counts);
+
+/* The same for samples off the CPU. Adds struct function_summary to `list`. */
+void find_longest_waits(struct diagnosis *diagnosis, const struct calltree *tree,
+			const int64_t *node_counts, GArray *list);
