@@ -9,17 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-<<<<<<< HEAD
-#include "report/diagnose.h"
 #include "recorder/recorder.h"
+#include "report/diagnose.h"
 #include "sources/bpf/capture.h"
 #include "sources/sideband.h"
-=======
-#include "capture/capture.h"
-#include "capture/sideband.h"
-#include "recorder/recorder.h"
-#include "report/diagnose.h"
->>>>>>> 8445fcf (Split the analysis by job, and give its parts plain names)
 
 #define CAPTURE_HZ 1999
 #define CAPTURE_NS (2 * NS_PER_S)
