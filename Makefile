@@ -1,18 +1,23 @@
-# `make` builds build/cprof-bpf. `make test` installs what the tests need, lints and tests.
+# `make` builds build/cprof-bpf. `make demo` and `make test` first install what they need.
 
 VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+BPFTOOL ?= $(or $(shell scripts/find-bpftool),bpftool)
 PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g
+# WERROR=1 makes warnings errors. The tests set it; a user's newer compiler must not stop the build.
+WERROR ?=
+
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicrohttpd libprotobuf-c \
 	ncursesw
 
 # These goals run before the compiler and the libraries are there, so there is nobody to ask.
-EARLY_GOALS := setup test test-wide test-arm64 clean uninstall
+EARLY_GOALS := setup demo test test-wide test-arm64 clean uninstall
 ask = $(if $(filter-out $(EARLY_GOALS),$(or $(MAKECMDGOALS),all)),$(shell $(1)))
 TRIPLET := $(call ask,$(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
@@ -21,7 +26,7 @@ BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 INCLUDES := -Iuser -Iinclude -isystem $(BUILD)/gen \
 	$(patsubst -I%,-isystem %,$(call ask,$(PKG_CONFIG) --cflags $(PACKAGES)))
 USER_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DCPROF_VERSION='"$(VERSION)"' $(INCLUDES)
-WARNINGS := -Wall -Wextra -Werror
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux \
 	-idirafter /usr/include/$(TRIPLET) -idirafter /usr/$(TRIPLET)/include
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
@@ -36,7 +41,7 @@ ARCHIVE := $(BUILD)/user.a
 # The number rises when a call of libcprof changes or goes.
 SONAME := libcprof.so.0
 
-.PHONY: all setup demo clean
+.PHONY: all setup demo demo-programs clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cprof-bpf $(BUILD)/libcprof.so $(BUILD)/$(SONAME)
@@ -44,12 +49,22 @@ all: $(BUILD)/cprof-bpf $(BUILD)/libcprof.so $(BUILD)/$(SONAME)
 setup:
 	scripts/install-deps build
 
+# Whatever is compiled without -Werror removes this file, so that a build with it compiles anew.
+NO_WARNINGS := $(BUILD)/no-warnings
+prepare = mkdir -p $(@D) $(if $(WERROR),,&& rm -f $(NO_WARNINGS))
+
+ifneq ($(WERROR),)
+$(OBJECTS) $(BPF_OBJECTS) $(BUILD)/user/main.o $(BUILD)/libcprof.so $(BUILD)/$(SONAME): $(NO_WARNINGS)
+$(NO_WARNINGS):
+	@mkdir -p $(@D) && touch $@
+endif
+
 $(BUILD)/cprof-bpf: $(BUILD)/user/main.o $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # The first is no link but its own soname, so that a copy of that one file is enough to run with.
 $(BUILD)/libcprof.so $(BUILD)/$(SONAME): libcprof/cprof.c include/cprof.h
-	@mkdir -p $(@D)
+	@$(prepare)
 	$(CC) -Iinclude $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC \
 		-Wl,-soname,$(@F) -o $@ $<
 
@@ -57,7 +72,7 @@ $(ARCHIVE): $(OBJECTS)
 	rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/user/%.o: user/%.c
-	@mkdir -p $(@D)
+	@$(prepare)
 	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(filter $(BUILD)/user/sources/bpf/%,$(OBJECTS)): $(SKELETON)
@@ -76,7 +91,7 @@ PAGE_FILES := $(wildcard user/output/page/*)
 $(BUILD)/user/output/html.o: $(PAGE_FILES)
 
 $(BUILD)/bpf/%.o: bpf/%.c
-	@mkdir -p $(@D)
+	@$(prepare)
 	$(CLANG) $(BPF_FLAGS) $(WARNINGS) -Wno-unused-parameter -MMD -MP -c -o $@ $<
 
 # One linked object: the programs share their maps, and the kernel's BTF is read once.
@@ -85,8 +100,14 @@ $(SKELETON): $(BPF_OBJECTS)
 	$(BPFTOOL) gen object $(BUILD)/bpf/cprof.o $^
 	$(BPFTOOL) gen skeleton $(BUILD)/bpf/cprof.o name cprof_bpf > $@
 
-demo: all $(BUILD)/demo/solver $(BUILD)/demo/spinner
-	@$(AS_ROOT) scripts/demo $(BUILD)
+# A sub-make, because this one was read before pkg-config and the compiler were installed.
+demo:
+	@scripts/install-deps build
+	@echo "Building $(BUILD)/cprof-bpf; the first time, that takes a minute or two."
+	@$(MAKE) $(JOBS) --silent --no-print-directory demo-programs
+	@scripts/demo $(BUILD)
+
+demo-programs: all $(BUILD)/demo/solver $(BUILD)/demo/spinner
 
 .PHONY: picture
 picture: all $(BUILD)/demo/solver

@@ -4,12 +4,11 @@
 PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
 export CPROF_PYTHONS ?= $(HOME)/.cache/cprof-bpf/pythons
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
-JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: test lint lint-files test-unit run-unit test-e2e
 
 # Sub-makes, because the Makefile asks pkg-config for flags before anything has been installed.
+test: export WERROR = 1
 test:
 	scripts/install-deps test
 	scripts/install-pythons
@@ -102,7 +101,7 @@ UNIT_RUNS := $(UNIT_PROGRAMS:=.run) \
 
 test-unit:
 	@$(MAKE) $(JOBS) --keep-going --output-sync --no-print-directory \
-		BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_CFLAGS)' run-unit
+		BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_CFLAGS)' WERROR=1 run-unit
 
 .PHONY: $(UNIT_RUNS)
 run-unit: $(UNIT_RUNS)
