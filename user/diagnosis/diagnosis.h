@@ -75,6 +75,7 @@ struct step_summary {
 	enum pattern pattern;
 	int64_t count, median_ns, p10_ns, p90_ns, p99_ns, max_ns, total_ns, workers, left_out;
 	double seen, waiting, serial;
+	double steal;	    /* the hypervisor's share of the time that the work was on a CPU */
 	bool barriers_seen; /* or arrivals; without them, `waiting` is any sleep */
 	GArray *series;	    /* of struct step_bin */
 };
@@ -126,6 +127,9 @@ struct straggler {
 	const char *site; /* or NULL */
 	int64_t steps, late_ns, samples;
 	struct parts parts;
+	struct parts excess; /* only the parts above zero, which is what a reader is shown */
+	int64_t excess_ns;   /* their sum */
+	bool everywhere;     /* the cause hits most CPUs alike, and `place` is just the worst */
 	double saving;
 	double shared_saving; /* if its extra running time is not done away with, but shared out */
 	GArray *functions;    /* of const char * */

@@ -104,7 +104,7 @@ static const struct field steps_fields[] = {
 	CHOICE(source, step_source_names), INTEGER(count), INTEGER(median_ns), INTEGER(p10_ns),
 	INTEGER(p90_ns), INTEGER(p99_ns), INTEGER(max_ns), INTEGER(total_ns), INTEGER(workers),
 	CHOICE(pattern, pattern_names), REAL(waiting), REAL(serial), REAL(seen), INTEGER(left_out),
-	BOOLEAN(barriers_seen), LIST(series, step_bin), END };
+	BOOLEAN(barriers_seen), REAL(steal), LIST(series, step_bin), END };
 #undef OWNER
 #define OWNER struct site_summary
 static const struct field site_summary_fields[] = {
@@ -125,6 +125,7 @@ static const struct field straggler_fields[] = {
 	NAMED("culprit_role", delayed_by_role, TYPE_CHOICE, .size = ROLE_COUNT,
 	      .choices = task_role_names),
 	CHOICE(pattern, pattern_names), OPTIONAL(site), INTEGER(steps), INTEGER(late_ns),
+	OBJECT(excess, parts_fields), INTEGER(excess_ns), BOOLEAN(everywhere),
 	OBJECT(parts, parts_fields), REAL(saving), TEXTS(functions), INTEGER(samples), TEXTS(stack),
 	REAL(shared_saving), TEXT(text), END };
 #undef OWNER

@@ -97,6 +97,8 @@ static bool describe(const struct survey *survey, const struct contended *conten
 		.stack = diagnosis_array(analysis->diagnosis, sizeof(char *)),
 	};
 	straggler->late_ns = parts_sum(&straggler->parts);
+	straggler->excess = straggler->parts;
+	straggler->excess_ns = straggler->late_ns;
 	if (survey->part == PART_PREEMPTED)
 		name_delaying_task(analysis, survey->host,
 				   longest_wait(survey->tasks, contended->cpu), straggler);

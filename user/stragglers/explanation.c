@@ -125,6 +125,8 @@ static void measure(struct explanation *explanation)
 	straggler->steps = lateness.steps;
 	straggler->parts = parts_per_step(lateness.excess_ns, lateness.steps);
 	straggler->late_ns = parts_sum(&straggler->parts);
+	straggler->excess = straggler->parts;
+	straggler->excess_ns = straggler->late_ns;
 	straggler->saving = MIN(ratio((double)lateness.gain_ns, (double)candidate->job_ns), 1);
 	if (explanation->part == PART_RUNNING)
 		straggler->shared_saving =

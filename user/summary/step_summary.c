@@ -27,6 +27,7 @@ static void measure_steps(struct analysis *analysis)
 	struct step_summary *summary = &analysis->diagnosis->steps;
 	g_autoptr(GArray) indexes = array_of(size_t);
 	g_autoptr(GArray) durations_ns = array_of(int64_t);
+	double steal_ns = 0, on_cpu_ns = 0;
 
 	for (size_t i = 0; i < analysis->timeline->steps->len; i++) {
 		const struct step *step = timeline_step(analysis->timeline, i);
@@ -37,6 +38,8 @@ static void measure_steps(struct analysis *analysis)
 		g_array_append_val(durations_ns, step->duration_ns);
 		summary->total_ns += step->duration_ns;
 		summary->workers = MAX(summary->workers, analysis->outcomes[i].workers);
+		steal_ns += (double)analysis->outcomes[i].part_ns[PART_STEAL];
+		on_cpu_ns += (double)on_cpu_of(analysis->outcomes[i].part_ns);
 	}
 	size_t per_bin = MAX((indexes->len + MAX_BINS - 1) / MAX_BINS, 1);
 
@@ -45,6 +48,7 @@ static void measure_steps(struct analysis *analysis)
 		add_to_bin(&g_array_index(summary->series, struct step_bin, i / per_bin), analysis,
 			   g_array_index(indexes, size_t, i));
 	summary->count = indexes->len;
+	summary->steal = ratio(steal_ns, on_cpu_ns);
 	summary->median_ns = quantile_of(durations_ns, 0.5);
 	summary->p10_ns = quantile_of(durations_ns, 0.1);
 	summary->p90_ns = quantile_of(durations_ns, 0.9);
