@@ -9,9 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engine/runtime_table.h"
+#include "engine/source_table.h"
 #include "recorder/recorder.h"
 #include "report/diagnose.h"
-#include "sources/bpf/capture.h"
 #include "sources/sideband.h"
 
 #define CAPTURE_HZ 1999
@@ -65,28 +66,30 @@ static struct captured capture_samples(uint32_t pid)
 	GError *error = NULL;
 
 	check(target_add_pid(options.target, pid, &error), &error);
-	struct capture *capture = capture_create(&options, &error);
+	struct capture *capture = capture_create(source_table, &options, &error);
 
 	check(capture, &error);
+	struct processes *processes = processes_create();
+	struct runtimes *runtimes =
+		runtimes_create(runtime_table, &(struct runtime_options){ .processes = processes,
+									  .capture = capture });
 	struct captured captured = {
-		.stages = { .stacks = { false, programs_name_kernel_address,
-					capture_programs(capture), python_codes_create() },
-			    .processes = processes_create(),
+		.stages = { .stacks = { .kernel = { .name = capture_name_kernel_address,
+						    .context = capture },
+					.runtimes = runtimes },
+			    .processes = processes,
 			    .limits = &usual_limits },
 	};
-	struct recorder_options *stages = &captured.stages;
 
-	stages->python = python_finder_create(capture_programs(capture), stages->processes,
-					      stages->stacks.python, false);
-	python_finder_search(stages->python, pid);
+	runtimes_see_process(runtimes, pid);
 	capture_start(capture);
 	for (bool last = false; !last;) {
 		struct batch *batch = capture_next(capture);
 		const struct record_header *record = NULL;
 
 		while ((record = record_after(batch->sideband, record)))
-			processes_apply(stages->processes, record);
-		python_finder_take(stages->python, batch);
+			processes_apply(processes, record);
+		runtimes_see_batch(runtimes, batch);
 		while ((record = record_after(batch->records, record)))
 			if (record->kind == RECORD_SAMPLE)
 				keep_sample(by_run, &captured, (const void *)record);
@@ -176,29 +179,21 @@ static struct progress record(const struct captured *captured, struct size size,
 	return progress;
 }
 
-static int64_t cpu_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 static void replay(const struct captured *captured, struct size size, const char *path)
 {
 	struct rusage before, after;
 	GError *error = NULL;
 
 	getrusage(RUSAGE_SELF, &before);
-	int64_t start_ns = cpu_ns();
+	int64_t start_ns = own_cpu_ns();
 	struct progress progress = record(captured, size, path);
-	int64_t recorded_ns = cpu_ns();
+	int64_t recorded_ns = own_cpu_ns();
 	struct job *job = job_open((const char *[]){ path, NULL }, &error);
 
 	check(job && diagnose(job, &(struct diagnose_options){ .threads = 1 }, &error), &error);
 	getrusage(RUSAGE_SELF, &after);
 	printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %ld\n", progress.kept,
-	       progress.whole, recorded_ns - start_ns, cpu_ns() - recorded_ns,
+	       progress.whole, recorded_ns - start_ns, own_cpu_ns() - recorded_ns,
 	       after.ru_maxrss - before.ru_maxrss);
 }
 

@@ -3,6 +3,7 @@
 
 #include "fuzz.h"
 #include "runtimes/go/go.h"
+#include "runtimes/go/go_table.h"
 
 #define TEXT_START 0x401000
 #define FUNCTION_BYTES 0x100
@@ -48,7 +49,7 @@ static bool check_offset(const struct go_table *table, uint64_t offset)
 	struct location locations[REGISTER_COUNT];
 	struct rule rule = { .locations = locations };
 	struct go_function function;
-	bool has_rule = go_rule(table, table->text_start + offset, &rule);
+	bool has_rule = go_runtime.table_reader->rule_at(table, table->text_start + offset, &rule);
 
 	if (!go_table_find(table, table->text_start + offset, &function)) {
 		g_assert_false(has_rule);

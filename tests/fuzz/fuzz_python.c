@@ -91,7 +91,7 @@ static bool merge_stacks(struct fuzz_input *input)
 	static const char *const modules[] = { "/bin/python3", "/bin/embedder", "/libc.so", NULL };
 	struct python_codes *codes = python_codes_create();
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
-	g_autoptr(GArray) sps = array_of(uint64_t);
+	uint64_t sps[MAX_FRAMES];
 	struct frame natives[MAX_FRAMES] = { 0 };
 	size_t count = take_choice(input, MAX_FRAMES);
 
@@ -105,7 +105,7 @@ static bool merge_stacks(struct fuzz_input *input)
 		natives[i].name = TAKE_ONE_OF(input, names);
 		natives[i].module = TAKE_ONE_OF(input, modules);
 		g_ptr_array_add(frames, &natives[i]);
-		g_array_append_vals(sps, &(uint64_t){ take_number(input, 1) }, 1);
+		sps[i] = take_number(input, 1);
 	}
 	bool whole = python_merge(codes, sample, frames, sps);
 

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "engine/runtime_table.h"
 #include "fuzz.h"
 #include "machine/instruction.h"
 #include "stacks/stacks.h"
@@ -46,6 +47,7 @@ static const char *const file_names[] = { "/libc.so", "/ld-",	     "[vdso]",
 static struct mapping files[G_N_ELEMENTS(file_names)];
 
 static struct processes *processes;
+static struct runtimes *runtimes;
 static struct stacks *stacks;
 static int code_fd;
 
@@ -390,8 +392,10 @@ static void set_up(GPtrArray *seeds)
 {
 	g_unsetenv("DEBUGINFOD_URLS");
 	processes = processes_create();
-	stacks = stacks_create(processes,
-			       &(struct stacks_options){ .name_kernel_address = name_kernel });
+	runtimes =
+		runtimes_create(runtime_table, &(struct runtime_options){ .processes = processes });
+	stacks = stacks_create(processes, &(struct stacks_options){ .kernel.name = name_kernel,
+								    .runtimes = runtimes });
 	code_fd = memfd_create("code", MFD_CLOEXEC);
 	struct image *image = processes_image(processes, getpid(), now_ns());
 	const struct mapping *mapping;

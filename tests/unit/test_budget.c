@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "elf/budget.h"
-#include "runtimes/perf_map/jit.h"
+#include "runtimes/perf_map/perf_map.h"
 #include "stacks/stacks.h"
 
 #include <setjmp.h>
@@ -53,11 +53,14 @@ static const char *name_after_writing(struct processes *processes, const char *n
 	g_autofree char *text = g_strdup_printf("%x 10 %s\n", GENERATED_AT, name);
 
 	assert_true(g_file_set_contents(path, text, -1, NULL));
-	const struct frame *frame =
-		jit_frame(processes_image(processes, getpid(), time_ns), GENERATED_AT, time_ns);
+	struct generated_code code = { .image = processes_image(processes, getpid(), time_ns),
+				       .time_ns = time_ns,
+				       .address = GENERATED_AT };
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 
+	perf_map_runtime.add_frames(NULL, &code, frames);
 	g_unlink(path);
-	return frame ? frame->name : "";
+	return frames->len ? ((struct frame *)frames->pdata[0])->name : "";
 }
 
 static void a_perf_map_past_the_budget_gives_no_names(G_GNUC_UNUSED void **state)

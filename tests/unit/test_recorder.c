@@ -16,8 +16,7 @@ struct rig {
 	char *path;
 	struct run run;
 	struct extent limits;
-	struct controls controls;
-	struct programs programs;
+	uint32_t lost_ends;
 	struct recorder_options options;
 	struct writer *writer;
 	struct recorder *recorder;
@@ -39,13 +38,9 @@ static int set_up(void **state)
 
 	rig->run = (struct run){ .step_option = "auto", .frequency_hz = 99, .window_ns = NS_PER_S };
 	rig->limits = usual_limits;
-	rig->programs.controls = &rig->controls;
 	options->limits = &rig->limits;
 	options->processes = processes_create();
-	options->stacks.name_kernel_address = name_by_number;
-	options->stacks.python = python_codes_create();
-	options->python = python_finder_create(&rig->programs, options->processes,
-					       options->stacks.python, false);
+	options->stacks.kernel.name = name_by_number;
 	rig->writer = writer_create(rig->path, &rig->run, NULL);
 	rig->recorder = recorder_create(options, rig->writer, &rig->run);
 	return fd < 0;
@@ -57,8 +52,6 @@ static int tear_down(void **state)
 
 	recorder_destroy(rig->recorder);
 	writer_destroy(rig->writer);
-	python_finder_destroy(rig->options.python);
-	python_codes_destroy(rig->options.stacks.python);
 	processes_destroy(rig->options.processes);
 	g_unlink(rig->path);
 	g_free(rig->path);
@@ -74,7 +67,7 @@ static void take(struct rig *rig, const struct record_header *record, bool last)
 		g_byte_array_append(batch->records, (const void *)record, record->size_bytes);
 	batch->drained_ns = rig->now_ns;
 	batch->last = last;
-	batch->lost_ends = rig->controls.lost_ends;
+	batch->lost_ends = rig->lost_ends;
 	g_array_append_val(batch->cpus, rig->cpu);
 	assert_true(recorder_take(rig->recorder, batch, false, NULL));
 	batch_destroy(batch);
@@ -264,7 +257,7 @@ static void a_thread_whose_end_was_lost_is_ended_all_the_same(void **state)
 	sample(rig, getpid(), 0, 10);
 	sample(rig, 1 << 23, 0, 10); /* above any PID */
 	for (int lost_ends = 0; lost_ends <= 1; lost_ends++) {
-		rig->controls.lost_ends = lost_ends;
+		rig->lost_ends = lost_ends;
 		for (int second = 0; second < 4; second++, rig->now_ns += NS_PER_S)
 			take(rig, NULL, false);
 		assert_int_equal(recorder_progress(rig->recorder).threads, 2 - lost_ends);

@@ -41,8 +41,8 @@ static struct target start(void (*body)(void))
 	}
 	waitpid(target.pid, NULL, 0);
 	target.processes = processes_create();
-	target.stacks = stacks_create(
-		target.processes, &(struct stacks_options){ .name_kernel_address = name_kernel });
+	target.stacks = stacks_create(target.processes,
+				      &(struct stacks_options){ .kernel.name = name_kernel });
 	target.sample = g_malloc0(sizeof(*target.sample) + MAX_STACK_BYTES);
 	return target;
 }

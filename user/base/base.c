@@ -103,6 +103,14 @@ int64_t now_ns(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec - offset_ns;
 }
 
+int64_t own_cpu_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
 void close_fd(const int *fd)
 {
 	if (*fd >= 0)

@@ -38,6 +38,9 @@ void show_status(const char *text);
 /* CLOCK_MONOTONIC as the kernel stamps its records, even inside a time namespace. */
 int64_t now_ns(void);
 
+/* The CPU time that all our threads have used. */
+int64_t own_cpu_ns(void);
+
 void close_fd(const int *fd);
 #define auto_close __attribute__((cleanup(close_fd)))
 

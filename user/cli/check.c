@@ -4,27 +4,19 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "engine/source_table.h"
 #include "output/table.h"
-#include "sources/bpf/capture.h"
+#include "sources/capture.h"
 #include "sources/kernel.h"
 
-struct check {
-	const char *what;
-	bool (*run)(GError **error);
-	bool needed;
-};
-
-static const struct check checks[] = {
-	{ "the kernel is safe to read stacks on", kernel_check_safe, true },
-	{ "the kernel describes its types (BTF)", kernel_check_btf, true },
-	{ "we may load BPF programs", kernel_check_privilege, true },
-	{ "lockdown lets BPF read memory", kernel_check_lockdown, true },
-	{ "we may open enough files", kernel_check_files, true },
-	{ "we may start threads", kernel_check_threads, true },
-	{ "/proc is mounted", kernel_check_proc, true },
-	{ "/proc has the PIDs that we see", kernel_check_proc_pids, true },
-	{ "kernel frames can be named", kernel_check_symbols, false },
-	{ "barriers can be probed (uprobes)", kernel_check_uprobes, false },
+static const struct requirement for_any_source[] = {
+	{ .what = "we may open enough files", .check = kernel_check_files, .needed = true },
+	{ .what = "we may start threads", .check = kernel_check_threads, .needed = true },
+	{ .what = "/proc is mounted", .check = kernel_check_proc, .needed = true },
+	{ .what = "/proc has the PIDs that we see",
+	  .check = kernel_check_proc_pids,
+	  .needed = true },
+	{ 0 },
 };
 
 static bool show(const char *what, bool needed, GError *error)
@@ -37,12 +29,25 @@ static bool show(const char *what, bool needed, GError *error)
 	return !needed;
 }
 
+static bool show_all(const struct requirement *requirements)
+{
+	bool met = true;
+
+	for (const struct requirement *row = requirements; row->what; row++) {
+		GError *lack = NULL;
+
+		row->check(&lack);
+		met &= show(row->what, row->needed, lack);
+	}
+	return met;
+}
+
 /* On ourselves, so that it touches no one else. */
 static GError *try_capture(const struct options *options)
 {
 	struct target *target = target_create(false);
-	struct capture_options trial = { target,
-					 options->session.frequency_hz,
+	struct capture_options trial = { .target = target,
+					 .frequency_hz = options->session.frequency_hz,
 					 .shuffle = true,
 					 .window_ns = options->session.window_ns,
 					 .stop_fd = -1,
@@ -50,8 +55,9 @@ static GError *try_capture(const struct options *options)
 					 .probes = kernel_check_uprobes(NULL),
 					 .verbose = options->session.verbose };
 	GError *error = NULL;
-	struct capture *capture =
-		target_add_pid(target, getpid(), &error) ? capture_create(&trial, &error) : NULL;
+	struct capture *capture = target_add_pid(target, getpid(), &error)
+					  ? capture_create(source_table, &trial, &error)
+					  : NULL;
 
 	g_clear_pointer(&capture, capture_destroy);
 	target_destroy(target);
@@ -62,7 +68,7 @@ int run_check(struct options *options, GError **error)
 {
 	g_autoptr(GArray) cpus = kernel_online_cpus();
 	struct utsname machine;
-	bool ready = true;
+	bool has_source = false;
 
 	if (options->files->len) {
 		fail_usage(error, "check takes no %s; run it alone",
@@ -71,12 +77,10 @@ int run_check(struct options *options, GError **error)
 	}
 	uname(&machine);
 	printf("Linux %s on %s, %u CPUs online\n", machine.release, machine.machine, cpus->len);
-	for (const struct check *check = checks; check < checks + G_N_ELEMENTS(checks); check++) {
-		GError *lack = NULL;
+	for (const struct event_source *const *source = source_table; *source; source++)
+		has_source |= show_all((*source)->requirements);
+	bool ready = show_all(for_any_source) && has_source;
 
-		check->run(&lack);
-		ready &= show(check->what, check->needed, lack);
-	}
 	ready = ready && show("the programs load, and timers start on every CPU", true,
 			      try_capture(options));
 	if (ready && !kernel_has_multi_uprobes())

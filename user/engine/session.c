@@ -3,9 +3,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "engine/runtime_table.h"
 #include "engine/signals.h"
+#include "engine/source_table.h"
 #include "probes/wanted.h"
-#include "sources/bpf/capture.h"
+#include "sources/capture.h"
 #include "sources/kernel.h"
 
 struct session {
@@ -14,8 +16,7 @@ struct session {
 	struct capture *capture;
 	struct processes *processes;
 	struct probes *probes;
-	struct python_codes *python_codes;
-	struct python_finder *python;
+	struct runtimes *runtimes;
 	struct writer *writer;
 	struct recorder *recorder;
 	struct batch *first_batch;
@@ -69,21 +70,22 @@ static bool load(struct session *session, GError **error)
 		.verbose = options->verbose,
 	};
 
-	session->capture = capture_create(&capture, error);
+	session->capture = capture_create(source_table, &capture, error);
 	if (!session->capture)
 		return false;
 	if (lack)
 		warn_once("%s", lack->message);
 	session->processes = processes_create();
-	session->python_codes = python_codes_create();
-	session->python =
-		python_finder_create(capture_programs(session->capture), session->processes,
-				     session->python_codes, options->lines);
+	struct runtime_options runtimes = { .processes = session->processes,
+					    .capture = session->capture,
+					    .lines = options->lines };
+
+	session->runtimes = runtimes_create(runtime_table, &runtimes);
 	array_each(uint32_t, pid, options->pids)
-		python_finder_search(session->python, *pid);
+		runtimes_see_process(session->runtimes, *pid);
 	if (capture.probes)
-		session->probes = probes_create(capture_programs(session->capture),
-						session->processes, options->wanted);
+		session->probes =
+			probes_create(session->capture, session->processes, options->wanted);
 	return true;
 }
 
@@ -143,11 +145,10 @@ static int64_t next_period_end_ns(const struct session *session)
 								    : run->origin_ns + after_ns;
 }
 
-static void describe_run(struct session *session)
+static void describe_run(struct session *session, int64_t start_ns)
 {
 	const struct session_options *options = session->options;
 	g_autoptr(GArray) cpus = kernel_online_cpus();
-	int64_t start_ns = (int64_t)capture_programs(session->capture)->controls->start_ns;
 
 	uname(&session->machine);
 	session->id = g_uuid_string_random();
@@ -177,10 +178,11 @@ static bool begin_recording(struct session *session, const char *path, GError **
 	const struct session_options *options = session->options;
 	bool marked = g_str_equal(options->step, "auto");
 	struct recorder_options recorder = {
-		.stacks = { options->lines, programs_name_kernel_address,
-			    capture_programs(session->capture) },
+		.stacks = { .lines = options->lines,
+			    .kernel = { .name = capture_name_kernel_address,
+					.context = session->capture },
+			    .runtimes = session->runtimes },
 		.processes = session->processes,
-		.python = session->python,
 		.probes = session->probes,
 		.probe_idle_processes = session->target->kind == TARGET_PIDS,
 		.named_source = marked					   ? SOURCE_MARKERS
@@ -190,8 +192,6 @@ static bool begin_recording(struct session *session, const char *path, GError **
 		.limits = &usual_limits,
 	};
 
-	recorder.stacks.python = session->python_codes;
-	describe_run(session);
 	session->writer = writer_create(path, &session->run, error);
 	if (session->writer)
 		session->recorder = recorder_create(&recorder, session->writer, &session->run);
@@ -230,7 +230,7 @@ struct session *session_start(const struct session_options *options, struct chil
 	session->options = options;
 	if (check_surroundings(child, error) && aim(session, child, error) &&
 	    load(session, error) && check_not_stopped(child, error)) {
-		capture_start(session->capture);
+		describe_run(session, capture_start(session->capture));
 		if ((child ? child_release(child, error) : search_target(session, error)) &&
 		    begin_recording(session, path, error))
 			return session;
@@ -245,8 +245,7 @@ void session_destroy(struct session *session)
 	g_clear_pointer(&session->recorder, recorder_destroy);
 	g_clear_pointer(&session->writer, writer_destroy);
 	g_clear_pointer(&session->probes, probes_destroy);
-	g_clear_pointer(&session->python, python_finder_destroy);
-	g_clear_pointer(&session->python_codes, python_codes_destroy);
+	g_clear_pointer(&session->runtimes, runtimes_destroy);
 	g_clear_pointer(&session->processes, processes_destroy);
 	g_clear_pointer(&session->capture, capture_destroy);
 	g_clear_pointer(&session->target, target_destroy);

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "probes/probed_process.h"
+#include "sources/bpf/source.h"
 #include "sources/sideband.h"
 
 #define MAX_SEARCHED_FILES 8192
@@ -41,9 +42,13 @@ static void destroy_searched(void *found)
 	g_free(found);
 }
 
-struct probes *probes_create(struct programs *programs, struct processes *processes,
+struct probes *probes_create(const struct capture *capture, struct processes *processes,
 			     GPtrArray *wanted)
 {
+	struct programs *programs = bpf_source_programs(capture);
+
+	if (!programs)
+		return NULL;
 	struct probes *probes = g_new(struct probes, 1);
 
 	*probes = (struct probes){ programs,

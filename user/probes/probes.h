@@ -4,13 +4,16 @@
  */
 #pragma once
 
-#include "sources/bpf/programs.h"
+#include "sources/capture.h"
 #include "stacks/stacks.h"
 
 struct probes;
 
-/* `wanted` holds struct wanted, and like the others must outlive the result. */
-struct probes *probes_create(struct programs *programs, struct processes *processes,
+/*
+ * NULL if the source of events has no probes. `wanted` holds struct wanted, and like the others
+ * must outlive the result.
+ */
+struct probes *probes_create(const struct capture *capture, struct processes *processes,
 			     GPtrArray *wanted);
 void probes_destroy(struct probes *probes);
 

@@ -106,17 +106,3 @@ uint32_t mpi_job_of(uint32_t pid)
 		pid = procfs_parent(pid);
 	return MAX(pid, 1);
 }
-
-bool is_in_openmp_runtime(struct frame *const *frames, size_t count)
-{
-	while (count--) {
-		const char *name =
-			frames[count]->module ? strrchr(frames[count]->module, '/') : NULL;
-
-		if (name && !g_str_has_prefix(name, "/libc.") && !g_str_has_prefix(name, "/libc-"))
-			return g_str_has_prefix(name, "/libgomp") ||
-			       g_str_has_prefix(name, "/libomp.") ||
-			       g_str_has_prefix(name, "/libiomp");
-	}
-	return false;
-}

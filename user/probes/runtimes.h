@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/base.h"
-#include "base/frame.h"
 #include "records.h"
 
 struct runtime_call {
@@ -19,6 +18,3 @@ int runtime_call_index(const char *symbol);
 
 /* A number that the ranks of one MPI job on this host share, and no others. Never 0. */
 uint32_t mpi_job_of(uint32_t pid);
-
-/* Whether an OpenMP library is running, or has called only the system. `frames` is root first. */
-bool is_in_openmp_runtime(struct frame *const *frames, size_t count);

@@ -3,13 +3,6 @@
 
 #include "sources/bpf/programs.h"
 
-/*
- * A hit costs up to 5 us, and each uses up this much of a CPU's time: probes take at most 1%.
- * Time not used is saved up to the allowance, which is the length of a burst: 4,000 hits.
- */
-#define PROBE_HIT_NS (500 * NS_PER_US)
-#define PROBE_ALLOWANCE_NS (2 * NS_PER_S)
-
 struct uprobe {
 	uint64_t offset;	   /* in the file */
 	uint64_t semaphore_offset; /* of a USDT probe, or 0 */

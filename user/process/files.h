@@ -1,8 +1,32 @@
 /* From what the kernel said of a mapped file to an open descriptor of that very file. */
 #pragma once
 
-#include "process/processes.h"
 #include "sources/sideband.h"
+
+/* One file as it was mapped, whatever has since become of its path. Processes share these. */
+struct mapped_file;
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
+	const char *path; /* as the process saw it */
+};
+
+/* A read-only descriptor that the file owns. Read with pread(): the file may shrink under us. */
+int mapped_file_fd(struct mapped_file *file);
+
+/* A number that no other file has during this run. */
+uint32_t mapped_file_id(const struct mapped_file *file);
+
+/* The path under which the file was mapped. */
+const char *mapped_file_path(const struct mapped_file *file);
+
+/* What the unwinder has learnt of a file lives as long as the file does. NULL until attached. */
+void *mapped_file_attachment(const struct mapped_file *file);
+void mapped_file_attach(struct mapped_file *file, void *attachment, GDestroyNotify destroy);
+
+/* The rest is for this folder. */
 
 /* What is known of a mapping's file. Counted, since forks and split mappings share it. */
 struct origin {

@@ -1,9 +1,28 @@
 #include "process/image.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include "base/search.h"
 #include "process/procfs.h"
+
+/* A mapping, with when it was in force. */
+struct region {
+	struct mapping mapping; /* first, so that each can be had from the other */
+	struct origin *origin;
+	int64_t from_ns;
+	int64_t until_ns;
+	bool searched; /* for its file */
+};
+
+struct image_attachment {
+	struct image_attachment *next;
+	const void *owner;
+	void *data;
+	GDestroyNotify destroy;
+};
 
 static void region_clear(void *region)
 {
@@ -58,8 +77,11 @@ void image_destroy(struct image *image)
 {
 	for (struct image *older; image; image = older) {
 		older = image->older;
-		if (image->attachment)
-			image->destroy_attachment(image->attachment);
+		for (struct image_attachment *at = image->attachments, *next; at; at = next) {
+			next = at->next;
+			at->destroy(at->data);
+			g_free(at);
+		}
 		g_array_unref(image->current);
 		g_array_unref(image->retired);
 		g_free(image);
@@ -145,11 +167,51 @@ void image_inherit(struct image *image, const struct image *parent)
 	}
 }
 
+static void read_region(char *line, int64_t time_ns, GArray *regions)
+{
+	struct region region = { .from_ns = INT64_MIN, .until_ns = INT64_MAX };
+	struct mapping *mapping = &region.mapping;
+	unsigned int major, minor;
+	uint64_t inode;
+	char access[5];
+	int path_at = 0;
+
+	line[strcspn(line, "\n")] = '\0';
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping->start, &mapping->end, access, &mapping->file_offset, &major, &minor,
+		   &inode, &path_at) != 7 ||
+	    !strchr(access, 'x'))
+		return;
+	region.origin = origin_create(line[path_at] ? line + path_at : "//anon", SIZE_MAX, time_ns);
+	region.origin->device = makedev(major, minor);
+	region.origin->inode = inode;
+	mapping->path = region.origin->path;
+	g_array_append_val(regions, region);
+}
+
+/* Appends the executable mappings to an array of regions, by address. */
+static void read_regions(uint32_t pid, GArray *regions)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/maps", procfs_live_thread(pid) ?: pid);
+	FILE *maps = fopen(path, "re");
+	int64_t time_ns = now_ns();
+	char *line = NULL;
+	size_t capacity = 0;
+
+	if (!maps)
+		return;
+	while (getline(&line, &capacity, maps) > 0)
+		read_region(line, time_ns, regions);
+	free(line);
+	fclose(maps);
+}
+
 void image_read_procfs(struct image *image)
 {
 	g_autoptr(GArray) regions = regions_create();
 
-	procfs_read_regions(image->lineage.pids[0], regions);
+	read_regions(image->lineage.pids[0], regions);
 	array_each(struct region, region, regions)
 		fill_gaps(image, region);
 }
@@ -203,13 +265,19 @@ struct mapped_file *image_file(struct image *image, struct mapping *mapping)
 	return region->origin->file;
 }
 
-void *image_attachment(const struct image *image)
+void *image_attachment(const struct image *image, const void *owner)
 {
-	return image->attachment;
+	for (struct image_attachment *at = image->attachments; at; at = at->next)
+		if (at->owner == owner)
+			return at->data;
+	return NULL;
 }
 
-void image_attach(struct image *image, void *attachment, GDestroyNotify destroy)
+void image_attach(struct image *image, const void *owner, void *data, GDestroyNotify destroy)
 {
-	image->attachment = attachment;
-	image->destroy_attachment = destroy;
+	struct image_attachment attachment = {
+		.next = image->attachments, .owner = owner, .data = data, .destroy = destroy
+	};
+
+	image->attachments = g_memdup2(&attachment, sizeof(attachment));
 }

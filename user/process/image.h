@@ -3,15 +3,7 @@
 
 #include "process/files.h"
 
-/* A mapping, with when it was in force. */
-struct region {
-	struct mapping mapping; /* first, so that each can be had from the other */
-	struct origin *origin;
-	int64_t from_ns;
-	int64_t until_ns;
-	bool searched; /* for its file */
-};
-
+/* One program in one process: it begins at a fork or an exec, and ends at the next or at exit. */
 struct image {
 	struct image *older; /* under the same PID */
 	struct files *files;
@@ -21,9 +13,23 @@ struct image {
 	bool forked;	 /* and so began with its parent's mappings */
 	GArray *current; /* regions by address, none overlapping */
 	GArray *retired; /* regions that others replaced, oldest first */
-	void *attachment;
-	GDestroyNotify destroy_attachment;
+	struct image_attachment *attachments;
 };
+
+/* The executable mapping that held `address` at the time, or NULL. */
+struct mapping *image_find(struct image *image, uint64_t address, int64_t time_ns);
+
+/* The executable mappings now in force, by address; NULL past the last. */
+struct mapping *image_mapping(struct image *image, size_t index);
+
+/* Finds and opens the mapping's file on first use. NULL if it has none, or it cannot be had. */
+struct mapped_file *image_file(struct image *image, struct mapping *mapping);
+
+/* What a runtime has learnt of an image lives as long as the image does. NULL until attached. */
+void *image_attachment(const struct image *image, const void *owner);
+void image_attach(struct image *image, const void *owner, void *data, GDestroyNotify destroy);
+
+/* The rest is for this folder. */
 
 struct image *image_create(struct files *files, const struct lineage *lineage, int64_t begin_ns);
 

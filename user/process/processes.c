@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <string.h>
 
-#include "process/image.h"
 #include "process/procfs.h"
 
 /* All that has run under one PID. */

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -37,45 +36,6 @@ uint32_t procfs_live_thread(uint32_t pid)
 			return tid;
 	}
 	return 0;
-}
-
-static void read_region(char *line, int64_t time_ns, GArray *regions)
-{
-	struct region region = { .from_ns = INT64_MIN, .until_ns = INT64_MAX };
-	struct mapping *mapping = &region.mapping;
-	unsigned int major, minor;
-	uint64_t inode;
-	char access[5];
-	int path_at = 0;
-
-	line[strcspn(line, "\n")] = '\0';
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
-		   &mapping->start, &mapping->end, access, &mapping->file_offset, &major, &minor,
-		   &inode, &path_at) != 7 ||
-	    !strchr(access, 'x'))
-		return;
-	region.origin = origin_create(line[path_at] ? line + path_at : "//anon", SIZE_MAX, time_ns);
-	region.origin->device = makedev(major, minor);
-	region.origin->inode = inode;
-	mapping->path = region.origin->path;
-	g_array_append_val(regions, region);
-}
-
-void procfs_read_regions(uint32_t pid, GArray *regions)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%u/maps", procfs_live_thread(pid) ?: pid);
-	FILE *maps = fopen(path, "re");
-	int64_t time_ns = now_ns();
-	char *line = NULL;
-	size_t capacity = 0;
-
-	if (!maps)
-		return;
-	while (getline(&line, &capacity, maps) > 0)
-		read_region(line, time_ns, regions);
-	free(line);
-	fclose(maps);
 }
 
 static char *read_text(uint32_t pid, const char *name)

@@ -1,7 +1,5 @@
 #include "recorder/counters.h"
 
-#include <time.h>
-
 void counters_see_batch(struct counters *counters, const struct batch *batch)
 {
 	counters->drains++;
@@ -15,7 +13,6 @@ void counters_write(struct counters *counters, struct writer *writer, const stru
 					 [COUNTER_DRAINED_BYTES] = counters->drained_bytes,
 					 [COUNTER_RING_PEAK_BYTES] = counters->peak_bytes,
 					 [COUNTER_RING_SIZE_BYTES] = batch->ring_bytes };
-	struct timespec own;
 
 	g_array_set_size(counters->cpus, batch->cpus->len);
 	for (guint cpu = 0; cpu < batch->cpus->len; cpu++) {
@@ -36,8 +33,7 @@ void counters_write(struct counters *counters, struct writer *writer, const stru
 				  "missing; free some, or raise our cgroup's limit");
 		*before = *now;
 	}
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
-	grown[COUNTER_OWN_CPU_NS] = own.tv_sec * NS_PER_S + own.tv_nsec - counters->own_cpu_ns;
+	grown[COUNTER_OWN_CPU_NS] = own_cpu_ns() - counters->own_cpu_ns;
 	counters->own_cpu_ns += grown[COUNTER_OWN_CPU_NS];
 	counters->drains = counters->drained_bytes = counters->peak_bytes = 0;
 	counters->lost += grown[COUNTER_RING_FULL];

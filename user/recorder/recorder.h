@@ -1,16 +1,14 @@
-/* Takes the batches that capture drains through the later stages, and into a recording. */
+/* Takes the batches that a source gives through the later stages, and into a recording. */
 #pragma once
 
 #include "probes/probes.h"
 #include "recorder/limits.h"
-#include "runtimes/python/finder.h"
 #include "sources/batch.h"
 #include "stacks/stacks.h"
 
 struct recorder_options {
 	struct stacks_options stacks;
 	struct processes *processes;
-	struct python_finder *python;
 	struct probes *probes;	   /* or NULL */
 	bool probe_idle_processes; /* else only those that have been sampled are searched */
 	enum step_source named_source;

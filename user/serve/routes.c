@@ -1,7 +1,6 @@
 #include "serve/routes.h"
 
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define REPORT "/report"
@@ -44,10 +43,8 @@ static bool answer_pprof(G_GNUC_UNUSED const struct route *route, const struct s
 static void measure_process(struct running_totals *totals)
 {
 	g_autofree char *sizes = NULL;
-	struct timespec cpu = { 0 };
 
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-	totals->process_cpu_ns = cpu.tv_sec * NS_PER_S + cpu.tv_nsec;
+	totals->process_cpu_ns = own_cpu_ns();
 	if (g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL) && strchr(sizes, ' '))
 		totals->resident_bytes =
 			g_ascii_strtoll(strchr(sizes, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);

@@ -11,17 +11,17 @@ struct kernel_site {
 };
 
 struct kernel_names {
-	struct stacks_options options;
+	struct kernel_namer namer;
 	GHashTable *by_address;
 	GHashTable *by_name; /* owns the frames */
 	struct frame hidden;
 };
 
-struct kernel_names *kernel_names_create(const struct stacks_options *options)
+struct kernel_names *kernel_names_create(struct kernel_namer namer)
 {
 	struct kernel_names *names = g_new0(struct kernel_names, 1);
 
-	names->options = *options;
+	names->namer = namer;
 	names->by_address = keyed_table(g_free);
 	names->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	names->hidden = (struct frame){ .kind = FRAME_KERNEL, .name = "[kernel]" };
@@ -37,11 +37,10 @@ void kernel_names_destroy(struct kernel_names *names)
 
 static struct frame *look_up(struct kernel_names *names, uint64_t address)
 {
-	const struct stacks_options *options = &names->options;
+	const struct kernel_namer *namer = &names->namer;
 	char name[MAX_KERNEL_NAME_BYTES] = "";
 
-	if (!options->name_kernel_address ||
-	    !options->name_kernel_address(options->context, address, name, sizeof(name))) {
+	if (!namer->name || !namer->name(namer->context, address, name, sizeof(name))) {
 		if (g_hash_table_size(names->by_name) == 0)
 			warn_once("the kernel hides its symbols, so its frames show as [kernel]; "
 				  "run as root, with sysctl kernel.kptr_restrict at 0 or 1");

@@ -2,7 +2,6 @@
 
 #include "elf/budget.h"
 #include "elf/elf_file.h"
-#include "runtimes/go/go.h"
 #include "symbols/debug_info.h"
 #include "symbols/plt.h"
 #include "unwind/bare_code.h"
@@ -25,8 +24,10 @@ struct module {
 	bool is_native; /* built for this processor, in 64 bits */
 	GHashTable *sites;
 	GHashTable *functions;
-	struct go_table go;
 	size_t held_bytes;
+
+	void *tables; /* a language runtime's own; or NULL */
+	const struct table_reader *reader;
 
 	/* All NULL if the file is no ELF that we can read. */
 	Elf *elf;
@@ -52,12 +53,15 @@ static void module_destroy(void *data)
 	g_clear_pointer(&module->symbols, symbols_destroy);
 	g_clear_pointer(&module->debug_info, debug_info_destroy);
 	g_clear_pointer(&module->cfi, cfi_destroy);
+	if (module->tables)
+		module->reader->close(module->tables);
 	elf_end(module->elf);
 	budget_give_back(&module->held_bytes);
 	g_free(module);
 }
 
-struct module *module_of(struct mapped_file *file, const struct image *image, bool with_lines)
+struct module *module_of(struct mapped_file *file, const struct image *image,
+			 const struct runtimes *runtimes, bool with_lines)
 {
 	struct module *module = mapped_file_attachment(file);
 	GElf_Ehdr header;
@@ -74,7 +78,7 @@ struct module *module_of(struct mapped_file *file, const struct image *image, bo
 		module->is_native = gelf_getehdr(module->elf, &header) &&
 				    header.e_machine == ARCH_MACHINE &&
 				    header.e_ident[EI_CLASS] == ELFCLASS64;
-		go_read_table(module->elf, &module->go);
+		module->tables = runtimes_open_tables(runtimes, module->elf, &module->reader);
 		module->cfi = cfi_create(module->elf);
 		module->symbols = symbols_create(module->elf);
 		module->debug_info = debug_info_create(file, module->elf, image, with_lines);
@@ -124,14 +128,20 @@ static struct frame *get_frame(struct module *module, uint64_t start, const char
 	return &function->frame;
 }
 
+static const char *runtime_function_at(const struct module *module, uint64_t address,
+				       uint64_t *start)
+{
+	return module->tables ? module->reader->function_at(module->tables, address, start) : NULL;
+}
+
 static struct frame *frame_at(struct module *module, uint64_t address)
 {
 	const struct symbol *symbol = symbols_find(module->symbols, address);
-	struct go_function go;
 	uint64_t start;
+	const char *name = runtime_function_at(module, address, &start);
 
-	if (go_table_find(&module->go, address, &go))
-		return get_frame(module, go.start, go.name, "");
+	if (name)
+		return get_frame(module, start, name, "");
 	if (plt_find(module->elf, address, &start))
 		return get_frame(module, start,
 				 module->is_native ? plt_target(module->elf, module->symbols, start)
@@ -164,14 +174,13 @@ static struct site *site_create(int64_t key, const struct rule *rule, struct fra
 static void find_rule(struct module *module, uint64_t file_offset, uint64_t address, bool is_return,
 		      struct rule *rule)
 {
-	/* Most new addresses are leaves. One that has a frame is no trampoline, which spares a
-	 * read. */
-	if (!is_return && !module->go.bytes && cfi_rule(module->cfi, address, rule) &&
-	    rule->kind == RULE_CALL && rule->cfa.offset > WORD_BYTES)
+	bool found = (module->tables && module->reader->rule_at(module->tables, address, rule)) ||
+		     cfi_rule(module->cfi, address, rule);
+
+	/* Most new addresses are leaves. One with a frame is no trampoline, which spares a read. */
+	if (found && !is_return && rule->kind == RULE_CALL && rule->cfa.offset > WORD_BYTES)
 		return;
-	*rule = (struct rule){ .locations = rule->locations };
-	if (!sigreturn_rule(module->fd, file_offset, rule) &&
-	    !go_rule(&module->go, address, rule) && !cfi_rule(module->cfi, address, rule) &&
+	if (!sigreturn_rule(module->fd, file_offset, rule) && !found &&
 	    !plt_header_rule(module->elf, address, rule) &&
 	    !(is_return && cfi_planted_rule(module->cfi, address + 1, rule)))
 		bare_code_rule(module->fd, file_offset, is_return, rule);
@@ -222,7 +231,6 @@ const struct site *module_site(struct module *module, uint64_t file_offset, bool
 
 bool module_has_instruction_at(struct module *module, uint64_t file_offset)
 {
-	struct go_function go;
 	uint64_t address;
 
 	if (!module->is_native || !address_of(module, file_offset, &address))
@@ -230,9 +238,7 @@ bool module_has_instruction_at(struct module *module, uint64_t file_offset)
 	const struct symbol *symbol = symbols_find(module->symbols, address);
 	uint64_t start = cfi_function_start(module->cfi, address);
 
-	if (go_table_find(&module->go, address, &go))
-		start = go.start;
-	else if (!start && symbol && !symbol->unsized)
+	if (!runtime_function_at(module, address, &start) && !start && symbol && !symbol->unsized)
 		start = symbol->start;
 	return start && bare_code_reaches(module->fd, file_offset - (address - start), file_offset);
 }

@@ -1,9 +1,7 @@
 /* One mapped ELF file, and all that has been worked out about addresses in it. */
 #pragma once
 
-#include "base/frame.h"
-#include "process/processes.h"
-#include "unwind/rule.h"
+#include "runtimes/runtimes.h"
 
 /* One address in a module. */
 struct site {
@@ -16,7 +14,8 @@ struct site {
 struct module;
 
 /* Made on first use, and owned by the file, which `image` maps. */
-struct module *module_of(struct mapped_file *file, const struct image *image, bool with_lines);
+struct module *module_of(struct mapped_file *file, const struct image *image,
+			 const struct runtimes *runtimes, bool with_lines);
 
 /*
  * `is_return` says that the offset is a return address, which belongs to the call before it. The

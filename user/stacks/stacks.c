@@ -1,9 +1,6 @@
 /* The walk from a sample's registers to the root of its stack. */
 #include "stacks/stacks.h"
 
-#include "runtimes/perf_map/jit.h"
-#include "runtimes/python/merge.h"
-#include "stacks/kernel_names.h"
 #include "stacks/module.h"
 #include "unwind/cursor.h"
 
@@ -28,10 +25,11 @@ struct stacks {
 	struct processes *processes;
 	struct kernel_names *kernel;
 	bool with_lines;
+	const struct runtimes *runtimes;
 	GHashTable *loose_frames; /* by name: of code in no file that we can read */
 	GPtrArray *frames;	  /* leaf first, until the stack is complete */
-	GArray *sps;		  /* the stack pointer in each frame; zero in the kernel's */
-	struct python_codes *python;
+	uint64_t *sps;		  /* the stack pointer in each frame; zero in the kernel's */
+	size_t sp_count, sp_room;
 };
 
 /* One sample on its way up. */
@@ -60,13 +58,12 @@ struct stacks *stacks_create(struct processes *processes, const struct stacks_op
 	struct stacks *stacks = g_new0(struct stacks, 1);
 
 	stacks->processes = processes;
+	stacks->runtimes = options->runtimes;
 	stacks->with_lines = options->lines;
-	stacks->kernel = kernel_names_create(options);
+	stacks->kernel = kernel_names_create(options->kernel);
 	stacks->loose_frames =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, loose_frame_destroy);
 	stacks->frames = g_ptr_array_new();
-	stacks->sps = array_of(uint64_t);
-	stacks->python = options->python;
 	return stacks;
 }
 
@@ -77,7 +74,7 @@ void stacks_destroy(struct stacks *stacks)
 	kernel_names_destroy(stacks->kernel);
 	g_hash_table_destroy(stacks->loose_frames);
 	g_ptr_array_unref(stacks->frames);
-	g_array_unref(stacks->sps);
+	g_free(stacks->sps);
 	g_free(stacks);
 }
 
@@ -112,6 +109,7 @@ static struct frame *loose_frame(struct stacks *stacks, const struct mapping *ma
 static void begin_result(struct stacks *stacks)
 {
 	g_ptr_array_set_size(stacks->frames, 0);
+	stacks->sp_count = 0;
 	if (g_hash_table_size(stacks->loose_frames) >= MAX_LOOSE_FRAMES)
 		g_hash_table_remove_all(stacks->loose_frames);
 }
@@ -119,6 +117,7 @@ static void begin_result(struct stacks *stacks)
 /* Makes the mapping that holds the address the walk's present one. False if there is none. */
 static bool enter_mapping(struct walk *walk, uint64_t address)
 {
+	const struct stacks *stacks = walk->stacks;
 	struct mapping *mapping = walk->mapping;
 
 	if (mapping && address >= mapping->start && address < mapping->end)
@@ -126,7 +125,8 @@ static bool enter_mapping(struct walk *walk, uint64_t address)
 	mapping = walk->mapping = image_find(walk->image, address, walk->time_ns);
 	struct mapped_file *file = mapping ? image_file(walk->image, mapping) : NULL;
 
-	walk->module = file ? module_of(file, walk->image, walk->stacks->with_lines) : NULL;
+	walk->module =
+		file ? module_of(file, walk->image, stacks->runtimes, stacks->with_lines) : NULL;
 	return mapping != NULL;
 }
 
@@ -139,19 +139,29 @@ static const struct site *find_site(struct walk *walk, uint64_t address, bool is
 		       : NULL;
 }
 
+static const struct rule *add_generated_frames(struct walk *walk, uint64_t address)
+{
+	struct stacks *stacks = walk->stacks;
+	struct generated_code code = { .image = walk->image,
+				       .time_ns = walk->time_ns,
+				       .address = address,
+				       .cursor = walk->cursor.sample ? &walk->cursor : NULL };
+	const struct rule *rule = runtimes_add_frames(stacks->runtimes, &code, stacks->frames);
+
+	if (rule)
+		return rule;
+	g_ptr_array_add(stacks->frames, loose_frame(stacks, walk->mapping, address));
+	return &unknown_rule;
+}
+
 /* Appends the frames at an address, and gives the way to their caller. */
 static const struct rule *add_frames(struct walk *walk, uint64_t address, bool is_return)
 {
-	static const struct rule unknown = { .kind = RULE_UNKNOWN };
 	const struct site *site = find_site(walk, address, is_return);
 	struct stacks *stacks = walk->stacks;
 
-	if (!site) {
-		g_ptr_array_add(stacks->frames,
-				jit_frame(walk->image, address - is_return, walk->time_ns)
-					?: loose_frame(stacks, walk->mapping, address - is_return));
-		return &unknown;
-	}
+	if (!site)
+		return add_generated_frames(walk, address - is_return);
 	for (size_t i = 0; i < site->frame_count; i++)
 		g_ptr_array_add(stacks->frames, site->frames[i]);
 	return &site->rule;
@@ -285,6 +295,19 @@ static bool step(struct walk *walk, const struct rule *rule)
 	return enter_mapping(walk, cursor->registers[REGISTER_PC] - cursor->is_return);
 }
 
+/* For the frames that have been added since the last call. */
+static void note_stack_pointer(struct stacks *stacks, uint64_t sp)
+{
+	size_t count = stacks->frames->len;
+
+	if (count > stacks->sp_room) {
+		stacks->sp_room = 2 * count;
+		stacks->sps = g_renew(uint64_t, stacks->sps, stacks->sp_room);
+	}
+	while (stacks->sp_count < count)
+		stacks->sps[stacks->sp_count++] = sp;
+}
+
 /* Says whether it reached the root. */
 static bool add_user_frames(struct stacks *stacks, const struct sample_record *sample)
 {
@@ -295,16 +318,13 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 		sample->stack_bytes / WORD_BYTES + sample->chain_links + MAX_UNSAVED_RETURNS;
 
 	walk.image = processes_image(stacks->processes, sample->who.pid, walk.time_ns);
-	g_array_set_size(stacks->sps, 0);
-	g_array_set_size(stacks->sps, stacks->frames->len);
 	cursor_begin(cursor, sample);
 	back_into_sigreturn(&walk);
 	do {
 		const struct rule *rule =
 			add_frames(&walk, cursor->registers[REGISTER_PC], cursor->is_return);
 
-		while (sample->python_frames && stacks->sps->len < stacks->frames->len)
-			g_array_append_val(stacks->sps, cursor->registers[REGISTER_SP]);
+		note_stack_pointer(stacks, cursor->registers[REGISTER_SP]);
 		if (is_root(cursor, rule))
 			return true;
 		if (sample->flags & SAMPLE_COMPAT || !step(&walk, rule))
@@ -326,10 +346,11 @@ struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *s
 	if (!is_complete(sample))
 		return (struct stack){ 0 };
 	kernel_names_append(stacks->kernel, sample, stacks->frames);
+	note_stack_pointer(stacks, 0);
 	bool whole = !(sample->flags & SAMPLE_USER) || add_user_frames(stacks, sample);
+	struct native_stack native = { .frames = stacks->frames, .sps = stacks->sps };
 
-	if (stacks->python && sample->python_frames)
-		whole &= python_merge(stacks->python, sample, stacks->frames, stacks->sps);
+	whole &= runtimes_merge(stacks->runtimes, sample, &native) != MERGE_CUT;
 	struct frame **frames = (struct frame **)stacks->frames->pdata;
 	size_t count = stacks->frames->len;
 

@@ -1,18 +1,13 @@
 /* Turns a sample's registers and stack bytes into named frames. Used by one thread at a time. */
 #pragma once
 
-#include "base/frame.h"
-#include "process/processes.h"
-#include "runtimes/python/codes.h"
+#include "runtimes/runtimes.h"
+#include "stacks/kernel_names.h"
 
 struct stacks_options {
 	bool lines; /* keep the lines of one function apart */
-
-	/* Names a kernel address into `name`, or returns false if the kernel hides its symbols. */
-	bool (*name_kernel_address)(void *context, uint64_t address, char *name, size_t name_bytes);
-	void *context;
-
-	struct python_codes *python; /* or NULL */
+	struct kernel_namer kernel;
+	const struct runtimes *runtimes; /* or NULL */
 };
 
 struct stack {
@@ -23,7 +18,7 @@ struct stack {
 
 struct stacks;
 
-/* `processes` must outlive the result. */
+/* `processes` and the runtimes must outlive the result. */
 struct stacks *stacks_create(struct processes *processes, const struct stacks_options *options);
 void stacks_destroy(struct stacks *stacks);
 

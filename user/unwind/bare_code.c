@@ -218,6 +218,7 @@ bool sigreturn_rule(int fd, uint64_t file_offset, struct rule *rule)
 	    (memcmp(code, SIGRETURN_CODE, CODE_BYTES) != 0 &&
 	     memcmp(code + FIRST_BYTES, SIGRETURN_CODE, CODE_BYTES) != 0))
 		return false;
+	*rule = (struct rule){ .locations = rule->locations };
 	rule_set_frame(rule, RULE_SIGNAL, 0);
 	for (int number = 0; number < REGISTER_COUNT; number++)
 		rule_add_saved(rule, number, signal_frame_offset(number));

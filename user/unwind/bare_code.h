@@ -3,7 +3,7 @@
 
 #include "unwind/rule.h"
 
-/* True if the code at the offset returns from a signal handler. */
+/* True if the code at the offset returns from a signal handler. Only then is `rule` replaced. */
 bool sigreturn_rule(int fd, uint64_t file_offset, struct rule *rule);
 
 /* Leaves the rule unknown unless the instructions settle it. */

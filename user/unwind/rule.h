@@ -38,6 +38,8 @@ struct rule {
 	struct location *locations;
 };
 
+static const struct rule unknown_rule = { .kind = RULE_UNKNOWN };
+
 /* Whether a return address with this rule is the start of its code, and not the end of a call. */
 static inline bool rule_has_no_call(const struct rule *rule)
 {

@@ -1,6 +1,7 @@
 #include "runtimes/go/go.h"
 
 #include "elf/elf_file.h"
+#include "runtimes/go/go_table.h"
 
 /* An external linker merges a PIE's table into the last of these, among other data. */
 static const char *const table_sections[] = { ".gopclntab", ".data.rel.ro.gopclntab",
@@ -41,15 +42,26 @@ static bool search_section(Elf *elf, const char *name, struct go_table *table)
 	return false;
 }
 
-void go_read_table(Elf *elf, struct go_table *table)
+static void *open_table(Elf *elf)
 {
+	struct go_table table = { 0 };
 	GElf_Shdr header;
 
 	if (elf_file_section(elf, ".go.buildinfo", &header))
 		for (size_t i = 0; i < G_N_ELEMENTS(table_sections); i++)
-			if (search_section(elf, table_sections[i], table))
-				return;
-	*table = (struct go_table){ 0 };
+			if (search_section(elf, table_sections[i], &table))
+				return g_memdup2(&table, sizeof(table));
+	return NULL;
+}
+
+static const char *function_at(const void *table, uint64_t address, uint64_t *start)
+{
+	struct go_function function;
+
+	if (!go_table_find(table, address, &function))
+		return NULL;
+	*start = function.start;
+	return function.name;
 }
 
 static void set_frame(struct rule *rule, enum rule_kind kind, int frame_bytes)
@@ -70,7 +82,7 @@ static void set_frame(struct rule *rule, enum rule_kind kind, int frame_bytes)
 #endif
 }
 
-bool go_rule(const struct go_table *table, uint64_t address, struct rule *rule)
+static bool rule_at(const void *table, uint64_t address, struct rule *rule)
 {
 	struct go_function function;
 
@@ -89,3 +101,12 @@ bool go_rule(const struct go_table *table, uint64_t address, struct rule *rule)
 		rule_set_frame(rule, RULE_CALL, 0);
 	return true;
 }
+
+static const struct table_reader reader = {
+	.open = open_table,
+	.close = g_free,
+	.function_at = function_at,
+	.rule_at = rule_at,
+};
+
+const struct runtime go_runtime = { .table_reader = &reader };

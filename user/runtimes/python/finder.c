@@ -1,5 +1,6 @@
 #include "runtimes/python/finder.h"
 
+#include <bpf/bpf.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -63,6 +64,18 @@ static const struct python_binary *binary_of(struct python_finder *finder, struc
 	return known->is_python ? &known->binary : NULL;
 }
 
+/* Has BPF walk the frames of an interpreter. False if it already did. */
+static bool tell_bpf(const struct python_finder *finder, const struct python_key *key,
+		     const struct python_interpreter *interpreter)
+{
+	int fd = programs_map_fd(finder->programs, "python_interpreters");
+	struct python_interpreter known;
+
+	if (!bpf_map_lookup_elem(fd, key, &known) && !memcmp(&known, interpreter, sizeof(known)))
+		return false;
+	return !bpf_map_update_elem(fd, key, interpreter, BPF_ANY);
+}
+
 static void search_mapping(struct python_finder *finder, uint32_t pid, struct image *image,
 			   struct mapping *mapping)
 {
@@ -82,7 +95,7 @@ static void search_mapping(struct python_finder *finder, uint32_t pid, struct im
 		interpreter.runtime += code_start;
 		interpreter.code_type += code_start;
 	}
-	finder->found_new |= programs_add_python(finder->programs, &key, &interpreter);
+	finder->found_new |= tell_bpf(finder, &key, &interpreter);
 }
 
 /* A program of any name may have an interpreter built in. Of libraries we open only libpython. */

@@ -47,7 +47,7 @@ static void add_python_before(struct merge *merge, const struct python_frame *en
 }
 
 bool python_merge(struct python_codes *codes, const struct sample_record *sample, GPtrArray *frames,
-		  const GArray *sps)
+		  const uint64_t *sps)
 {
 	const struct python_frame *end = (const void *)((char *)sample + sample->header.size_bytes);
 
@@ -60,9 +60,7 @@ bool python_merge(struct python_codes *codes, const struct sample_record *sample
 
 	g_ptr_array_set_size(frames, 0);
 	for (size_t i = 0; i < count; i++) {
-		uint64_t sp = g_array_index(sps, uint64_t, i);
-
-		while (entry && sample->registers[REGISTER_SP] + entry->entry_height < sp) {
+		while (entry && sample->registers[REGISTER_SP] + entry->entry_height < sps[i]) {
 			add_python_before(&merge, entry + 1);
 			entry = next_entry(&merge);
 		}

@@ -4,8 +4,8 @@
 #include "runtimes/python/codes.h"
 
 /*
- * `frames` is leaf first, before and after. `sps` has the stack pointer (uint64_t) of each, and
+ * `frames` is leaf first, before and after. `sps` has the stack pointer of each, and
  * zero for the kernel's. False if the Python frames did not reach their root.
  */
 bool python_merge(struct python_codes *codes, const struct sample_record *sample, GPtrArray *frames,
-		  const GArray *sps);
+		  const uint64_t *sps);

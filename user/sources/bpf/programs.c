@@ -228,15 +228,9 @@ void programs_forget_probed(struct programs *programs, uint32_t pid, uint64_t ad
 			    &(struct probed_place){ address, pid });
 }
 
-bool programs_add_python(struct programs *programs, const struct python_key *key,
-			 const struct python_interpreter *interpreter)
+int programs_map_fd(const struct programs *programs, const char *name)
 {
-	int fd = bpf_map__fd(programs->skeleton->maps.python_interpreters);
-	struct python_interpreter known;
-
-	if (!bpf_map_lookup_elem(fd, key, &known) && !memcmp(&known, interpreter, sizeof(known)))
-		return false;
-	return !bpf_map_update_elem(fd, key, interpreter, BPF_ANY);
+	return bpf_object__find_map_fd_by_name(programs->skeleton->obj, name);
 }
 
 void programs_outdate_copied_stacks(struct programs *programs)
@@ -244,9 +238,9 @@ void programs_outdate_copied_stacks(struct programs *programs)
 	iterate(programs->skeleton->links.outdate_copied_stacks);
 }
 
-bool programs_name_kernel_address(void *context, uint64_t address, char *name, size_t name_bytes)
+bool programs_name_kernel_address(struct programs *programs, uint64_t address, char *name,
+				  size_t name_bytes)
 {
-	struct programs *programs = context;
 	struct kernel_name_query *query = &programs->skeleton->bss->kernel_name_query;
 
 	query->address = address;

@@ -1,8 +1,14 @@
 /* The loaded BPF programs, and the memory that we share with them. */
 #pragma once
 
-#include "python_records.h"
 #include "sources/target.h"
+
+/*
+ * A hit costs up to 5 us, and each uses up this much of a CPU's time: probes take at most 1%.
+ * Time not used is saved up to the allowance, which is the length of a burst: 4,000 hits.
+ */
+#define PROBE_HIT_NS (500 * NS_PER_US)
+#define PROBE_ALLOWANCE_NS (2 * NS_PER_S)
 
 struct programs_options {
 	struct settings settings; /* the fields about the target are filled in */
@@ -45,12 +51,12 @@ void programs_sample_off_cpu(struct programs *programs);
 void programs_set_probed(struct programs *programs, uint32_t pid, uint64_t address, bool probed);
 void programs_forget_probed(struct programs *programs, uint32_t pid, uint64_t address);
 
-/* Has BPF walk the frames of an interpreter. False if it already did. */
-bool programs_add_python(struct programs *programs, const struct python_key *key,
-			 const struct python_interpreter *interpreter);
+/* The descriptor of a map, for whoever owns that part of the programs. */
+int programs_map_fd(const struct programs *programs, const char *name);
 
 /* Has the stack of each sleeping thread copied anew for its next sample. */
 void programs_outdate_copied_stacks(struct programs *programs);
 
-/* Fits struct stacks_options. For one thread only. */
-bool programs_name_kernel_address(void *programs, uint64_t address, char *name, size_t name_bytes);
+/* False if the kernel hides its symbols. For one thread only. */
+bool programs_name_kernel_address(struct programs *programs, uint64_t address, char *name,
+				  size_t name_bytes);

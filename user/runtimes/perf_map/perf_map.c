@@ -1,4 +1,4 @@
-#include "runtimes/perf_map/jit.h"
+#include "runtimes/perf_map/perf_map.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -103,16 +103,17 @@ static void catch_up(struct jit *jit)
 	read_tail(fd, jit->read_bytes, jit->tail);
 }
 
-struct frame *jit_frame(struct image *image, uint64_t address, int64_t time_ns)
+/* Or NULL. The frame holds until a call with a later time, and no longer than the image. */
+static struct frame *find_frame(struct image *image, uint64_t address, int64_t time_ns)
 {
-	struct jit *jit = image_attachment(image);
+	struct jit *jit = image_attachment(image, &perf_map_runtime);
 
 	if (!jit) {
 		jit = g_new0(struct jit, 1);
 		jit->place = map_place_create(image, time_ns);
 		jit->map = jit_map_create();
 		jit->read_ns = INT64_MIN;
-		image_attach(image, jit, jit_destroy);
+		image_attach(image, &perf_map_runtime, jit, jit_destroy);
 	}
 	/* Samples come in batches, so this is once for each batch. */
 	if (jit->place && time_ns > jit->read_ns) {
@@ -121,3 +122,16 @@ struct frame *jit_frame(struct image *image, uint64_t address, int64_t time_ns)
 	}
 	return jit_map_find(jit->map, address);
 }
+
+static const struct rule *add_frames(G_GNUC_UNUSED void *state, const struct generated_code *code,
+				     GPtrArray *frames)
+{
+	struct frame *frame = find_frame(code->image, code->address, code->time_ns);
+
+	if (!frame)
+		return NULL;
+	g_ptr_array_add(frames, frame);
+	return &unknown_rule;
+}
+
+const struct runtime perf_map_runtime = { .add_frames = add_frames };

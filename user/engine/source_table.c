@@ -1,0 +1,8 @@
+#include "engine/source_table.h"
+
+#include "sources/bpf/source.h"
+
+const struct event_source *const source_table[] = {
+	&bpf_source,
+	NULL,
+};

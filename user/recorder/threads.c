@@ -1,0 +1,124 @@
+#include "recorder/threads.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+/* For so long, the last record of a thread that is gone may be on its way after all. */
+#define LAST_RECORD_WAIT_NS NS_PER_S
+
+struct missing_thread {
+	int64_t id;
+	int64_t missed_ns;
+};
+
+struct threads {
+	struct sink *sink;
+	struct steps *steps;
+	GHashTable *by_id;
+	GArray *missing; /* oldest first */
+	uint32_t lost_ends;
+};
+
+struct threads *threads_create(struct sink *sink, struct steps *steps)
+{
+	struct threads *threads = g_new(struct threads, 1);
+
+	*threads = (struct threads){ .sink = sink,
+				     .steps = steps,
+				     .by_id = keyed_table(g_free),
+				     .missing = array_of(struct missing_thread) };
+	return threads;
+}
+
+void threads_destroy(struct threads *threads)
+{
+	g_hash_table_unref(threads->by_id);
+	g_array_unref(threads->missing);
+	g_free(threads);
+}
+
+struct thread *threads_see(struct threads *threads, const struct who *who, int64_t time_ns)
+{
+	struct thread *thread = keyed_get(threads->by_id, who->serial, sizeof(*thread));
+	struct thread_row *row = &thread->row;
+	bool renamed = time_ns >= thread->named_ns &&
+		       (strncmp(thread->name, who->name, NAME_BYTES) != 0 || row->tid != who->tid);
+
+	if (!row->id || renamed) {
+		memcpy(thread->name, who->name, NAME_BYTES);
+		*row = (struct thread_row){ .id = who->serial,
+					    .pid = who->pid,
+					    .tid = who->tid,
+					    .name = thread->name,
+					    .start_ns = row->id ? row->start_ns : time_ns };
+		writer_thread(threads->sink->writer, row);
+	}
+	thread->named_ns = MAX(thread->named_ns, time_ns);
+	return thread;
+}
+
+void threads_end(struct threads *threads, struct thread *thread, int64_t time_ns)
+{
+	thread->row.end_ns = time_ns;
+	writer_thread(threads->sink->writer, &thread->row);
+	steps_end_thread(threads->steps, thread->id);
+	keyed_remove(threads->by_id, thread->id);
+}
+
+static void find_missing(struct threads *threads, int64_t time_ns)
+{
+	table_each(struct thread, thread, threads->by_id) {
+		struct missing_thread missing = { .id = thread->id, .missed_ns = time_ns };
+
+		if (tgkill((pid_t)thread->row.pid, (pid_t)thread->row.tid, 0) && errno == ESRCH)
+			g_array_append_val(threads->missing, missing);
+	}
+}
+
+void threads_end_missing(struct threads *threads, const struct batch *batch)
+{
+	guint waited_for = 0;
+
+	if (batch->lost_ends != threads->lost_ends)
+		find_missing(threads, batch->drained_ns);
+	threads->lost_ends = batch->lost_ends;
+	array_each(struct missing_thread, missing, threads->missing) {
+		if (!batch->last && batch->drained_ns <= missing->missed_ns + LAST_RECORD_WAIT_NS)
+			break;
+		struct thread *thread = keyed_find(threads->by_id, missing->id);
+
+		if (thread)
+			threads_end(threads, thread, thread->named_ns);
+		waited_for++;
+	}
+	if (waited_for)
+		g_array_remove_range(threads->missing, 0, waited_for);
+}
+
+void threads_copy_to(struct threads *threads, struct writer *next)
+{
+	table_each(struct thread, thread, threads->by_id) {
+		writer_thread(next, &thread->row);
+		for (int state = THREAD_RUNNABLE; state <= THREAD_BLOCKED; state++) {
+			struct sample_row *last = &thread->last[state].row;
+
+			if (last->stack)
+				last->stack =
+					writer_copy_stack(next, threads->sink->writer, last->stack);
+		}
+	}
+}
+
+void threads_forget_stacks_before(struct threads *threads, int64_t time_ns)
+{
+	table_each(struct thread, thread, threads->by_id)
+		for (int state = THREAD_RUNNABLE; state <= THREAD_BLOCKED; state++)
+			if (thread->last[state].row.time_ns < time_ns)
+				thread->last[state].row.stack = 0;
+}
+
+size_t threads_count(const struct threads *threads)
+{
+	return g_hash_table_size(threads->by_id);
+}

@@ -1,0 +1,44 @@
+/* The target's live threads, and their rows in the recording. */
+#pragma once
+
+#include "sources/batch.h"
+#include "steps/steps.h"
+#include "steps/windows.h"
+
+/* One that sleeps on is sent without its stack, which is then this one's. */
+struct last_sample {
+	struct sample_row row;
+	enum sample_class sample_class;
+};
+
+struct thread {
+	int64_t id;
+	struct thread_row row;
+	char name[NAME_BYTES + 1];
+	int64_t named_ns; /* of the latest record that has told us its name */
+	struct times_written written;
+	struct last_sample last[THREAD_BLOCKED + 1]; /* in each state */
+};
+
+struct threads;
+
+/* Both must outlive the result. */
+struct threads *threads_create(struct sink *sink, struct steps *steps);
+void threads_destroy(struct threads *threads);
+
+/* Writes the thread's row if it is new, or has changed. */
+struct thread *threads_see(struct threads *threads, const struct who *who, int64_t time_ns);
+
+/* Frees the thread. */
+void threads_end(struct threads *threads, struct thread *thread, int64_t time_ns);
+
+/* One whose last record was lost would seem to sleep for ever, and keep its team waiting. */
+void threads_end_missing(struct threads *threads, const struct batch *batch);
+
+/* Copies their rows and last stacks from the sink's recording to the next. */
+void threads_copy_to(struct threads *threads, struct writer *next);
+
+/* Forgets the stacks of older samples, which are about to leave the recording. */
+void threads_forget_stacks_before(struct threads *threads, int64_t time_ns);
+
+size_t threads_count(const struct threads *threads);

@@ -1,0 +1,62 @@
+#include "runtimes/python/python.h"
+
+#include "runtimes/python/finder.h"
+#include "runtimes/python/merge.h"
+#include "sources/bpf/source.h"
+
+struct python {
+	struct python_codes *codes;
+	struct python_finder *finder;
+};
+
+static void *create(const struct runtime_options *options)
+{
+	struct programs *programs = options->capture ? bpf_source_programs(options->capture) : NULL;
+
+	if (!programs)
+		return NULL;
+	struct python *python = g_new(struct python, 1);
+
+	python->codes = python_codes_create();
+	python->finder =
+		python_finder_create(programs, options->processes, python->codes, options->lines);
+	return python;
+}
+
+static void destroy(void *state)
+{
+	struct python *python = state;
+
+	python_finder_destroy(python->finder);
+	python_codes_destroy(python->codes);
+	g_free(python);
+}
+
+static void see_process(void *python, uint32_t pid)
+{
+	python_finder_search(((struct python *)python)->finder, pid);
+}
+
+static void see_batch(void *python, const struct batch *batch)
+{
+	python_finder_take(((struct python *)python)->finder, batch);
+}
+
+static enum merge_result merge(void *state, const struct sample_record *sample,
+			       const struct native_stack *stack)
+{
+	struct python *python = state;
+
+	if (!sample->python_frames)
+		return MERGE_NONE;
+	return python_merge(python->codes, sample, stack->frames, stack->sps) ? MERGE_WHOLE
+									      : MERGE_CUT;
+}
+
+const struct runtime python_runtime = {
+	.create = create,
+	.destroy = destroy,
+	.see_process = see_process,
+	.see_batch = see_batch,
+	.merge = merge,
+};

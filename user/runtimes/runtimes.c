@@ -1,0 +1,105 @@
+#include "runtimes/runtimes.h"
+
+struct active {
+	const struct runtime *runtime; /* NULL after the last */
+	void *state;
+};
+
+struct runtimes {
+	GArray *active;
+};
+
+static const struct active *first(const struct runtimes *runtimes)
+{
+	static const struct active none;
+
+	return runtimes ? (const void *)runtimes->active->data : &none;
+}
+
+struct runtimes *runtimes_create(const struct runtime *const *table,
+				 const struct runtime_options *options)
+{
+	struct runtimes *runtimes = g_new(struct runtimes, 1);
+
+	runtimes->active = g_array_new(true, true, sizeof(struct active));
+	for (; *table; table++) {
+		struct active active = { .runtime = *table };
+
+		if (active.runtime->create)
+			active.state = active.runtime->create(options);
+		if (active.state || !active.runtime->create)
+			g_array_append_val(runtimes->active, active);
+	}
+	return runtimes;
+}
+
+void runtimes_destroy(struct runtimes *runtimes)
+{
+	for (const struct active *at = first(runtimes); at->runtime; at++)
+		if (at->runtime->destroy)
+			at->runtime->destroy(at->state);
+	g_array_unref(runtimes->active);
+	g_free(runtimes);
+}
+
+void runtimes_see_process(const struct runtimes *runtimes, uint32_t pid)
+{
+	for (const struct active *at = first(runtimes); at->runtime; at++)
+		if (at->runtime->see_process)
+			at->runtime->see_process(at->state, pid);
+}
+
+void runtimes_see_batch(const struct runtimes *runtimes, const struct batch *batch)
+{
+	for (const struct active *at = first(runtimes); at->runtime; at++)
+		if (at->runtime->see_batch)
+			at->runtime->see_batch(at->state, batch);
+}
+
+void *runtimes_open_tables(const struct runtimes *runtimes, Elf *elf,
+			   const struct table_reader **reader)
+{
+	void *tables = NULL;
+
+	for (const struct active *at = first(runtimes); at->runtime && !tables; at++) {
+		*reader = at->runtime->table_reader;
+		tables = *reader ? (*reader)->open(elf) : NULL;
+	}
+	return tables;
+}
+
+const struct rule *runtimes_add_frames(const struct runtimes *runtimes,
+				       const struct generated_code *code, GPtrArray *frames)
+{
+	const struct rule *rule = NULL;
+
+	for (const struct active *at = first(runtimes); at->runtime && !rule; at++)
+		if (at->runtime->add_frames)
+			rule = at->runtime->add_frames(at->state, code, frames);
+	return rule;
+}
+
+enum merge_result runtimes_merge(const struct runtimes *runtimes,
+				 const struct sample_record *sample,
+				 const struct native_stack *stack)
+{
+	enum merge_result result = MERGE_NONE;
+
+	for (const struct active *at = first(runtimes); at->runtime && result == MERGE_NONE; at++)
+		if (at->runtime->merge)
+			result = at->runtime->merge(at->state, sample, stack);
+	return result;
+}
+
+enum sample_class runtimes_classify(const struct runtimes *runtimes,
+				    const struct sample_record *sample, struct frame *const *frames,
+				    size_t count)
+{
+	enum sample_class sample_class = CLASS_UNKNOWN;
+
+	for (const struct active *at = first(runtimes);
+	     at->runtime && sample_class == CLASS_UNKNOWN; at++)
+		if (at->runtime->classify)
+			sample_class = at->runtime->classify(at->state, sample, frames, count);
+	return sample_class;
+}
