@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "time_parts.h"
+
 #define NAME_BYTES 16 /* the kernel's TASK_COMM_LEN */
 #define MAX_KERNEL_FRAMES 127
 #define MAX_CHAIN_LINKS 256
@@ -51,18 +53,6 @@ struct timer_slot {
 	__u64 coast_from_ns; /* other firings before this fall in a time already paid for */
 	__u64 period_ns;
 	__u64 round;
-};
-
-/* The ways in which a thread's time passes. */
-enum part {
-	PART_RUNNING,
-	PART_PREEMPTED, /* runnable, while another task has the CPU */
-	PART_THROTTLED,
-	PART_BLOCKED,
-	PART_INTERRUPTS,
-	PART_STEAL,
-	PART_WAKING, /* runnable, while an idle CPU wakes up */
-	PART_COUNT,
 };
 
 /* A task that a thread waited for: it had the CPU, or wrote the thread's input. */
@@ -142,12 +132,6 @@ struct who {
 	__u32 tid;
 	__u32 cpu;
 	char name[NAME_BYTES];
-};
-
-enum thread_state {
-	THREAD_ON_CPU,
-	THREAD_RUNNABLE,
-	THREAD_BLOCKED,
 };
 
 enum sample_flag {

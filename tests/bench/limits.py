@@ -15,8 +15,8 @@ NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n LIM
 
 
 def samples(thread, stack, every=1):
-    return (f"INSERT OR IGNORE INTO samples SELECT start_ns + i, {thread}, 0, 0, {stack}, 0, 1, 1,"
-            f" 1, 0, NULL, NULL FROM n, run WHERE i % {every} = 0")
+    return (f"INSERT OR IGNORE INTO samples SELECT start_ns + i, {thread}, 0, 0, {stack}, 0, 1, 3,"
+            f" NULL, NULL FROM n, run WHERE i % {every} = 0")
 
 
 # What there is to be much of: its limit, and how to add it.

@@ -8,11 +8,11 @@
 #define MAX_FLIPS 8
 
 /* Tables that more is read from come more often. */
-static const char *const tables[] = { "run",	  "run",    "counts",  "cpu_times", "threads",
-				      "frames",	  "stacks", "samples", "samples",   "culprits",
-				      "sites",	  "steps",  "steps",   "shares",    "shares",
-				      "windows",  "inputs", "gauges",  "readings",  "fragments",
-				      "fragments" };
+static const char *const tables[] = { "run",	   "run",	"counts",  "cpu_times", "threads",
+				      "frames",	   "stacks",	"samples", "samples",	"tasks",
+				      "sites",	   "steps",	"steps",   "shares",	"shares",
+				      "windows",   "inputs",	"gauges",  "readings",	"fragments",
+				      "fragments", "stretches", "sums",	   "step_sums" };
 
 /* The rows that a statement harms, by their places in its scan. */
 struct aim {

@@ -14,7 +14,7 @@ static const char for_all[] =
 " ('ring-full', 1), ('no-stack', 1), ('lost-mappings', 1), ('drains', 4), ('drained-bytes', 900),"
 " ('ring-peak-bytes', 400), ('own-cpu-ns', 5000), ('steps-left-out', 1), ('unprobed-ns', 0));"
 "INSERT INTO windows SELECT (arrive_ns - origin_ns) / window_ns AS number, thread, cpu,"
-" sum(running_ns), sum(preempted_ns), sum(throttled_ns), sum(blocked_ns), 0, 0, 0, holder"
+" sum(running_ns), sum(preempted_ns), sum(throttled_ns), sum(blocked_ns), 0, 0, 0, preempted_by"
 " FROM shares, run GROUP BY number, thread;"
 "INSERT INTO cpu_times SELECT end_ns, cpu, running_ns, preempted_ns, 0, blocked_ns, 0, 0, 0"
 " FROM windows, run;"

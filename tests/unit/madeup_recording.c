@@ -119,8 +119,8 @@ static void write_step(void *context, const struct madeup_step *step)
 		share.thread -= scribe->first;
 		share.cpu -= scribe->first;
 		share.arrive_ns += scribe->start_ns;
-		share.holder = share.part_ns[PART_PREEMPTED] ? scribe->holder : 0;
-		share.interrupt = share.part_ns[PART_INTERRUPTS] ? scribe->interrupt : 0;
+		share.preempted_by = share.part_ns[PART_PREEMPTED] ? scribe->holder : 0;
+		share.interrupted_by = share.part_ns[PART_INTERRUPTS] ? scribe->interrupt : 0;
 		g_array_append_val(scribe->shares, share);
 		sample_share(scribe, &row, site.name, &share, step->strikes[place]);
 	}
@@ -172,8 +172,8 @@ static bool write_job(const struct madeup *options, bool outline, const char *pa
 	scribe.writer = create_writer(&scribe, path, error);
 	if (!scribe.writer)
 		return false;
-	scribe.holder = writer_culprit(scribe.writer, 77, 77, MADEUP_HOLDER);
-	scribe.interrupt = writer_culprit(scribe.writer, 0, 0, MADEUP_INTERRUPT);
+	scribe.holder = writer_task(scribe.writer, 77, 77, MADEUP_HOLDER);
+	scribe.interrupt = writer_task(scribe.writer, 0, 0, MADEUP_INTERRUPT);
 	for (int i = 0; i < scribe.per_host; i++)
 		writer_thread(scribe.writer,
 			      &(struct thread_row){ i + 1, PID, MADEUP_FIRST_TID + scribe.first + i,

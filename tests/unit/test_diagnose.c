@@ -74,15 +74,12 @@ static void assert_cause(enum part part, enum kind kind, enum cause cause, const
 			       .part = part };
 	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.roaming = roaming, .faults = { fault });
 	const struct straggler *found = only_finding(diagnosis, kind, cause);
-	const struct parts *parts = &found->parts;
-	int64_t part_ns[] = { parts->running_ns, parts->preempted_ns,  parts->throttled_ns,
-			      parts->blocked_ns, parts->interrupts_ns, parts->steal_ns };
 
 	assert_int_equal(kind == KIND_CPU ? found->place.cpu : found->place.tid - MADEUP_FIRST_TID,
 			 2);
 	assert_string_equal(found->delayed_by ?: "", delayed_by);
 	assert_int_equal(diagnosis->steps.pattern, PATTERN_STEADY);
-	assert_within(part_ns[part], 0.5 * STEP_NS, 0.02 * STEP_NS);
+	assert_within(found->parts.ns[part], 0.5 * STEP_NS, 0.02 * STEP_NS);
 	assert_within(found->late_ns, 0.5 * STEP_NS, 0.02 * STEP_NS);
 	assert_within(found->saving, 0.3, 0.02);
 }

@@ -3,6 +3,7 @@
 
 #include <glib/gstdio.h>
 #include <setjmp.h>
+#include <sqlite3.h>
 #include <stdarg.h>
 #include <string.h>
 

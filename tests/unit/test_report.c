@@ -3,6 +3,7 @@
 
 #include <glib/gstdio.h>
 #include <setjmp.h>
+#include <sqlite3.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
@@ -20,7 +21,7 @@
 #define WALL                                                                                       \
 	"UPDATE run SET wall = 1;"                                                                 \
 	"UPDATE frames SET module = '/lib/libc.so.6' WHERE name = 'pthread_mutex_lock';"
-#define NO_BARRIERS "UPDATE samples SET waiting = 0;"
+#define NO_BARRIERS "UPDATE samples SET flags = flags & ~4;"
 #define NO_STEPS NO_BARRIERS "DELETE FROM steps; DELETE FROM shares; DELETE FROM sites;"
 #define NAMED_STEPS NO_BARRIERS "UPDATE sites SET named = 1, source = 'symbol';"
 
@@ -32,7 +33,7 @@
 
 /* The first thread waits for half of its life on a pipe that the second writes to. */
 #define FED_BY_SECOND                                                                              \
-	"INSERT INTO culprits VALUES (50, 900, 1001, 'solver');"                                   \
+	"INSERT INTO tasks VALUES (50, 900, 1001, 'solver');"                                      \
 	"INSERT INTO inputs SELECT start_ns, 1, (end_ns - start_ns) / 4, 9, 9, 50, 0 FROM run;"    \
 	"INSERT INTO inputs SELECT end_ns, 1, (end_ns - start_ns) / 4, 9, 9, 50, 0 FROM run;"
 
@@ -165,8 +166,8 @@ static void filters_that_keep_nothing_say_what_there_is(G_GNUC_UNUSED void **sta
 
 static void a_run_of_milliseconds_names_no_cpu(G_GNUC_UNUSED void **state)
 {
-	const char *crowded =
-		NO_STEPS RUNNING(50, 50) "UPDATE windows SET preempted_ns = running_ns, holder = 1";
+	const char *crowded = NO_STEPS RUNNING(
+		50, 50) "UPDATE windows SET preempted_ns = running_ns, preempted_by = 1";
 	g_autofree char *brief = report_of((struct madeup){ .workers = 2, .steps = 3 }, crowded);
 	g_autofree char *longer = report_of(JOB(), crowded);
 
@@ -193,7 +194,7 @@ static void a_thread_of_the_same_process_is_named_by_its_tid(G_GNUC_UNUSED void 
 	g_autofree char *fed = report_of(JOB(), RUNNING(50, 50) FED_BY_SECOND);
 	g_autofree char *preempted =
 		report_of(JOB(.faults = { { 1, VICTIM_CPU, 0, .part = PART_PREEMPTED } }),
-			  "UPDATE culprits SET pid = 900, tid = 1001, name = 'solver'");
+			  "UPDATE tasks SET pid = 900, tid = 1001, name = 'solver'");
 
 	assert_says(fed, "input from solver \\(thread 1001\\).* with `--wall`");
 	assert_says(preempted, "preempted by another thread of its process, 1001");

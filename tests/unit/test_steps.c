@@ -50,10 +50,13 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 	assert_true(writer_finish(sink.writer, NS_PER_S, NULL));
 	struct reader *reader = reader_open(path, NULL);
 
-	rows_each(row, reader,
-		  "SELECT number, count(*) FROM steps JOIN shares ON step = id GROUP BY id", 0, 0)
-		g_string_append_printf(list, "%d:%d ", (int)row_number(&row, 0),
-				       (int)row_number(&row, 1));
+	rows_each(step, step, reader) {
+		int shares = 0;
+
+		rows_each(share, share, reader, .from = step->id, .until = step->id + 1)
+			shares++;
+		g_string_append_printf(list, "%d:%d ", (int)step->number, shares);
+	}
 	*left_out = sink.steps_left_out;
 	reader_close(reader);
 	steps_destroy(steps);

@@ -4,18 +4,6 @@ const char *const kind_names[KIND_COUNT] = { "thread", "cpu", "host" };
 const char *const pattern_names[PATTERN_COUNT] = { "even", "steady", "rare", "rotating" };
 const char *const task_role_names[ROLE_COUNT] = { "stranger", "target", "profiler" };
 
-struct named_parts parts_by_name(const struct parts *parts)
-{
-	return (struct named_parts){ {
-		{ "running", parts->running_ns },
-		{ "preempted", parts->preempted_ns },
-		{ "throttled", parts->throttled_ns },
-		{ "blocked", parts->blocked_ns },
-		{ "interrupts", parts->interrupts_ns },
-		{ "steal", parts->steal_ns },
-	} };
-}
-
 struct diagnosis *diagnosis_create(void)
 {
 	struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);

@@ -88,24 +88,13 @@ struct site_summary {
 
 /* They add up to the lateness. One is negative where the others had more of it. */
 struct parts {
-	int64_t running_ns, preempted_ns, throttled_ns, blocked_ns, interrupts_ns, steal_ns;
+	int64_t ns[PART_COUNT]; /* zero where not part_is_shown() */
 };
 
 static inline int64_t parts_sum(const struct parts *parts)
 {
-	return parts->running_ns + parts->preempted_ns + parts->throttled_ns + parts->blocked_ns +
-	       parts->interrupts_ns + parts->steal_ns;
+	return sum_of_parts(parts->ns);
 }
-
-/* The same, for going through them. */
-struct named_parts {
-	struct {
-		const char *name;
-		int64_t ns;
-	} at[sizeof(struct parts) / sizeof(int64_t)];
-};
-
-struct named_parts parts_by_name(const struct parts *parts);
 
 enum task_role {
 	ROLE_OUTSIDE,

@@ -24,6 +24,7 @@ struct field {
 	enum type type;
 	bool optional;	/* a text that may be NULL */
 	bool unbounded; /* an integer that the target chose, and that is only shown */
+	bool left_out;
 	size_t offset;
 	const struct field *fields; /* of an object, or of a list's one item; ends at END */
 	size_t size;		    /* of a list's item, or the number of choices */
@@ -112,9 +113,9 @@ static const struct field site_summary_fields[] = {
 	INTEGER(median_ns), INTEGER(total_ns), INTEGER(lost_ns), INTEGER(serial_ns), END };
 #undef OWNER
 #define OWNER struct parts
-static const struct field parts_fields[] = {
-	INTEGER(running_ns), INTEGER(preempted_ns), INTEGER(throttled_ns), INTEGER(blocked_ns),
-	INTEGER(interrupts_ns), INTEGER(steal_ns), END };
+#define PART(id, text, state, shown) { .name = text "_ns", .type = TYPE_INTEGER,                   \
+	.offset = offsetof(OWNER, ns[PART_##id]), .left_out = PART_##id != PART_##shown },
+static const struct field parts_fields[] = { EACH_PART(PART) END };
 #undef OWNER
 #define OWNER struct straggler
 static const struct field straggler_fields[] = {
@@ -236,6 +237,8 @@ static json_t *write_fields(json_t *object, const struct field *fields, const vo
 	for (const struct field *field = fields; field->name; field++) {
 		const void *value = (const char *)owner + field->offset;
 
+		if (field->left_out)
+			continue;
 		if (*field->name)
 			json_object_set_new(object, field->name, write_value(field, value));
 		else
@@ -281,7 +284,8 @@ static bool read_fields(struct diagnosis *diagnosis, const struct field *fields,
 			const json_t *object, void *owner)
 {
 	for (const struct field *field = fields; field->name; field++)
-		if (!read_value(diagnosis, field,
+		if (!field->left_out &&
+		    !read_value(diagnosis, field,
 				*field->name ? json_object_get(object, field->name) : object,
 				(char *)owner + field->offset))
 			return false;

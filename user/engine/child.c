@@ -97,6 +97,14 @@ bool child_release(struct child *child, GError **error)
 				    : "see that you may execute it");
 }
 
+siginfo_t child_status(const struct child *child)
+{
+	siginfo_t info = { 0 };
+
+	waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT);
+	return info;
+}
+
 bool child_is_running(const struct child *child)
 {
 	siginfo_t info = { 0 };

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "base/base.h"
@@ -24,6 +25,9 @@ bool child_fork(struct child *child, char **command, GError **error);
 
 /* Returns once the command runs. */
 bool child_release(struct child *child, GError **error);
+
+/* How it has ended, as waitid() tells it; si_pid is 0 while it runs. It can still be waited for. */
+siginfo_t child_status(const struct child *child);
 
 bool child_is_running(const struct child *child);
 

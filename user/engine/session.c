@@ -12,6 +12,7 @@
 
 struct session {
 	const struct session_options *options;
+	const struct child *child; /* or NULL */
 	struct target *target;
 	struct capture *capture;
 	struct processes *processes;
@@ -228,6 +229,7 @@ struct session *session_start(const struct session_options *options, struct chil
 	struct session *session = g_new0(struct session, 1);
 
 	session->options = options;
+	session->child = child;
 	if (check_surroundings(child, error) && aim(session, child, error) &&
 	    load(session, error) && check_not_stopped(child, error)) {
 		describe_run(session, capture_start(session->capture));
@@ -254,16 +256,34 @@ void session_destroy(struct session *session)
 	g_free(session);
 }
 
+static void note_end(struct session *session)
+{
+	struct run *run = &session->run;
+	siginfo_t end = session->child ? child_status(session->child) : (siginfo_t){ 0 };
+
+	run->stop_signal = signals_came();
+	if (end.si_pid) {
+		run->command_end = end.si_code == CLD_EXITED ? COMMAND_EXITED : COMMAND_SIGNALLED;
+		run->command_code = end.si_status;
+	}
+	writer_describe(session->writer, run);
+}
+
 bool session_advance(struct session *session, GError **error)
 {
 	struct batch *batch = session->first_batch ? g_steal_pointer(&session->first_batch)
 						   : capture_next(session->capture);
+
+	if (batch->last)
+		note_end(session);
 	bool more = recorder_take(session->recorder, batch,
 				  batch->drained_ns >= session->period_end_ns, error) &&
 		    !batch->last;
 
-	if (more && recorder_is_full(session->recorder))
+	if (more && recorder_is_full(session->recorder)) {
+		session->run.cut_short = "it reached a limit on a recording's size";
 		capture_stop(session->capture);
+	}
 	batch_destroy(batch);
 	return more;
 }

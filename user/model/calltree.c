@@ -27,15 +27,8 @@ static void set_index(GHashTable *table, int64_t key, uint32_t index)
 
 static void read_frames(struct loader *loader, uint32_t host)
 {
-	GStringChunk *texts = loader->job->texts;
-
-	rows_each(row, loader->job->readers[host],
-		  "SELECT id, kind, line, name, module, source FROM frames", 0, 0) {
-		int64_t kind = row_amount(&row, 1);
-		struct frame frame = { kind < FRAME_KIND_COUNT ? kind : FRAME_NATIVE,
-				       (int)(row_amount(&row, 2) & INT_MAX),
-				       row_text(&row, 3, texts), row_text(&row, 4, texts),
-				       .source = row_text(&row, 5, texts) };
+	rows_each(frame, row, loader->job->readers[host], .texts = loader->job->texts) {
+		struct frame frame = row->frame;
 		char *text = g_strdup_printf("%d %d %p %p %p", frame.kind, frame.line, frame.name,
 					     frame.module, frame.source);
 		uint32_t index =
@@ -46,7 +39,7 @@ static void read_frames(struct loader *loader, uint32_t host)
 			g_array_append_val(loader->tree->frames, frame);
 		}
 		g_hash_table_insert(loader->frames_by_text, text, GUINT_TO_POINTER(index));
-		set_index(loader->frames_by_id, key_pair(host, row_number(&row, 0)), index);
+		set_index(loader->frames_by_id, key_pair(host, row->id), index);
 	}
 }
 
@@ -54,22 +47,21 @@ static void read_stacks(struct loader *loader, uint32_t host)
 {
 	struct calltree *tree = loader->tree;
 
-	rows_each(row, loader->job->readers[host],
-		  "SELECT id, parent, frame FROM stacks ORDER BY id", 0, 0) {
-		uint32_t parent = row_number(&row, 1);
-		struct node node = { calltree_node(tree, host, parent),
-				     index_in(loader->frames_by_id,
-					      key_pair(host, row_number(&row, 2))) };
+	rows_each(stack, row, loader->job->readers[host]) {
+		struct node node = { .parent = calltree_node(tree, host, row->parent),
+				     .frame = index_in(loader->frames_by_id,
+						       key_pair(host, row->frame)) };
 		uint32_t index = index_in(loader->children, key_pair(node.parent, node.frame));
 
-		if (!node.frame || (parent && !node.parent))
-			reader_reject(row.reader, "a stack refers to one that is missing");
+		if (!node.frame || (row->parent && !node.parent))
+			reader_reject(loader->job->readers[host],
+				      "a stack refers to one that is missing");
 		if (!index) {
 			index = tree->nodes->len;
 			g_array_append_val(tree->nodes, node);
 			set_index(loader->children, key_pair(node.parent, node.frame), index);
 		}
-		set_index(tree->nodes_by_stack, key_pair(host, row_number(&row, 0)), index);
+		set_index(tree->nodes_by_stack, key_pair(host, row->id), index);
 	}
 }
 

@@ -203,16 +203,16 @@ static void take_step(void *context, size_t index, struct share *shares, size_t 
 	}
 }
 
-/* The row begins with a thread, a step's number or -1, and two times. */
-static void report_marked(const struct scan *scan, const struct rows *row, struct episode episode)
+/* `step` is the number that the program gave, or NO_STEP. */
+static void report_marked(const struct scan *scan, uint32_t thread, int64_t step,
+			  struct episode episode)
 {
-	int64_t given = row->reader->windowed ? NO_STEP : row_number(row, 1);
+	struct reader *reader = scan->job->readers[episode.host];
+	int64_t given = reader->windowed ? NO_STEP : step;
 
-	episode.thread = job_thread(scan->job, episode.host, row_number(row, 0));
-	episode.begin_ns = row_number(row, 2);
-	episode.end_ns = row_number(row, 3);
+	episode.thread = job_thread(scan->job, episode.host, thread);
 	if (!episode.thread) {
-		reader_reject(row->reader, "the thread of a fragment or a reading is missing");
+		reader_reject(reader, "the thread of a fragment or a reading is missing");
 		return;
 	}
 	int64_t index = given == NO_STEP ? index_at(&scan->hosts[episode.host], episode.begin_ns)
@@ -229,26 +229,35 @@ static void report_marked(const struct scan *scan, const struct rows *row, struc
 
 static void take_marks(const struct scan *scan, uint32_t host)
 {
-	static const char fragments[] =
-		"SELECT thread, ifnull(step, -1), begin_ns, end_ns, name, stage, microbatch "
-		"FROM fragments ORDER BY id";
-	static const char readings[] =
-		"SELECT thread, ifnull(step, -1), time_ns, time_ns, name, label, value "
-		"FROM readings JOIN gauges ON gauges.id = gauge ORDER BY time_ns";
-	GStringChunk *texts = scan->job->texts;
+	struct reader *reader = scan->job->readers[host];
+	g_autoptr(GHashTable) gauges = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
-	rows_each(row, scan->job->readers[host], fragments, 0, 0)
-		report_marked(
-			scan, &row,
-			(struct episode){ EPISODE_FRAGMENT, host, .name = row_text(&row, 4, texts),
-					  .stage = sqlite3_column_int(row.statement, 5),
-					  .microbatch = sqlite3_column_int(row.statement, 6) });
-	rows_each(row, scan->job->readers[host], readings, 0, 0)
-		report_marked(scan, &row,
-			      (struct episode){ EPISODE_READING, host,
-						.name = row_text(&row, 4, texts),
-						.label = row_text(&row, 5, texts),
-						.value = sqlite3_column_int64(row.statement, 6) });
+	rows_each(fragment, row, reader, .texts = scan->job->texts)
+		report_marked(scan, row->thread, row->step,
+			      (struct episode){ .kind = EPISODE_FRAGMENT,
+						.host = host,
+						.name = row->name,
+						.begin_ns = row->begin_ns,
+						.end_ns = row->end_ns,
+						.stage = row->stage,
+						.microbatch = row->microbatch });
+	rows_each(gauge, row, reader, .texts = scan->job->texts)
+		g_hash_table_insert(gauges, GUINT_TO_POINTER(row->id),
+				    g_memdup2(row, sizeof(*row)));
+	rows_each(reading, row, reader) {
+		const struct gauge_row *gauge =
+			g_hash_table_lookup(gauges, GUINT_TO_POINTER(row->gauge));
+
+		if (gauge)
+			report_marked(scan, row->thread, row->step,
+				      (struct episode){ .kind = EPISODE_READING,
+							.host = host,
+							.name = gauge->name,
+							.label = gauge->label,
+							.begin_ns = row->time_ns,
+							.end_ns = row->time_ns,
+							.value = row->value });
+	}
 }
 
 void episodes_scan(struct job *job, const struct selection *selection, visit_episode *visit,

@@ -7,29 +7,22 @@
 
 static void read_host(struct job *job, uint32_t host)
 {
-	rows_each(row, job->readers[host],
-		  "SELECT id, pid, tid, name, start_ns, end_ns FROM threads ORDER BY id", 0, 0) {
-		uint32_t id = row_number(&row, 0);
+	rows_each(thread, row, job->readers[host], .texts = job->texts) {
 		struct job_thread *thread =
-			keyed_get(job->threads_by_key, key_pair(host, id), sizeof(*thread));
+			keyed_get(job->threads_by_key, key_pair(host, row->id), sizeof(*thread));
 
 		thread->index = job->threads->len;
 		thread->host = host;
-		thread->row = (struct thread_row){ id,
-						   row_number(&row, 1),
-						   row_number(&row, 2),
-						   row_text(&row, 3, job->texts),
-						   row_number(&row, 4),
-						   row_number(&row, 5) };
+		thread->row = *row;
 		g_ptr_array_add(job->threads, thread);
 	}
-	rows_each(row, job->readers[host], "SELECT id, pid, tid, name FROM culprits", 0, 0) {
+	rows_each(task, row, job->readers[host], .texts = job->texts) {
 		struct job_task *task =
-			keyed_get(job->tasks, key_pair(host, row_number(&row, 0)), sizeof(*task));
+			keyed_get(job->tasks, key_pair(host, row->id), sizeof(*task));
 
-		task->pid = row_number(&row, 1);
-		task->tid = row_number(&row, 2);
-		task->name = row_text(&row, 3, job->texts);
+		task->pid = row->pid;
+		task->tid = row->tid;
+		task->name = row->name;
 	}
 }
 
@@ -97,7 +90,7 @@ const struct job_task *job_task(const struct job *job, uint32_t host, uint32_t i
 bool job_has_samples(const struct job *job)
 {
 	for (uint32_t host = 0; host < job->hosts; host++)
-		rows_each(row, job->readers[host], "SELECT 1 FROM samples LIMIT 1", 0, 0)
+		rows_each(sample, row, job->readers[host])
 			return true;
 	return false;
 }

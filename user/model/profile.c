@@ -3,13 +3,11 @@
 #include "base/text.h"
 #include "model/timeline.h"
 
-#define FRAGMENT_QUERY "SELECT name, stage FROM fragments WHERE id = ?1"
-
 struct builder {
 	struct profile *profile;
 	unsigned splits;
-	GHashTable *rows;	/* a set of struct profile_row */
-	struct rows *fragments; /* for each host, the query for one by its id */
+	GHashTable *rows;	 /* a set of struct profile_row */
+	struct rows **fragments; /* for each host */
 };
 
 static guint hash_row(const void *pointer)
@@ -46,14 +44,16 @@ static gboolean rows_are_equal(const void *a, const void *b)
 
 static const char *fragment_frame(struct builder *builder, const struct sample *sample)
 {
-	struct rows *row = &builder->fragments[sample->thread->host];
+	struct rows *rows = builder->fragments[sample->thread->host];
 	GStringChunk *texts = builder->profile->job->texts;
 
-	rows_restart(row, sample->row.fragment, 0);
-	if (!sample->row.fragment || !rows_next(row))
+	rows_seek(rows, sample->row.fragment, sample->row.fragment + 1);
+	const struct fragment_row *row =
+		sample->row.fragment > 0 ? rows_next(fragment, rows) : NULL;
+
+	if (!row)
 		return "[fragment:none]";
-	g_autofree char *frame = g_strdup_printf("[fragment:%s:%d]", row_text(row, 0, texts),
-						 sqlite3_column_int(row->statement, 1));
+	g_autofree char *frame = g_strdup_printf("[fragment:%s:%d]", row->name, row->stage);
 
 	return g_string_chunk_insert_const(texts, frame);
 }
@@ -87,15 +87,17 @@ struct profile *profile_create(struct job *job, const struct selection *selectio
 {
 	struct profile *profile = g_new(struct profile, 1);
 	g_autoptr(GHashTable) rows = g_hash_table_new_full(hash_row, rows_are_equal, g_free, NULL);
-	g_autofree struct rows *fragments = g_new(struct rows, job->hosts);
+	g_autofree struct rows **fragments = g_new(struct rows *, job->hosts);
 
 	*profile = (struct profile){ job, job_calltree(job), .rows = array_of(struct profile_row) };
 	for (uint32_t host = 0; host < job->hosts; host++)
-		fragments[host] = rows_query(job->readers[host], FRAGMENT_QUERY, 0, 0);
-	samples_scan(job, selection, INT64_MAX, add_sample,
-		     &(struct builder){ profile, splits, rows, fragments });
+		fragments[host] =
+			rows_open(job->readers[host], TABLE_fragment, &(struct rows_options){ 0 });
+	(splits & (BY_STEP | BY_FRAGMENT | BY_TIME) ? samples_scan : sums_scan)(
+		job, selection, INT64_MAX, add_sample,
+		&(struct builder){ profile, splits, rows, fragments });
 	for (uint32_t host = 0; host < job->hosts; host++)
-		rows_end(&fragments[host]);
+		rows_close(fragments[host]);
 	table_each(struct profile_row, row, rows)
 		g_array_append_vals(profile->rows, row, 1);
 	g_array_sort(profile->rows, compare_rows);

@@ -53,6 +53,12 @@ void selection_clear(struct selection *selection)
 	g_clear_pointer(&selection->steps, g_array_unref);
 }
 
+static bool is_place_selected(const struct selection *selection, const struct sample *sample)
+{
+	return ranges_hold(selection->tids, sample->thread->row.tid) &&
+	       ranges_hold(selection->cpus, sample->row.cpu);
+}
+
 static bool is_selected(const struct selection *selection, const struct timeline *timeline,
 			const struct sample *sample)
 {
@@ -63,8 +69,7 @@ static bool is_selected(const struct selection *selection, const struct timeline
 	if (sample->row.time_ns < selection->from_ns ||
 	    sample->row.time_ns >= selection_until_ns(selection))
 		return false;
-	return ranges_hold(selection->tids, sample->thread->row.tid) &&
-	       ranges_hold(selection->cpus, sample->row.cpu) &&
+	return is_place_selected(selection, sample) &&
 	       ranges_hold(selection->steps, sample->row.step);
 }
 
@@ -82,34 +87,203 @@ static bool look_up(struct job *job, uint32_t host, struct sample *sample)
 	return sample->thread && sample->node != ROOT_NODE;
 }
 
-double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
-		    visit_sample *visit, void *context)
+/* Through one host's samples. */
+struct pass {
+	struct job *job;
+	uint32_t host;
+	const struct selection *selection;
+	int64_t stop_ns;
+	visit_sample *visit;
+	void *context;
+	struct rows *samples, *sums;
+	size_t visits;
+	int64_t reached_ns; /* all before it have been visited */
+};
+
+static bool is_out_of_time(struct pass *pass)
 {
-	const struct timeline *timeline = job_timeline(job);
-	size_t count = 0;
+	return ++pass->visits % SAMPLES_PER_CLOCK_READING == 0 && now_ns() >= pass->stop_ns;
+}
 
+static bool look_up_or_reject(const struct pass *pass, struct sample *sample)
+{
+	if (look_up(pass->job, pass->host, sample))
+		return true;
+	reader_reject(pass->job->readers[pass->host], "a sample's thread or stack is missing");
+	return false;
+}
+
+/* False if the time is up. */
+static bool visit_samples(struct pass *pass, int64_t until_ns)
+{
+	const struct reader *reader = pass->job->readers[pass->host];
+
+	if (pass->reached_ns >= until_ns)
+		return true;
+	rows_seek(pass->samples, pass->reached_ns, until_ns);
+	for (const struct sample_row *row; (row = rows_next(sample, pass->samples));) {
+		struct sample sample = { .row = *row, .count = 1 };
+
+		pass->reached_ns = row->time_ns;
+		if (is_out_of_time(pass))
+			return false;
+		sample.row.step = reader_step(reader, row->time_ns, row->step);
+		if (!look_up_or_reject(pass, &sample))
+			break;
+		sample.selected = is_selected(pass->selection, pass->job->timeline, &sample);
+		pass->visit(pass->context, &sample);
+	}
+	pass->reached_ns = until_ns;
+	return true;
+}
+
+/* How much of a stretch passes the filters of time and of steps. */
+enum passing {
+	PASSING_NONE,
+	PASSING_SOME,
+	PASSING_ALL,
+};
+
+static bool ranges_meet(const GArray *ranges, int64_t first, int64_t last)
+{
+	array_each(struct range, range, ranges)
+		if (range->first <= last && range->last >= first)
+			return true;
+	return false;
+}
+
+static enum passing passing_of(const struct pass *pass, const struct stretch_row *stretch)
+{
+	const struct selection *selection = pass->selection;
+	const struct reader *reader = pass->job->readers[pass->host];
+	int64_t until_ns = selection_until_ns(selection);
+
+	if (stretch->until_ns <= selection->from_ns || stretch->from_ns >= until_ns)
+		return PASSING_NONE;
+	/* Only the first host's own numbers are those that the filter means. */
+	if (selection->steps && !pass->host &&
+	    !ranges_meet(selection->steps,
+			 reader_step(reader, stretch->from_ns, stretch->first_step),
+			 reader_step(reader, stretch->until_ns, stretch->last_step)))
+		return PASSING_NONE;
+	return selection->steps || selection->slow_steps || stretch->from_ns < selection->from_ns ||
+			       stretch->until_ns > until_ns
+		       ? PASSING_SOME
+		       : PASSING_ALL;
+}
+
+static bool visit_stretch(struct pass *pass, const struct stretch_row *stretch, bool passes)
+{
+	rows_seek(pass->sums, stretch->until_ns, stretch->until_ns + 1);
+	for (const struct sum_row *row; (row = rows_next(sum, pass->sums));) {
+		struct sample sum = { .row = { .step = NO_STEP,
+					       .thread = row->thread,
+					       .cpu = row->cpu,
+					       .stack = row->stack,
+					       .weight = row->weight,
+					       .state = row->state,
+					       .flags = row->flags },
+				      .count = row->samples };
+
+		if (is_out_of_time(pass))
+			return false;
+		if (!look_up_or_reject(pass, &sum))
+			break;
+		sum.selected = passes && is_place_selected(pass->selection, &sum);
+		pass->visit(pass->context, &sum);
+	}
+	pass->reached_ns = stretch->until_ns;
+	return true;
+}
+
+static bool visit_sums(struct pass *pass)
+{
+	rows_each(stretch, stretch, pass->job->readers[pass->host]) {
+		enum passing passing = passing_of(pass, stretch);
+
+		if (passing == PASSING_SOME || stretch->from_ns < pass->reached_ns ||
+		    stretch->until_ns <= stretch->from_ns)
+			continue;
+		if (!visit_samples(pass, stretch->from_ns) ||
+		    !visit_stretch(pass, stretch, passing == PASSING_ALL))
+			return false;
+	}
+	return true;
+}
+
+static double scan(struct pass pass, bool by_sums)
+{
+	struct job *job = pass.job;
+
+	job_timeline(job);
 	job_calltree(job);
-	for (uint32_t host = 0; host < job->hosts; host++) {
-		const struct run *run = job_run(job, host);
+	for (; pass.host < job->hosts; pass.host++) {
+		struct reader *reader = job->readers[pass.host];
+		const struct run *run = &reader->run;
+		const struct rows_options all = { 0 };
+		g_autoptr(rows_t) samples = rows_open(reader, TABLE_sample, &all);
+		g_autoptr(rows_t) sums = rows_open(reader, TABLE_sum, &all);
 
-		rows_each(row, job->readers[host], SAMPLES_QUERY, 0, INT64_MAX) {
-			struct sample sample = { .row = row_sample(&row) };
+		pass.samples = samples;
+		pass.sums = sums;
+		pass.reached_ns = 0;
+		if ((by_sums && run->summed && !visit_sums(&pass)) ||
+		    !visit_samples(&pass, INT64_MAX)) {
+			double share = ratio((double)(pass.reached_ns - run->start_ns),
+					     (double)(run->end_ns - run->start_ns));
 
-			if (++count % SAMPLES_PER_CLOCK_READING == 0 && now_ns() >= stop_ns) {
-				double share = ratio((double)(sample.row.time_ns - run->start_ns),
-						     (double)(run->end_ns - run->start_ns));
-
-				return (host + CLAMP(share, 0, 0.999)) / job->hosts;
-			}
-			if (!look_up(job, host, &sample)) {
-				reader_reject(row.reader, "a sample's thread or stack is missing");
-				break;
-			}
-			sample.selected = is_selected(selection, timeline, &sample);
-			visit(context, &sample);
+			return (pass.host + CLAMP(share, 0, 0.999)) / job->hosts;
 		}
 	}
 	return 1;
+}
+
+double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		    visit_sample *visit, void *context)
+{
+	return scan((struct pass){ .job = job,
+				   .selection = selection,
+				   .stop_ns = stop_ns,
+				   .visit = visit,
+				   .context = context },
+		    false);
+}
+
+double sums_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		 visit_sample *visit, void *context)
+{
+	return scan((struct pass){ .job = job,
+				   .selection = selection,
+				   .stop_ns = stop_ns,
+				   .visit = visit,
+				   .context = context },
+		    true);
+}
+
+bool sums_count_steps(struct job *job, const struct selection *selection, int64_t *counts)
+{
+	const struct timeline *timeline = job_timeline(job);
+
+	if (selection->tids || selection->cpus || selection->from_ns || selection->until_ns)
+		return false;
+	for (uint32_t host = 0; host < job->hosts; host++)
+		if (!job_run(job, host)->summed)
+			return false;
+	for (uint32_t host = 0; host < job->hosts; host++) {
+		bool windowed = job->readers[host]->windowed;
+
+		rows_each(step_sum, row, job->readers[host], .from = windowed,
+			  .until = windowed + 1) {
+			int64_t index = timeline_index(timeline, host, row->step);
+			const struct step *step =
+				index == NO_STEP ? NULL : timeline_step(timeline, index);
+
+			if (step && ranges_hold(selection->steps, step->number) &&
+			    (!selection->slow_steps || step_is_slow(timeline, step)))
+				counts[index] += row->samples;
+		}
+	}
+	return true;
 }
 
 struct search {
@@ -130,7 +304,7 @@ bool selection_is_empty(struct job *job, const struct selection *selection)
 
 	if (!selection_has_filters(selection))
 		return false;
-	samples_scan(job, selection, INT64_MAX, note_if_shown, &search);
+	sums_scan(job, selection, INT64_MAX, note_if_shown, &search);
 	return !search.found;
 }
 

@@ -49,6 +49,7 @@ struct sample {
 	uint32_t core;
 	uint32_t node;
 	int64_t step_index; /* in the timeline, or NO_STEP */
+	int64_t count;	    /* 1, unless it is a sum */
 	bool selected;
 };
 
@@ -60,6 +61,19 @@ typedef void visit_sample(void *context, const struct sample *sample);
  */
 double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
 		    visit_sample *visit, void *context);
+
+/*
+ * The same, but where the recording and the filters allow it, many samples come as one sum. That
+ * has a count and the weight of them all, and no time, round, step or fragment.
+ */
+double sums_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		 visit_sample *visit, void *context);
+
+/*
+ * Adds each step's selected samples on the CPU to `counts`, by its index in the timeline. False,
+ * and nothing is added, if only samples_scan() can tell.
+ */
+bool sums_count_steps(struct job *job, const struct selection *selection, int64_t *counts);
 
 /* Without --wall, samples off the CPU serve only to explain a blocked straggler. */
 static inline bool sample_is_shown(const struct job *job, const struct sample *sample)

@@ -5,7 +5,6 @@
 
 #include "base/quantile.h"
 #include "model/join.h"
-#include "recording/schema.h"
 
 /* A slow step takes half as long again as its site's median, and lies well outside the spread. */
 #define SLOW_FACTOR 1.5
@@ -22,9 +21,9 @@
 
 static bool is_length_borne_out(struct reader *reader)
 {
-	rows_each(row, reader, "SELECT 1 FROM counts WHERE time_ns = ?1 LIMIT 1",
-		  reader->run.end_ns, 0)
-		return reader->run.window_ns >= NS_PER_MS;
+	rows_each(count, row, reader)
+		if (row->time_ns == reader->run.end_ns)
+			return reader->run.window_ns >= NS_PER_MS;
 	return false;
 }
 
@@ -57,32 +56,31 @@ static void read_steps(struct timeline *timeline, struct job *job, uint32_t host
 {
 	g_autoptr(GHashTable) site_indexes = g_hash_table_new(NULL, NULL);
 
-	rows_each(row, job->readers[host], "SELECT id, source, name, place, team, named FROM sites",
-		  0, 0) {
-		int source = row_choice(&row, 1, step_source_names, SOURCE_COUNT);
-		struct site site = { .row = { MAX(source, SOURCE_OPENMP),
-					      row_text(&row, 2, job->texts), row_number(&row, 3),
-					      row_number(&row, 4), row_number(&row, 5) } };
+	rows_each(site, row, job->readers[host], .texts = job->texts) {
+		struct site site = { .row = *row };
 
+		site.row.source = MAX(row->source, SOURCE_OPENMP);
 		g_array_append_val(timeline->sites, site);
-		g_hash_table_insert(site_indexes, GUINT_TO_POINTER(row_number(&row, 0)),
+		g_hash_table_insert(site_indexes, GUINT_TO_POINTER(row->id),
 				    GUINT_TO_POINTER(timeline->sites->len));
 		timeline->named |= site.row.named;
 	}
-	rows_each(row, job->readers[host],
-		  "SELECT id, number, start_ns, end_ns - start_ns, serial_ns, site FROM steps "
-		  "ORDER BY id",
-		  0, 0) {
+	rows_each(step, row, job->readers[host]) {
 		uint32_t site = GPOINTER_TO_UINT(
-			g_hash_table_lookup(site_indexes, GUINT_TO_POINTER(row_number(&row, 5))));
-		struct step step = { row_number(&row, 0),  row_number(&row, 1),
-				     row_number(&row, 2),  row_span_ns(&row, 3),
-				     row_span_ns(&row, 4), site - 1 };
+			g_hash_table_lookup(site_indexes, GUINT_TO_POINTER(row->site)));
+		struct step step = { .id = row->id,
+				     .number = row->number,
+				     .start_ns = row->start_ns,
+				     .duration_ns =
+					     CLAMP(row->end_ns - row->start_ns, 0, MAX_SPAN_NS),
+				     .serial_ns = row->serial_ns,
+				     .site = site - 1 };
 
 		if (site)
 			g_array_append_val(timeline->steps, step);
 		else
-			reader_reject(row.reader, "a step refers to a site that is missing");
+			reader_reject(job->readers[host],
+				      "a step refers to a site that is missing");
 	}
 }
 
@@ -182,13 +180,11 @@ int64_t timeline_index(const struct timeline *timeline, uint32_t host, int64_t n
 	       1;
 }
 
-static void add_share(const struct job *job, uint32_t host, const struct rows *row, GArray *shares)
+static void add_share(const struct job *job, uint32_t host, const struct share_row *row,
+		      GArray *shares)
 {
-	struct share share = { .row = { row_number(row, 1), row_amount(row, 2), row_number(row, 3),
-					row_span_ns(row, 4), .holder = row_number(row, 5),
-					.interrupt = row_number(row, 6) } };
+	struct share share = { .row = *row };
 
-	row_parts(row, 7, share.row.part_ns);
 	share.thread = job_thread(job, host, share.row.thread);
 	share.core = core_of(host, share.row.cpu);
 	share.work_ns = sum_of_parts(share.row.part_ns);
@@ -196,44 +192,49 @@ static void add_share(const struct job *job, uint32_t host, const struct rows *r
 		g_array_append_val(shares, share);
 }
 
+/* One host's shares, of its steps or its windows. */
+struct share_cursor {
+	struct rows *rows;
+	bool windowed;
+	const struct share_row *row;
+};
+
+static void advance(struct share_cursor *at)
+{
+	at->row = at->windowed ? rows_next(window, at->rows) : rows_next(share, at->rows);
+}
+
 void timeline_scan(const struct job *job, struct reader **readers, size_t first, size_t end,
 		   visit_step *visit, void *context)
 {
-	static const char of_steps[] =
-		"SELECT step, thread, cpu, arrive_ns, wait_ns, holder, interrupt, " PART_COLUMNS
-		" FROM shares WHERE step >= ?1 ORDER BY step, thread";
-	static const char of_windows[] =
-		"SELECT number, thread, cpu, 0, 0, holder, 0, " PART_COLUMNS
-		" FROM windows WHERE number >= ?1 ORDER BY number, thread";
 	/* With room for one, a step without shares still gives its visitor a pointer. */
 	g_autoptr(GArray) shares = g_array_sized_new(false, true, sizeof(struct share), 1);
-	g_autofree struct cursor {
-		struct rows rows;
-		bool more;
-	} *cursors = g_new(struct cursor, job->hosts);
+	g_autofree struct share_cursor *cursors = g_new(struct share_cursor, job->hosts);
 
 	if (first >= end)
 		return;
 	for (uint32_t host = 0; host < job->hosts; host++) {
-		cursors[host].rows = rows_query(
-			readers[host], readers[host]->windowed ? of_windows : of_steps,
-			timeline_step(timeline_of_host(job->timeline, host), first)->id, 0);
-		cursors[host].more = rows_next(&cursors[host].rows);
+		struct share_cursor *at = &cursors[host];
+		int64_t id = timeline_step(timeline_of_host(job->timeline, host), first)->id;
+
+		at->windowed = readers[host]->windowed;
+		at->rows = rows_open(readers[host], at->windowed ? TABLE_window : TABLE_share,
+				     &(struct rows_options){ .from = id });
+		advance(at);
 	}
 	for (size_t index = first; index < end; index++) {
 		g_array_set_size(shares, 0);
 		for (uint32_t host = 0; host < job->hosts; host++) {
 			int64_t id =
 				timeline_step(timeline_of_host(job->timeline, host), index)->id;
-			struct cursor *at = &cursors[host];
+			struct share_cursor *at = &cursors[host];
 
-			for (; at->more && row_number(&at->rows, 0) <= id;
-			     at->more = rows_next(&at->rows))
-				if (row_number(&at->rows, 0) == id)
-					add_share(job, host, &at->rows, shares);
+			for (; at->row && at->row->step <= id; advance(at))
+				if (at->row->step == id)
+					add_share(job, host, at->row, shares);
 		}
 		visit(context, index, (struct share *)(void *)shares->data, shares->len);
 	}
 	for (uint32_t host = 0; host < job->hosts; host++)
-		rows_end(&cursors[host].rows);
+		rows_close(cursors[host].rows);
 }

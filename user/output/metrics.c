@@ -105,13 +105,12 @@ static void put_lateness(struct metric metric, const char *rank, const struct st
 
 static void put_parts(struct metric metric, const char *rank, const struct straggler *who)
 {
-	struct named_parts parts = parts_by_name(&who->parts);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(parts.at); i++)
-		put(metric,
-		    LABELS("rank", rank, "host", who->place.host, "cpu", digits(who->place.cpu).s,
-			   "cause", parts.at[i].name),
-		    seconds(parts.at[i].ns));
+	for (enum part part = 0; part < PART_COUNT; part++)
+		if (part_is_shown(part))
+			put(metric,
+			    LABELS("rank", rank, "host", who->place.host, "cpu",
+				   digits(who->place.cpu).s, "cause", part_table[part].name),
+			    seconds(who->parts.ns[part]));
 }
 
 static void put_cpu(struct metric metric, const char *rank, const struct straggler *who)

@@ -46,13 +46,13 @@ static const char *host_cell(const struct page *page, const char *host)
 
 static void print_parts(const struct page *page, const struct straggler *straggler)
 {
-	struct named_parts parts = parts_by_name(&straggler->parts);
+	const int64_t *part_ns = straggler->parts.ns;
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(parts.at); i++)
-		if (llabs(parts.at[i].ns) > straggler->late_ns / 100)
+	for (int part = 0; part < PART_COUNT; part++)
+		if (part_is_shown(part) && llabs(part_ns[part]) > straggler->late_ns / 100)
 			g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
-					       parts.at[i].name, TIME(parts.at[i].ns));
+					       part_table[part].name, TIME(part_ns[part]));
 	if (straggler->functions->len)
 		g_string_append_printf(text, "; code from %" PRId64 " samples", straggler->samples);
 	if (straggler->site)

@@ -34,20 +34,15 @@ static json_t *args_of(const struct episode *episode)
 
 static json_t *share_args(const struct trace *trace, const struct episode *episode)
 {
-	static const char *const parts[PART_COUNT] = {
-		[PART_RUNNING] = "running_ns",	     [PART_PREEMPTED] = "preempted_ns",
-		[PART_THROTTLED] = "throttled_ns",   [PART_BLOCKED] = "blocked_ns",
-		[PART_INTERRUPTS] = "interrupts_ns", [PART_STEAL] = "steal_ns",
-		[PART_WAKING] = "waking_ns",
-	};
 	const struct share_row *share = episode->share;
-	const struct job_task *preempted_by = job_task(trace->job, episode->host, share->holder);
+	const struct job_task *preempted_by =
+		job_task(trace->job, episode->host, share->preempted_by);
 	json_t *args = args_of(episode);
 
 	set_number(args, "cpu", share->cpu);
 	for (int part = 0; part < PART_COUNT; part++)
 		if (share->part_ns[part])
-			set_number(args, parts[part], share->part_ns[part]);
+			set_number(args, part_table[part].field, share->part_ns[part]);
 	if (preempted_by)
 		json_object_set_new(args, "preempted_by", json_string(preempted_by->name));
 	return args;

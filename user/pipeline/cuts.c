@@ -9,10 +9,12 @@ struct open_cut {
 	struct cut *cut;
 };
 
-static struct identity *identify(struct cuts *cuts, const struct rows *row, GStringChunk *texts)
+static struct identity *identify(struct cuts *cuts, const struct fragment_row *row,
+				 GStringChunk *texts)
 {
-	struct fragment fragment = { row_text(row, 1, texts), .stage = (int32_t)row_number(row, 2),
-				     .microbatch = (int32_t)row_number(row, 3) };
+	struct fragment fragment = { .name = row->name,
+				     .stage = MAX(row->stage, -1),
+				     .microbatch = MAX(row->microbatch, -1) };
 	g_autofree char *label = fragment_label(fragment.name, fragment.stage, fragment.microbatch);
 	struct identity *identity = g_hash_table_lookup(cuts->identities, label);
 
@@ -26,22 +28,30 @@ static struct identity *identify(struct cuts *cuts, const struct rows *row, GStr
 	return identity;
 }
 
+static int by_time(const void *first, const void *second)
+{
+	const struct piece *a = first, *b = second;
+
+	return a->begin_ns != b->begin_ns ? COMPARE(a->begin_ns, b->begin_ns)
+					  : COMPARE(a->end_ns, b->end_ns);
+}
+
 static GArray *read_pieces(struct cuts *cuts, struct reader *reader, GStringChunk *texts)
 {
 	GArray *pieces = array_of(struct piece);
 
-	rows_each(
-		row, reader,
-		"SELECT * FROM (SELECT ifnull(step, -1), name, stage, microbatch, begin_ns, end_ns"
-		" FROM fragments LIMIT ?1) ORDER BY begin_ns, end_ns",
-		MAX_FRAGMENT_ROWS + 1, 0) {
-		struct piece piece = { identify(cuts, &row, texts), row_number(&row, 0),
-				       row_amount(&row, 4), row_amount(&row, 5) };
+	rows_each(fragment, row, reader, .texts = texts) {
+		struct piece piece = { .identity = identify(cuts, row, texts),
+				       .step = row->step,
+				       .begin_ns = row->begin_ns,
+				       .end_ns = MAX(row->end_ns, row->begin_ns) };
 
-		piece.end_ns = MAX(piece.end_ns, piece.begin_ns);
 		piece.identity->numbered |= piece.step != NO_STEP;
 		g_array_append_val(pieces, piece);
+		if (pieces->len > MAX_FRAGMENT_ROWS)
+			break;
 	}
+	g_array_sort(pieces, by_time);
 	cuts->truncated = pieces->len > MAX_FRAGMENT_ROWS;
 	return pieces;
 }

@@ -5,52 +5,30 @@
 
 #include "base/outfile.h"
 #include "base/text.h"
-#include "recording/rows.h"
 #include "recording/schema.h"
 
 /* A longer name says nothing more, and a hostile file could make one of any length. */
 #define MAX_NAME_BYTES 4096
 
-#define SEVEN "?, ?, ?, ?, ?, ?, ?"
-#define ADD(column) column " = " column " + excluded." column ", "
-
 /* clang-format off */
 static const char *const statements[STATEMENT_COUNT] = {
-	[PUT_RUN] = "INSERT INTO run(" RUN_COLUMNS ") VALUES (" SEVEN ", " SEVEN ", ?, ?, ?, ?)",
-	[PUT_END] = "UPDATE run SET end_ns = ?, finished = ?",
-	[PUT_COUNT] = "INSERT INTO counts(name, time_ns, value) VALUES (?, ?, ?)",
-	[PUT_CPU_TIME] = "INSERT INTO cpu_times VALUES (?, ?, " SEVEN ")",
-	[PUT_THREAD] = "INSERT INTO threads(name, id, pid, tid, start_ns, end_ns)"
-		       " VALUES (?1, ?2, ?3, ?4, ?5, nullif(?6, 0)) ON CONFLICT DO UPDATE"
-		       " SET name = ?1, pid = ?3, tid = ?4, start_ns = ?5, end_ns = nullif(?6, 0)",
-	[PUT_FRAME] = "INSERT INTO frames(name, module, source, kind, line)"
-		      " VALUES (?, ?, ?, ?, nullif(?, 0))",
-	[PUT_STACK] = "INSERT INTO stacks(parent, frame) VALUES (nullif(?, 0), ?)",
-	[PUT_SAMPLE] = "REPLACE INTO samples VALUES (" SEVEN ", ?, ?, ?, nullif(?, -1), NULL)",
-	[PUT_CULPRIT] = "INSERT INTO culprits(name, pid, tid) VALUES (?, ?, ?)",
-	[PUT_SITE] = "INSERT INTO sites(source, name, place, team, named) VALUES (?, ?, ?, ?, ?)",
-	[PUT_STEP] = "INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)",
-	[PUT_SHARE] = "REPLACE INTO shares VALUES (?, ?, ?, ?, ?, " SEVEN ", ?, ?)",
+	[SET_END] = "UPDATE run SET end_ns = ?, finished = ?",
 	/* A team's step takes its own threads' samples, and those that no other has claimed. */
-	[PUT_LABELS] = "UPDATE samples SET step = ?1 WHERE time_ns >= ?2 AND time_ns < ?3 AND"
+	[SET_LABELS] = "UPDATE samples SET step = move_sample(step, ?1, state)"
+		       " WHERE time_ns >= ?2 AND time_ns < ?3 AND"
 		       " (step IS NULL OR EXISTS (SELECT 1 FROM shares"
 		       " WHERE shares.step = ?4 AND shares.thread = samples.thread))",
-	[PUT_WINDOW] = "INSERT INTO windows VALUES (?, ?, ?, " SEVEN ", ?) ON CONFLICT DO UPDATE SET "
-		       ADD("running_ns") ADD("preempted_ns") ADD("throttled_ns") ADD("blocked_ns")
-		       ADD("interrupts_ns") ADD("steal_ns") ADD("waking_ns")
-		       "holder = iif(excluded.preempted_ns > preempted_ns, excluded.holder, holder)",
-	[PUT_FRAGMENT] = "INSERT INTO fragments(name, step, stage, microbatch, thread, begin_ns, end_ns)"
-			 " VALUES (?, nullif(?, -1), ?, ?, ?, ?, ?)",
-	[PUT_INPUT] = "INSERT INTO inputs VALUES (" SEVEN ")",
-	[PUT_FRAGMENT_LABELS] = "UPDATE samples SET fragment = ? WHERE thread = ? AND"
+	[SET_FRAGMENT_LABELS] = "UPDATE samples SET fragment = ? WHERE thread = ? AND"
 				" time_ns >= ? AND time_ns < ?",
-	[PUT_GAUGE] = "INSERT INTO gauges(name, label) VALUES (?, ?)",
-	[PUT_READING] = "REPLACE INTO readings VALUES (?, ?, ?, ?, nullif(?, -1))",
 	/* As for samples, but a thread that names its steps has labelled its own readings. */
-	[PUT_READING_LABELS] = "UPDATE readings SET step = ?1 WHERE time_ns >= ?2 AND time_ns < ?3 AND"
+	[SET_READING_LABELS] = "UPDATE readings SET step = ?1 WHERE time_ns >= ?2 AND time_ns < ?3 AND"
 			       " (step IS NULL OR NOT (SELECT named FROM sites WHERE id = ?5) AND"
 			       " EXISTS (SELECT 1 FROM shares"
 			       " WHERE shares.step = ?4 AND shares.thread = readings.thread))",
+	[SET_STRETCH_STEPS] = "UPDATE stretches SET first_step = min(first_step, ?1),"
+			      " last_step = max(last_step, ?1) WHERE until_ns > ?2 AND from_ns < ?3",
+	[GET_STRETCH] = "SELECT iif(from_ns <= ?1, until_ns, 0) FROM stretches WHERE until_ns > ?1"
+			" ORDER BY until_ns LIMIT 1",
 	[GET_STACK] = "WITH RECURSIVE path(id) AS (SELECT ?1 UNION SELECT parent FROM stacks"
 		      " JOIN path USING (id)) SELECT kind, line, name, module, source FROM path"
 		      " JOIN stacks USING (id) JOIN frames ON frames.id = frame ORDER BY path.id",
@@ -59,21 +37,23 @@ static const char *const statements[STATEMENT_COUNT] = {
 
 static bool check(struct database *database, int result)
 {
-	if (result != SQLITE_OK && result != SQLITE_DONE && !database->error)
+	if (result != SQLITE_OK && result != SQLITE_DONE && result != SQLITE_ROW &&
+	    !database->error)
 		fail(&database->error,
 		     "cannot write %s: %s; free some space, or name another place", database->path,
 		     sqlite3_errmsg(database->connection));
 	return !database->error;
 }
 
-static void prepare(struct database *database, enum statement which)
+static void prepare(struct database *database, const char *sql, sqlite3_stmt **statement)
 {
-	check(database, sqlite3_prepare_v2(database->connection, statements[which], -1,
-					   &database->statements[which], NULL));
+	check(database, sqlite3_prepare_v2(database->connection, sql, -1, statement, NULL));
 }
 
 static void disconnect(struct database *database)
 {
+	for (int i = 0; i < TABLE_COUNT; i++)
+		g_clear_pointer(&database->insertions[i], sqlite3_finalize);
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		g_clear_pointer(&database->statements[i], sqlite3_finalize);
 	g_clear_pointer(&database->connection, sqlite3_close);
@@ -111,10 +91,11 @@ static char *resolve_folder(const char *path)
 
 void database_create(struct database *database, const char *path)
 {
+	g_autofree char *creation = schema_creation();
+
 	*database = (struct database){ .path = resolve_folder(path) };
-	if (check(database, sqlite3_open(":memory:", &database->connection)) &&
-	    database_execute(database, recording_schema))
-		prepare(database, PUT_RUN);
+	if (check(database, sqlite3_open(":memory:", &database->connection)))
+		database_execute(database, creation);
 }
 
 void database_move_to_file(struct database *database)
@@ -128,13 +109,12 @@ void database_move_to_file(struct database *database)
 	 * With a write-ahead log, readers can follow a live run, and a killed one leaves nothing to
 	 * roll back. A checkpoint at each commit keeps the main file complete even without the log.
 	 */
-	if (!check(database, sqlite3_open_v2(database->path, &database->connection, flags, NULL)) ||
-	    !database_execute(database,
-			      "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
-			      "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1; BEGIN"))
+	if (!check(database, sqlite3_open_v2(database->path, &database->connection, flags, NULL)))
 		return;
-	for (enum statement which = 0; which < STATEMENT_COUNT; which++)
-		prepare(database, which);
+	sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	database_execute(database,
+			 "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
+			 "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1; BEGIN");
 }
 
 void database_close(struct database *database)
@@ -161,40 +141,103 @@ int64_t database_ask(struct database *database, const char *sql)
 	return answer;
 }
 
-int64_t put_row(struct database *database, enum statement which, const char *const *texts,
-		int text_count, const int64_t *numbers, int number_count)
+static int64_t number_of(const struct column *column, const void *member)
 {
-	sqlite3_stmt *statement = database->statements[which];
-
-	if (database->error)
-		return 0;
-	for (int i = 0; i < text_count; i++)
-		sqlite3_bind_text(statement, i + 1,
-				  texts[i] ? text_clean(texts[i], MAX_NAME_BYTES) : NULL, -1,
-				  g_free);
-	for (int i = 0; i < number_count; i++)
-		sqlite3_bind_int64(statement, text_count + i + 1, numbers[i]);
-	sqlite3_set_last_insert_rowid(database->connection, 0);
-	check(database, sqlite3_step(statement));
-	sqlite3_reset(statement);
-	int64_t id = sqlite3_last_insert_rowid(database->connection);
-
-	database->rows[which] += id != 0;
-	database->highest_id = MAX(database->highest_id, id);
-	return id;
+	switch (column->type) {
+	case COLUMN_BOOL:
+		return *(const bool *)member;
+	case COLUMN_INT32:
+		return *(const int32_t *)member;
+	case COLUMN_UINT32:
+		return *(const uint32_t *)member;
+	default:
+		return *(const int64_t *)member;
+	}
 }
 
-uint32_t put_once(struct database *database, GHashTable *known, char *key, enum statement which,
-		  const char *const *texts, int text_count, const int64_t *numbers,
-		  int number_count)
+static void bind_column(sqlite3_stmt *statement, int place, const struct column *column,
+			const void *member)
 {
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+	if (column->type == COLUMN_TEXT) {
+		const char *text = *(const char *const *)member;
 
-	if (id) {
-		g_free(key);
-		return id;
+		sqlite3_bind_text(statement, place, text ? text_clean(text, MAX_NAME_BYTES) : NULL,
+				  -1, g_free);
+		return;
 	}
-	id = put_row(database, which, texts, text_count, numbers, number_count);
-	g_hash_table_insert(known, key, GUINT_TO_POINTER(id));
-	return id;
+	int64_t number = number_of(column, member);
+
+	if (column->names)
+		sqlite3_bind_text(statement, place, column->names[number], -1, SQLITE_STATIC);
+	else if (column->nullable && number == column->none)
+		sqlite3_bind_null(statement, place);
+	else
+		sqlite3_bind_int64(statement, place, number);
+}
+
+int64_t database_put(struct database *database, enum table_id id, const void *row)
+{
+	const struct table *table = &tables[id];
+	sqlite3_stmt **insertion = &database->insertions[id];
+
+	if (!*insertion && !database->error) {
+		g_autofree char *sql = schema_insertion(table);
+
+		prepare(database, sql, insertion);
+	}
+	if (database->error)
+		return 0;
+	for (int i = 0; i < table->column_count; i++)
+		bind_column(*insertion, i + 1, &table->columns[i],
+			    (const char *)row + table->columns[i].offset);
+	sqlite3_set_last_insert_rowid(database->connection, 0);
+	check(database, sqlite3_step(*insertion));
+	sqlite3_reset(*insertion);
+	int64_t row_id = sqlite3_last_insert_rowid(database->connection);
+
+	database->rows[id] += row_id != 0;
+	if (id != TABLE_stretch) /* whose id is a time */
+		database->highest_id = MAX(database->highest_id, row_id);
+	return row_id;
+}
+
+uint32_t database_put_once(struct database *database, GHashTable *known, char *key,
+			   enum table_id id, const void *row)
+{
+	uint32_t row_id = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+
+	if (row_id) {
+		g_free(key);
+		return row_id;
+	}
+	row_id = database_put(database, id, row);
+	g_hash_table_insert(known, key, GUINT_TO_POINTER(row_id));
+	return row_id;
+}
+
+sqlite3_stmt *database_bind(struct database *database, enum statement which, const int64_t *numbers,
+			    int count)
+{
+	if (!database->statements[which] && !database->error)
+		prepare(database, statements[which], &database->statements[which]);
+	if (database->error)
+		return NULL;
+	for (int i = 0; i < count; i++)
+		sqlite3_bind_int64(database->statements[which], i + 1, numbers[i]);
+	return database->statements[which];
+}
+
+int64_t database_run(struct database *database, enum statement which, const int64_t *numbers,
+		     int count)
+{
+	sqlite3_stmt *statement = database_bind(database, which, numbers, count);
+
+	if (!statement)
+		return 0;
+	int result = sqlite3_step(statement);
+	int64_t answer = result == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+
+	check(database, result);
+	sqlite3_reset(statement);
+	return answer;
 }

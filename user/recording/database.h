@@ -3,29 +3,16 @@
 
 #include <sqlite3.h>
 
-#include "base/base.h"
+#include "recording/rows.h"
 
+/* Those that do more than add a row. */
 enum statement {
-	PUT_RUN,
-	PUT_END,
-	PUT_COUNT,
-	PUT_CPU_TIME,
-	PUT_THREAD,
-	PUT_FRAME,
-	PUT_STACK,
-	PUT_SAMPLE,
-	PUT_CULPRIT,
-	PUT_SITE,
-	PUT_STEP,
-	PUT_SHARE,
-	PUT_LABELS,
-	PUT_WINDOW,
-	PUT_FRAGMENT,
-	PUT_FRAGMENT_LABELS,
-	PUT_GAUGE,
-	PUT_READING,
-	PUT_READING_LABELS,
-	PUT_INPUT,
+	SET_END,
+	SET_LABELS,
+	SET_FRAGMENT_LABELS,
+	SET_READING_LABELS,
+	SET_STRETCH_STEPS,
+	GET_STRETCH,
 	GET_STACK,
 	STATEMENT_COUNT,
 };
@@ -33,13 +20,14 @@ enum statement {
 struct database {
 	char *path;
 	sqlite3 *connection;
+	sqlite3_stmt *insertions[TABLE_COUNT]; /* each is prepared when it is first needed */
 	sqlite3_stmt *statements[STATEMENT_COUNT];
-	int64_t rows[STATEMENT_COUNT]; /* that each has added, of those that have ids */
+	int64_t rows[TABLE_COUNT]; /* added, in the tables that have ids */
 	int64_t highest_id;
 	GError *error; /* the first; nothing is written after it */
 };
 
-/* Makes empty tables in memory, for PUT_RUN alone. It must be closed even if that fails. */
+/* Makes empty tables in memory, for the run's row alone. It must be closed even if that fails. */
 void database_create(struct database *database, const char *path);
 void database_close(struct database *database);
 
@@ -51,16 +39,19 @@ bool database_execute(struct database *database, const char *sql);
 /* The answer of a query for one number. */
 int64_t database_ask(struct database *database, const char *sql);
 
-/* Every statement takes its texts first, and then its numbers. Returns a new row's id, or 0. */
-int64_t put_row(struct database *database, enum statement which, const char *const *texts,
-		int text_count, const int64_t *numbers, int number_count);
+/* Adds a row, which is of the table's struct. Returns the new row's id, or 0. */
+int64_t database_put(struct database *database, enum table_id id, const void *row);
 
 /* The id of the row known as `key`, which is added if there is none. Takes over the key. */
-uint32_t put_once(struct database *database, GHashTable *known, char *key, enum statement which,
-		  const char *const *texts, int text_count, const int64_t *numbers,
-		  int number_count);
+uint32_t database_put_once(struct database *database, GHashTable *known, char *key,
+			   enum table_id id, const void *row);
 
-#define LIST(type, ...) (type[]){ __VA_ARGS__ }, G_N_ELEMENTS(((type[]){ __VA_ARGS__ }))
-#define TEXTS(...) LIST(const char *, __VA_ARGS__)
-#define NO_TEXTS NULL, 0
-#define NUMBERS(...) LIST(int64_t, __VA_ARGS__)
+/* A statement with its parameters set, for the caller to step and reset. NULL after an error. */
+sqlite3_stmt *database_bind(struct database *database, enum statement which, const int64_t *numbers,
+			    int count);
+
+/* Runs it, and returns the first number that it gives, or 0. */
+int64_t database_run(struct database *database, enum statement which, const int64_t *numbers,
+		     int count);
+
+#define NUMBERS(...) (int64_t[]){ __VA_ARGS__ }, G_N_ELEMENTS(((int64_t[]){ __VA_ARGS__ }))

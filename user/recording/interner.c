@@ -75,9 +75,8 @@ static uint32_t frame_id(struct interner *interner, struct frame *frame)
 				    frame->source ? frame->source : "");
 
 	frame->memo_owner = interner->memo_owner;
-	frame->memo_id = put_once(interner->database, interner->frames, key, PUT_FRAME,
-				  TEXTS(frame->name, frame->module, frame->source),
-				  NUMBERS(frame->kind, frame->line));
+	frame->memo_id = database_put_once(interner->database, interner->frames, key, TABLE_frame,
+					   &(struct frame_row){ .frame = *frame });
 	return frame->memo_id;
 }
 
@@ -115,8 +114,9 @@ static uint32_t put_path(struct interner *interner)
 
 	for (size_t i = known_count; i < count; i++) {
 		known = keyed_get(interner->stacks, (int64_t)links[i].hash, sizeof(*known));
-		id = known->id = put_row(interner->database, PUT_STACK, NO_TEXTS,
-					 NUMBERS(id, links[i].frame));
+		id = known->id =
+			database_put(interner->database, TABLE_stack,
+				     &(struct stack_row){ .parent = id, .frame = links[i].frame });
 	}
 	return id;
 }
@@ -140,11 +140,10 @@ uint32_t interner_stack(struct interner *interner, const char *thread_name,
 
 uint32_t interner_copy_stack(struct interner *interner, struct database *from, uint32_t stack)
 {
-	sqlite3_stmt *rows = from->statements[GET_STACK];
+	sqlite3_stmt *rows = database_bind(from, GET_STACK, NUMBERS(stack));
 
 	g_array_set_size(interner->path, 0);
-	sqlite3_bind_int64(rows, 1, stack);
-	while (sqlite3_step(rows) == SQLITE_ROW) {
+	while (rows && sqlite3_step(rows) == SQLITE_ROW) {
 		struct frame frame = { sqlite3_column_int(rows, 0), sqlite3_column_int(rows, 1),
 				       (const char *)sqlite3_column_text(rows, 2),
 				       (const char *)sqlite3_column_text(rows, 3),

@@ -1,7 +1,6 @@
 /* Reads a recording, which may be unfinished, still growing, damaged or made to do harm. */
 #pragma once
 
-#include <sqlite3.h>
 #include <sys/stat.h>
 
 #include "recording/rows.h"
@@ -10,13 +9,12 @@
 struct reader {
 	char *path;
 	struct stat file; /* just before it was opened */
-	sqlite3 *db;
 	struct run run;
 	bool windowed; /* its steps are windows of time */
 	GStringChunk *texts;
-	GError *error;	     /* of the first query that failed */
-	int64_t size_bytes;  /* with what is still in its log */
-	int64_t rounds_left; /* of the query that is running */
+	GError *error;	    /* of the first query that failed */
+	int64_t size_bytes; /* with what is still in its log */
+	struct connection *connection;
 };
 
 struct reader *reader_open(const char *path, GError **error);
@@ -28,44 +26,44 @@ bool reader_check(const struct reader *reader, GError **error);
 /* Marks the recording as damaged, when rows make no sense together. */
 void reader_reject(struct reader *reader, const char *why);
 
-struct rows {
-	struct reader *reader;
-	sqlite3_stmt *statement;
-	int64_t rounds_left; /* of SQLite's work, before the query counts as endless */
+/* The step of a sample or a reading: in a windowed recording, its window. */
+static inline int64_t reader_step(const struct reader *reader, int64_t time_ns, int64_t step)
+{
+	return reader->windowed ? window_at(&reader->run, time_ns) : step;
+}
+
+struct rows_options {
+	GStringChunk *texts; /* keeps the rows' texts; if NULL, the reader does */
+	int64_t from, until; /* of the first column of the table's key; 0 is no end */
 };
 
-/* `?1` and `?2` in the query stand for `first` and `second`. */
-struct rows rows_query(struct reader *reader, const char *sql, int64_t first, int64_t second);
-void rows_restart(struct rows *rows, int64_t first, int64_t second);
-bool rows_next(struct rows *rows);
-void rows_end(struct rows *rows);
+/*
+ * A cursor over one table, in the order of its key, or else as written. Its numbers are within the
+ * bounds in tables.c, and its texts are cleaned and never NULL. What the file lacks is zero.
+ */
+struct rows;
 
-#define rows_each(row, reader, sql, first, second)                                                 \
-	for (struct rows row                                                                       \
-	     __attribute__((cleanup(rows_end))) = rows_query(reader, sql, first, second);          \
-	     rows_next(&(row));)
+struct rows *rows_open(struct reader *reader, enum table_id id, const struct rows_options *options);
+void rows_close(struct rows *rows);
+typedef struct rows rows_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rows_t, rows_close)
 
-int64_t row_number(const struct rows *row, int column);
+/* Starts again, with other bounds. */
+void rows_seek(struct rows *rows, int64_t from, int64_t until);
 
-/* A count or a total, never negative. */
-int64_t row_amount(const struct rows *row, int column);
+/* For rows_next(). */
+const void *rows_step(struct rows *rows, enum table_id id);
 
-/* The length of one step or window, or a part of it: at most three days, so that sums hold. */
-int64_t row_span_ns(const struct rows *row, int column);
+/* The next row, which lasts until the one after it; or NULL. `kind` is one of EACH_TABLE. */
+#define rows_next(kind, rows) ((const kind##_row_t *)rows_step(rows, TABLE_##kind))
 
-/* Cleaned, and kept in `texts`. NULL becomes "". */
-const char *row_text(const struct rows *row, int column, GStringChunk *texts);
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be bracketed */
 
-/* The index of the column's text in `names`, or -1. */
-int row_choice(const struct rows *row, int column, const char *const *names, int count);
+/* Visits a table's rows by pointer. Members of struct rows_options may follow. */
+#define rows_each(kind, row, reader, ...)                                                          \
+	for (g_autoptr(rows_t) row##_rows =                                                        \
+		     rows_open(reader, TABLE_##kind, &(struct rows_options){ __VA_ARGS__ });       \
+	     row##_rows; rows_close(g_steal_pointer(&row##_rows)))                                 \
+		for (const kind##_row_t *row; (row = rows_next(kind, row##_rows));)
 
-/* Reads PART_COLUMNS, from `column` on. */
-void row_parts(const struct rows *row, int column, int64_t *part_ns);
-
-/* Those from ?1 up to but not including ?2, by time. */
-#define SAMPLES_QUERY                                                                              \
-	"SELECT time_ns, thread, cpu, round, stack, state, weight, dealt, whole, waiting, "        \
-	"ifnull(step, -1), fragment FROM samples WHERE time_ns >= ?1 AND time_ns < ?2"
-
-/* Reads a row of SAMPLES_QUERY. In a windowed recording, its step is its window. */
-struct sample_row row_sample(const struct rows *row);
+/* NOLINTEND(bugprone-macro-parentheses) */

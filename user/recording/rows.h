@@ -1,13 +1,17 @@
 /* The rows of a recording, as the writer takes them and the reader gives them back. */
 #pragma once
 
-#include "base/base.h"
-#include "records.h"
+#include "base/frame.h"
+#include "recording/parts.h"
 
 #define RECORDING_APPLICATION_ID 0x63707266 /* "cprf" */
-#define RECORDING_FORMAT_VERSION 1
+#define RECORDING_FORMAT_VERSION 2
 
 #define NO_STEP (-1)
+
+/* The longest step or window, or part of one, that a reader gives: three days, so that sums hold.
+ */
+#define MAX_SPAN_NS (INT64_C(1) << 48)
 
 /* With fewer steps than this between barriers, windows of time say more about a run. */
 #define MIN_BARRIER_STEPS 3
@@ -16,6 +20,13 @@
 #define TARGET_TEXT_ALL "all processes"
 #define TARGET_TEXT_PIDS "PID"
 #define TARGET_TEXT_CGROUP "cgroup "
+
+enum command_end {
+	COMMAND_UNKNOWN, /* there was none, or it outlived the recording */
+	COMMAND_EXITED,
+	COMMAND_SIGNALLED,
+	COMMAND_END_COUNT,
+};
 
 struct run {
 	const char *id; /* random: no two recordings share it */
@@ -36,6 +47,11 @@ struct run {
 	int64_t window_ns;
 	int64_t end_ns;
 	int64_t finished;
+	enum command_end command_end;
+	int64_t command_code;  /* its exit status, or its signal */
+	int64_t stop_signal;   /* that ended the sampling, and that the command got too; or 0 */
+	const char *cut_short; /* why the recording ends before the run was meant to, or "" */
+	bool summed;	       /* its sums are true of its samples */
 };
 
 static inline int64_t window_at(const struct run *run, int64_t time_ns)
@@ -52,6 +68,25 @@ struct thread_row {
 	int64_t end_ns; /* or 0 if it outlived the recording */
 };
 
+/* One that preempted a thread of the target or fed it, or with PID 0 maybe an interrupt. */
+struct task_row {
+	uint32_t id;
+	uint32_t pid;
+	uint32_t tid;
+	const char *name;
+};
+
+struct frame_row {
+	uint32_t id;
+	struct frame frame;
+};
+
+struct stack_row {
+	uint32_t id;
+	uint32_t parent; /* the stack without its leaf, or 0 */
+	uint32_t frame;
+};
+
 struct sample_row {
 	int64_t time_ns;
 	int64_t round;
@@ -61,9 +96,16 @@ struct sample_row {
 	uint32_t stack;
 	uint32_t weight;
 	enum thread_state state;
-	bool dealt;
-	bool whole;
-	bool waiting;
+	/* From the lowest bit up, and part of the format. A new one goes last, and takes no room.
+	 */
+	union {
+		uint32_t flags;
+		struct {
+			bool dealt : 1;
+			bool whole : 1;
+			bool waiting : 1;
+		};
+	};
 	int64_t fragment; /* the id of its row, or 0; set by writer_fragment() */
 };
 
@@ -87,6 +129,7 @@ struct site_row {
 	uint32_t place;	  /* tells apart the calls within that function */
 	uint32_t team;	  /* the lowest of its threads' ids */
 	bool named;	  /* by markers or --step, rather than found at a barrier */
+	uint32_t id;
 };
 
 struct step_row {
@@ -105,28 +148,17 @@ struct share_row {
 	int64_t arrive_ns;
 	int64_t wait_ns;	     /* for the others, whether it spun or slept */
 	int64_t part_ns[PART_COUNT]; /* the rest of its time */
-	uint32_t holder;	     /* the culprit who had its CPU, or 0 */
-	uint32_t interrupt;	     /* likewise */
+	uint32_t preempted_by;	     /* the id of a task, or 0 */
+	uint32_t interrupted_by;     /* likewise */
+	int64_t step;		     /* the id of its step, or the number of its window */
 };
 
-static inline int64_t sum_of_parts(const int64_t *part_ns)
-{
-	int64_t sum_ns = 0;
-
-	for (int part = 0; part < PART_COUNT; part++)
-		sum_ns += part_ns[part];
-	return sum_ns;
-}
-
-static inline int64_t runnable_of(const int64_t *part_ns)
-{
-	return part_ns[PART_PREEMPTED] + part_ns[PART_THROTTLED] + part_ns[PART_WAKING];
-}
-
-static inline int64_t on_cpu_of(const int64_t *part_ns)
-{
-	return part_ns[PART_RUNNING] + part_ns[PART_INTERRUPTS] + part_ns[PART_STEAL];
-}
+/* The time of the target's threads on one CPU, since its last such row. */
+struct cpu_time_row {
+	int64_t time_ns;
+	uint32_t cpu;
+	int64_t part_ns[PART_COUNT];
+};
 
 /* One thread's waits for a pipe or a socket, since its last such row. */
 struct input_row {
@@ -135,7 +167,7 @@ struct input_row {
 	int64_t blocked_ns;
 	int64_t waits;
 	int64_t bytes;
-	uint32_t feeder; /* a culprit, or 0 */
+	uint32_t feeder; /* the id of a task, or 0 */
 	bool from_parent;
 };
 
@@ -148,9 +180,16 @@ struct fragment_row {
 	uint32_t thread;
 	int64_t begin_ns;
 	int64_t end_ns;
+	int64_t id;
 };
 
-/* One call of cprof_gauge(). */
+struct gauge_row {
+	uint32_t id;
+	const char *name;
+	const char *label;
+};
+
+/* One call of cprof_gauge(). A cursor gives `gauge`, and the writer takes the two texts. */
 struct reading_row {
 	const char *name;
 	const char *label;
@@ -159,9 +198,10 @@ struct reading_row {
 	int64_t value;
 	int64_t step; /* if its thread marks steps; else NO_STEP, and it is labelled like a sample
 		       */
+	uint32_t gauge;
 };
 
-/* What is counted over time. The names, in schema.c, are part of the format. */
+/* What is counted over time. The names, in tables.c, are part of the format. */
 enum counter {
 	COUNTER_TAKEN,	   /* samples, as BPF counted them */
 	COUNTER_RING_FULL, /* samples lost */
@@ -182,4 +222,65 @@ enum counter {
 	COUNTER_COUNT,
 };
 
-extern const char *const counter_names[COUNTER_COUNT];
+struct count_row {
+	int64_t time_ns;
+	enum counter counter; /* COUNTER_COUNT for one that this release does not know */
+	int64_t value;
+};
+
+/* A stretch of time whose samples have been summed. None overlaps another. */
+struct stretch_row {
+	int64_t from_ns;
+	int64_t until_ns;
+	int64_t first_step, last_step; /* no sample in it is of a step outside these */
+};
+
+/* The samples of one stretch that differ only in their time, round, step and fragment. */
+struct sum_row {
+	int64_t until_ns; /* of the stretch */
+	uint32_t thread;
+	uint32_t cpu;
+	uint32_t stack;
+	enum thread_state state;
+	uint32_t flags;
+	int64_t samples;
+	int64_t weight;
+};
+
+/* The samples on the CPU in one step, or in one window. */
+struct step_sum_row {
+	bool windowed;
+	int64_t step; /* its number */
+	int64_t samples;
+};
+
+/* The tables, each with its name for rows_each() and the struct that its rows are. */
+#define EACH_TABLE(TABLE)                                                                          \
+	TABLE(run, run)                                                                            \
+	TABLE(window, share_row)                                                                   \
+	TABLE(count, count_row)                                                                    \
+	TABLE(cpu_time, cpu_time_row)                                                              \
+	TABLE(thread, thread_row)                                                                  \
+	TABLE(frame, frame_row)                                                                    \
+	TABLE(stack, stack_row)                                                                    \
+	TABLE(sample, sample_row)                                                                  \
+	TABLE(task, task_row)                                                                      \
+	TABLE(site, site_row)                                                                      \
+	TABLE(step, step_row)                                                                      \
+	TABLE(share, share_row)                                                                    \
+	TABLE(input, input_row)                                                                    \
+	TABLE(fragment, fragment_row)                                                              \
+	TABLE(gauge, gauge_row)                                                                    \
+	TABLE(reading, reading_row)                                                                \
+	TABLE(stretch, stretch_row)                                                                \
+	TABLE(sum, sum_row)                                                                        \
+	TABLE(step_sum, step_sum_row)
+
+#define TABLE_CONSTANT(kind, row) TABLE_##kind,
+#define TABLE_ROW_TYPE(kind, row) typedef struct row kind##_row_t;
+
+enum table_id {
+	EACH_TABLE(TABLE_CONSTANT) TABLE_COUNT
+};
+
+EACH_TABLE(TABLE_ROW_TYPE)

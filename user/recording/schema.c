@@ -1,80 +1,26 @@
 #include "recording/schema.h"
 
-#include "recording/rows.h"
+#include <string.h>
 
-const char *const step_source_names[SOURCE_COUNT] = {
-	[SOURCE_WINDOW] = "window",   [SOURCE_OPENMP] = "openmp", [SOURCE_PTHREAD] = "pthread",
-	[SOURCE_MPI] = "mpi",	      [SOURCE_SYMBOL] = "symbol", [SOURCE_USDT] = "usdt",
-	[SOURCE_MARKERS] = "markers",
-};
-
-const char *const counter_names[COUNTER_COUNT] = {
-	[COUNTER_TAKEN] = "taken",
-	[COUNTER_RING_FULL] = "ring-full",
-	[COUNTER_NO_STACK] = "no-stack",
-	[COUNTER_LOST_MARKS] = "lost-marks",
-	[COUNTER_LOST_MAPPINGS] = "lost-mappings",
-	[COUNTER_STEPS_LEFT_OUT] = "steps-left-out",
-	[COUNTER_FRAGMENT_MARKS_SKIPPED] = "fragment-marks-skipped",
-	[COUNTER_READINGS_SKIPPED] = "readings-skipped",
-	[COUNTER_UNPROBED_NS] = "unprobed-ns",
-	[COUNTER_DRAINS] = "drains",
-	[COUNTER_DRAINED_BYTES] = "drained-bytes",
-	[COUNTER_RING_PEAK_BYTES] = "ring-peak-bytes",
-	[COUNTER_RING_SIZE_BYTES] = "ring-size-bytes",
-	[COUNTER_OWN_CPU_NS] = "own-cpu-ns",
-};
-
-#define PARTS                                                                                      \
-	"running_ns INT, preempted_ns INT, throttled_ns INT, blocked_ns INT, interrupts_ns INT, "  \
-	"steal_ns INT, waking_ns INT"
+#define PART_COLUMN(id, name, ...) " " name "_ns,"
 
 /* clang-format off */
-const char recording_schema[] =
-"PRAGMA application_id = " G_STRINGIFY(RECORDING_APPLICATION_ID) ";"
-"PRAGMA user_version = " G_STRINGIFY(RECORDING_FORMAT_VERSION) ";"
-
-"CREATE TABLE run(id TEXT, host TEXT, kernel TEXT, target TEXT, cpu_order TEXT, step_option TEXT,"
-" job TEXT, frequency_hz INT, seed INT, wall INT, own_pid INT, cpus INT, started_unix_ns INT,"
-" start_ns INT, origin_ns INT, window_ns INT, end_ns INT, finished INT);"
-"CREATE TABLE counts(time_ns INT, name TEXT, value INT);"
-"CREATE TABLE cpu_times(time_ns INT, cpu INT, " PARTS ");"
-"CREATE TABLE threads(id INTEGER PRIMARY KEY, pid INT, tid INT, name TEXT, start_ns INT,"
-" end_ns INT);"
-"CREATE TABLE frames(id INTEGER PRIMARY KEY, kind INT, name TEXT, module TEXT, source TEXT,"
-" line INT);"
-"CREATE TABLE stacks(id INTEGER PRIMARY KEY, parent INT, frame INT);"
-"CREATE TABLE samples(time_ns INT, thread INT, cpu INT, round INT, stack INT, state INT,"
-" weight INT, dealt INT, whole INT, waiting INT, step INT, fragment INT,"
-" PRIMARY KEY(time_ns, thread)) WITHOUT ROWID;"
-"CREATE TABLE culprits(id INTEGER PRIMARY KEY, pid INT, tid INT, name TEXT);"
-"CREATE TABLE sites(id INTEGER PRIMARY KEY, source TEXT, name TEXT, place INT, team INT,"
-" named INT);"
-"CREATE TABLE steps(id INTEGER PRIMARY KEY, number INT, site INT, start_ns INT, end_ns INT,"
-" serial_ns INT);"
-"CREATE TABLE shares(step INT, thread INT, cpu INT, arrive_ns INT, wait_ns INT, " PARTS ","
-" holder INT, interrupt INT, PRIMARY KEY(step, thread)) WITHOUT ROWID;"
-"CREATE TABLE windows(number INT, thread INT, cpu INT, " PARTS ", holder INT,"
-" PRIMARY KEY(number, thread)) WITHOUT ROWID;"
-"CREATE TABLE inputs(time_ns INT, thread INT, blocked_ns INT, waits INT, bytes INT, feeder INT,"
-" from_parent INT);"
-"CREATE TABLE fragments(step INT, name TEXT, stage INT, microbatch INT, thread INT, begin_ns INT,"
-" end_ns INT, id INTEGER PRIMARY KEY);"
-"CREATE TABLE gauges(id INTEGER PRIMARY KEY, name TEXT, label TEXT);"
-"CREATE TABLE readings(time_ns INT, thread INT, gauge INT, value INT, step INT,"
-" PRIMARY KEY(time_ns, thread, gauge)) WITHOUT ROWID;"
-
+static const char views[] =
 "CREATE VIEW v_fragments AS SELECT f.step, f.name, f.stage, f.microbatch, t.pid, t.tid, f.begin_ns,"
 " f.end_ns FROM fragments f JOIN threads t ON t.id = f.thread;"
 
-"CREATE VIEW v_run AS SELECT *, step_option != 'none' AND"
+"CREATE VIEW v_run AS SELECT id, host, kernel, target, cpu_order, step_option, job, frequency_hz,"
+" seed, wall, own_pid, cpus, started_unix_ns, start_ns, origin_ns, window_ns, end_ns, finished,"
+" step_option != 'none' AND"
 " NOT EXISTS (SELECT 1 FROM sites WHERE named) AND"
 " (SELECT count(*) FROM (SELECT 1 FROM steps LIMIT " G_STRINGIFY(MIN_BARRIER_STEPS) ")) < "
-G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed FROM run;"
+G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed, command_end, command_code, stop_signal, cut_short"
+" FROM run;"
 
 "CREATE VIEW v_samples AS SELECT s.time_ns, s.round, s.cpu, t.pid, t.tid,"
 " iif((SELECT windowed FROM v_run), (SELECT (s.time_ns - origin_ns) / window_ns FROM run), s.step)"
-" AS step, t.name, s.stack, s.dealt, s.whole, s.waiting, f.name AS fragment, f.stage, f.microbatch"
+" AS step, t.name, s.stack, s.flags & 1 AS dealt, s.flags >> 1 & 1 AS whole,"
+" s.flags >> 2 & 1 AS waiting, f.name AS fragment, f.stage, f.microbatch"
 " FROM samples s JOIN threads t ON t.id = s.thread LEFT JOIN fragments f ON f.id = s.fragment"
 " WHERE s.state = 0;"
 
@@ -90,24 +36,38 @@ G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed FROM run;"
 " WHERE p.named = (SELECT max(named) FROM sites);"
 
 "CREATE VIEW v_arrivals AS SELECT s.number AS step, t.pid, t.tid, t.name, a.cpu, a.arrive_ns,"
-" a.wait_ns, " PART_COLUMNS ", c.name AS preempted_by"
+" a.wait_ns, " EACH_PART(PART_COLUMN) " c.name AS preempted_by"
 " FROM shares a JOIN steps s ON s.id = a.step JOIN sites p ON p.id = s.site"
-" JOIN threads t ON t.id = a.thread LEFT JOIN culprits c ON c.id = a.holder"
+" JOIN threads t ON t.id = a.thread LEFT JOIN tasks c ON c.id = a.preempted_by"
 " WHERE p.named = (SELECT max(named) FROM sites);"
 
-"CREATE VIEW v_windows AS SELECT w.number AS step, t.pid, t.tid, t.name, w.cpu, " PART_COLUMNS ","
+"CREATE VIEW v_windows AS SELECT w.number AS step, t.pid, t.tid, t.name, w.cpu, " EACH_PART(PART_COLUMN)
 " c.name AS preempted_by FROM windows w JOIN threads t ON t.id = w.thread"
-" LEFT JOIN culprits c ON c.id = w.holder;";
+" LEFT JOIN tasks c ON c.id = w.preempted_by;";
+
+/* Whoever edits the samples with SQL makes their sums wrong. Our own writer runs no triggers. */
+#define VOIDS_SUMS(change) "CREATE TRIGGER on_" change " AFTER " change " ON samples"              \
+" WHEN (SELECT summed FROM run) BEGIN UPDATE run SET summed = 0; END;"
+
+static const char triggers[] = VOIDS_SUMS("insert") VOIDS_SUMS("update") VOIDS_SUMS("delete");
 
 #define START "(SELECT start_ns FROM run)"
 
-const char recording_pruning[] =
+const char schema_pruning[] =
 /* The oldest count that stays takes in some of the samples that go. */
 "UPDATE counts SET value = max(0, value - (SELECT count(*) FROM samples WHERE state = 0 AND"
 " time_ns < " START " AND time_ns > (SELECT coalesce(max(time_ns), 0) FROM counts"
 " WHERE name = 'taken' AND time_ns <= " START ")))"
 " WHERE rowid = (SELECT min(rowid) FROM counts WHERE name = 'taken' AND time_ns > " START ");"
+"UPDATE step_sums SET samples = samples - gone.count FROM (SELECT 0 AS windowed, step,"
+" count(*) AS count FROM samples WHERE time_ns < " START " AND state = 0 GROUP BY 2 UNION ALL"
+" SELECT 1, max(time_ns - origin_ns, 0) / window_ns, count(*) FROM run, samples"
+" WHERE time_ns < start_ns AND state = 0 GROUP BY 2) AS gone"
+" WHERE gone.windowed = step_sums.windowed AND gone.step = step_sums.step;"
 "DELETE FROM samples WHERE time_ns < " START ";"
+"DELETE FROM stretches WHERE from_ns < " START ";"
+"DELETE FROM sums WHERE until_ns NOT IN (SELECT until_ns FROM stretches);"
+"DELETE FROM step_sums WHERE NOT samples;"
 "DELETE FROM counts WHERE time_ns <= " START ";"
 "DELETE FROM cpu_times WHERE time_ns <= " START ";"
 "DELETE FROM windows WHERE number < (SELECT (start_ns - origin_ns) / window_ns FROM run);"
@@ -123,10 +83,60 @@ const char recording_pruning[] =
 "DELETE FROM threads WHERE end_ns < " START " AND id NOT IN (SELECT thread FROM samples"
 " UNION SELECT thread FROM shares UNION SELECT thread FROM windows);"
 /* The last stays, so that a number that an open step still holds never names another. */
-"DELETE FROM culprits WHERE id NOT IN (SELECT holder FROM shares UNION SELECT interrupt FROM shares"
-" UNION SELECT holder FROM windows UNION SELECT feeder FROM inputs"
-" UNION SELECT max(id) FROM culprits);"
+"DELETE FROM tasks WHERE id NOT IN (SELECT preempted_by FROM shares"
+" UNION SELECT interrupted_by FROM shares UNION SELECT preempted_by FROM windows"
+" UNION SELECT feeder FROM inputs UNION SELECT max(id) FROM tasks);"
 "WITH RECURSIVE used(id) AS (SELECT stack FROM samples UNION SELECT parent FROM stacks"
 " JOIN used USING (id) WHERE parent NOT NULL) DELETE FROM stacks WHERE id NOT IN used;"
 "DELETE FROM frames WHERE id NOT IN (SELECT frame FROM stacks);";
 /* clang-format on */
+
+/* A key of one column is the row's id. With more, the table is kept in their order instead. */
+static void add_table(GString *sql, const struct table *table)
+{
+	bool has_row_id = !table->key || !strchr(table->key, ',');
+
+	g_string_append_printf(sql, "CREATE TABLE %s(", table->name);
+	for (int i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		g_string_append_printf(sql, "%s%s %s", i ? ", " : "", column->name,
+				       g_strcmp0(column->name, table->key) == 0
+					       ? "INTEGER PRIMARY KEY"
+				       : column->type == COLUMN_TEXT || column->names ? "TEXT"
+										      : "INT");
+	}
+	if (has_row_id)
+		g_string_append(sql, ");");
+	else
+		g_string_append_printf(sql, ", PRIMARY KEY(%s)) WITHOUT ROWID;", table->key);
+}
+
+char *schema_creation(void)
+{
+	GString *sql = g_string_new(NULL);
+
+	g_string_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;",
+			RECORDING_APPLICATION_ID, RECORDING_FORMAT_VERSION);
+	for (enum table_id id = 0; id < TABLE_COUNT; id++)
+		add_table(sql, &tables[id]);
+	g_string_append(sql, views);
+	g_string_append(sql, triggers);
+	return g_string_free(sql, false);
+}
+
+char *schema_insertion(const struct table *table)
+{
+	GString *sql = g_string_new(NULL);
+
+	g_string_printf(sql, "INSERT INTO %s VALUES (?", table->name);
+	for (int i = 1; i < table->column_count; i++)
+		g_string_append(sql, ", ?");
+	g_string_append_c(sql, ')');
+	if (table->conflict)
+		g_string_append_printf(sql, " ON CONFLICT DO %s", table->conflict);
+	for (int part = 0; table->adds_parts && part < PART_COUNT; part++)
+		g_string_append_printf(sql, ", %1$s = %1$s + excluded.%1$s",
+				       part_table[part].field);
+	return g_string_free(sql, false);
+}

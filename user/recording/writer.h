@@ -27,6 +27,9 @@ struct writer;
 struct writer *writer_create(const char *path, const struct run *run, GError **error);
 void writer_destroy(struct writer *writer);
 
+/* Brings the run's own row up to date, but for its end. The next commit keeps it. */
+void writer_describe(struct writer *writer, const struct run *run);
+
 bool writer_commit(struct writer *writer, int64_t end_ns, GError **error);
 
 /* The last commit. It leaves one file, with nothing beside it. */
@@ -50,7 +53,7 @@ void writer_thread(struct writer *writer, const struct thread_row *thread);
 /* Each returns the id of its row, and adds the row if it is new. `frames` is root first. */
 uint32_t writer_stack(struct writer *writer, const char *thread_name, struct frame *const *frames,
 		      size_t count, bool whole);
-uint32_t writer_culprit(struct writer *writer, uint32_t pid, uint32_t tid, const char *name);
+uint32_t writer_task(struct writer *writer, uint32_t pid, uint32_t tid, const char *name);
 uint32_t writer_site(struct writer *writer, const struct site_row *site);
 
 void writer_sample(struct writer *writer, const struct sample_row *sample);

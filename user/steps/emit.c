@@ -73,8 +73,8 @@ static struct share_row share_of(struct sink *sink, const struct arrival *arriva
 
 	memcpy(share.part_ns, leg->part_ns, sizeof(share.part_ns));
 	share.wait_ns = MAX(span_ns - sum_of_parts(share.part_ns), 0);
-	share.holder = leg->preempted_ns ? sink_other_task(sink, &leg->preempted_by) : 0;
-	share.interrupt = leg->interrupt_ns ? sink_interrupt(sink, leg->interrupt) : 0;
+	share.preempted_by = leg->preempted_ns ? sink_other_task(sink, &leg->preempted_by) : 0;
+	share.interrupted_by = leg->interrupt_ns ? sink_interrupt(sink, leg->interrupt) : 0;
 	return share;
 }
 

@@ -7,7 +7,7 @@ uint32_t sink_other_task(struct sink *sink, const struct other_task *task)
 	char name[NAME_BYTES + 1] = { 0 };
 
 	memcpy(name, task->name, NAME_BYTES);
-	return *name ? writer_culprit(sink->writer, task->pid, task->tid, name) : 0;
+	return *name ? writer_task(sink->writer, task->pid, task->tid, name) : 0;
 }
 
 static char *name_device_interrupt(uint32_t number)
@@ -53,5 +53,5 @@ uint32_t sink_interrupt(struct sink *sink, uint32_t interrupt)
 		name = name_interrupt(interrupt);
 		g_hash_table_insert(names, GUINT_TO_POINTER(interrupt), name);
 	}
-	return writer_culprit(sink->writer, 0, 0, name);
+	return writer_task(sink->writer, 0, 0, name);
 }

@@ -13,7 +13,8 @@ static void flush(struct spreader *spreader)
 	struct share_row *share = &spreader->share;
 
 	if (share->part_ns[PART_PREEMPTED])
-		share->holder = sink_other_task(spreader->sink, &spreader->times->preempted_by);
+		share->preempted_by =
+			sink_other_task(spreader->sink, &spreader->times->preempted_by);
 	/* What belongs to an earlier recording, which is closed by now, goes into our first window.
 	 */
 	if (sum_of_parts(share->part_ns))

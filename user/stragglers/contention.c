@@ -1,5 +1,4 @@
 /* With no steps to go by, finds the cores on which the target waited to run. */
-#include "recording/schema.h"
 #include "stragglers/explanation.h"
 #include "stragglers/stragglers.h"
 
@@ -48,22 +47,19 @@ static void read_windows(struct survey *survey)
 {
 	struct reader *reader = survey->analysis->job->readers[survey->host];
 
-	rows_each(row, reader, "SELECT number, cpu, thread, holder, " PART_COLUMNS " FROM windows",
-		  0, 0) {
-		uint32_t cpu = core_cpu(row_amount(&row, 1));
-		int64_t part_ns[PART_COUNT];
+	rows_each(window, row, reader) {
+		uint32_t cpu = row->cpu;
+		const int64_t *part_ns = row->part_ns;
 
-		if (reader->windowed &&
-		    !ranges_hold(survey->analysis->selection->steps, row_number(&row, 0)))
+		if (reader->windowed && !ranges_hold(survey->analysis->selection->steps, row->step))
 			continue;
 		struct contended *contended = keyed_get(survey->cpus, cpu, sizeof(*contended));
 
-		row_parts(&row, 4, part_ns);
 		for (int part = 0; part < PART_COUNT; part++)
 			contended->part_ns[part] += part_ns[part];
 		contended->windows += part_ns[survey->part] > 0;
-		add_wait(survey->threads, cpu, row_number(&row, 2), part_ns[survey->part]);
-		add_wait(survey->tasks, cpu, row_number(&row, 3), part_ns[survey->part]);
+		add_wait(survey->threads, cpu, row->thread, part_ns[survey->part]);
+		add_wait(survey->tasks, cpu, row->preempted_by, part_ns[survey->part]);
 	}
 }
 

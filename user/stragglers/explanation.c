@@ -11,13 +11,13 @@
 
 struct parts parts_per_step(const int64_t *part_ns, int64_t steps)
 {
-	int64_t n = MAX(steps, 1);
+	struct parts parts = { 0 };
 
-	return (struct parts){
-		part_ns[PART_RUNNING] / n,    part_ns[PART_PREEMPTED] / n,
-		part_ns[PART_THROTTLED] / n,  (part_ns[PART_BLOCKED] + part_ns[PART_WAKING]) / n,
-		part_ns[PART_INTERRUPTS] / n, part_ns[PART_STEAL] / n
-	};
+	for (int part = 0; part < PART_COUNT; part++)
+		parts.ns[part_table[part].shown_as] += part_ns[part];
+	for (int part = 0; part < PART_COUNT; part++)
+		parts.ns[part] /= MAX(steps, 1);
+	return parts;
 }
 
 static uint32_t pairing_who(const struct pairing *pairing, enum kind kind)

@@ -104,9 +104,8 @@ static bool is_selected(const struct analysis *analysis, const struct reading *r
 static void read_names(struct analysis *analysis, uint32_t host, GHashTable *tallies,
 		       GHashTable *by_id)
 {
-	rows_each(row, analysis->job->readers[host], "SELECT id, name, label FROM gauges", 0, 0) {
-		const char *name = row_text(&row, 1, analysis->diagnosis->texts);
-		const char *label = row_text(&row, 2, analysis->diagnosis->texts);
+	rows_each(gauge, row, analysis->job->readers[host], .texts = analysis->diagnosis->texts) {
+		const char *name = row->name, *label = row->label;
 		g_autofree char *key = g_strconcat(name, "\n", label, NULL);
 		struct tally *tally = g_hash_table_lookup(tallies, key);
 
@@ -118,7 +117,7 @@ static void read_names(struct analysis *analysis, uint32_t host, GHashTable *tal
 						 array_of(struct gauged_span) };
 			g_hash_table_insert(tallies, g_steal_pointer(&key), tally);
 		}
-		g_hash_table_insert(by_id, GSIZE_TO_POINTER(row_number(&row, 0)), tally);
+		g_hash_table_insert(by_id, GSIZE_TO_POINTER(row->id), tally);
 	}
 }
 
@@ -129,18 +128,13 @@ static void read_host(struct analysis *analysis, uint32_t host, GHashTable *tall
 	size_t count = 0;
 
 	read_names(analysis, host, tallies, by_id);
-	rows_each(row, reader,
-		  "SELECT time_ns, value, ifnull(step, -1), thread, gauge FROM readings", 0, 0) {
-		struct tally *tally =
-			g_hash_table_lookup(by_id, GSIZE_TO_POINTER(row_number(&row, 4)));
-		struct reading reading = {
-			row_number(&row, 0), sqlite3_column_int64(row.statement, 1),
-			.thread = job_thread(analysis->job, host, row_number(&row, 3))
-		};
-		int64_t index =
-			timeline_index(analysis->timeline, host,
-				       reader->windowed ? window_at(&reader->run, reading.time_ns)
-							: row_number(&row, 2));
+	rows_each(reading, row, reader) {
+		struct tally *tally = g_hash_table_lookup(by_id, GSIZE_TO_POINTER(row->gauge));
+		struct reading reading = { .time_ns = row->time_ns,
+					   .value = row->value,
+					   .thread = job_thread(analysis->job, host, row->thread) };
+		int64_t index = timeline_index(analysis->timeline, host,
+					       reader_step(reader, row->time_ns, row->step));
 
 		if (++count % READINGS_PER_CLOCK_READING == 0 && now_ns() >= analysis->stop_ns) {
 			analysis->diagnosis->coverage.complete = false;

@@ -35,26 +35,23 @@ static void read_inputs(struct survey *survey, uint32_t host)
 {
 	const struct job *job = survey->analysis->job;
 
-	rows_each(
-		row, job->readers[host],
-		"SELECT thread, blocked_ns, waits, bytes, feeder, from_parent, time_ns FROM inputs",
-		0, 0) {
-		const struct job_thread *thread = job_thread(job, host, row_number(&row, 0));
-		const struct job_task *feeder = job_task(job, host, row_number(&row, 4));
+	rows_each(input, row, job->readers[host]) {
+		const struct job_thread *thread = job_thread(job, host, row->thread);
+		const struct job_task *feeder = job_task(job, host, row->feeder);
 
 		if (!thread)
 			continue;
 		struct reader_sums *sums = keyed_get(survey->readers, thread->index, sizeof(*sums));
-		struct feed *feed = keyed_get(
-			survey->feeds, key_pair(thread->index, row_number(&row, 4)), sizeof(*feed));
+		struct feed *feed = keyed_get(survey->feeds, key_pair(thread->index, row->feeder),
+					      sizeof(*feed));
 
-		sums->blocked_ns += row_span_ns(&row, 1);
-		sums->first_ns = sums->waits ? sums->first_ns : row_number(&row, 6);
-		sums->last_ns = row_number(&row, 6);
-		sums->waits += row_span_ns(&row, 2);
-		sums->bytes += row_span_ns(&row, 3);
-		sums->from_parent_ns += row_number(&row, 5) ? row_span_ns(&row, 1) : 0;
-		feed->blocked_ns += row_span_ns(&row, 1);
+		sums->blocked_ns += row->blocked_ns;
+		sums->first_ns = sums->waits ? sums->first_ns : row->time_ns;
+		sums->last_ns = row->time_ns;
+		sums->waits += row->waits;
+		sums->bytes += row->bytes;
+		sums->from_parent_ns += row->from_parent ? row->blocked_ns : 0;
+		feed->blocked_ns += row->blocked_ns;
 		if (feed->blocked_ns > sums->most.blocked_ns)
 			sums->most = *feed;
 		if (feeder)

@@ -177,8 +177,8 @@ static void add_group(const struct view *view, size_t rank)
 		if (rank == 0 && share->row.part_ns[part])
 			at_site->gain_without_ns[part] += gain_without(view, part);
 	}
-	add_delay(view, share, share->row.holder, PART_PREEMPTED);
-	add_delay(view, share, share->row.interrupt, PART_INTERRUPTS);
+	add_delay(view, share, share->row.preempted_by, PART_PREEMPTED);
+	add_delay(view, share, share->row.interrupted_by, PART_INTERRUPTS);
 	if (view->kind == KIND_THREAD && !view->solo)
 		add_pairing(view, share, &lateness);
 }

@@ -1,5 +1,4 @@
 /* Samples and time, for the whole run, for each thread and for each CPU. */
-#include "recording/schema.h"
 #include "summary/analysis.h"
 #include "summary/hottest.h"
 
@@ -21,6 +20,7 @@ struct totals {
 	int64_t *node_counts;
 	int64_t *waiting_counts;
 	int64_t *off_cpu_counts;
+	bool steps_are_counted;
 };
 
 static struct cpu_summary *core_summary(struct totals *totals, uint32_t core)
@@ -40,50 +40,45 @@ static void count_sample(void *context, const struct sample *sample)
 			totals->off_cpu_counts[sample->node] += sample->row.weight;
 		return;
 	}
-	all->kept++;
-	all->complete += sample->row.whole;
-	all->dealt += sample->row.dealt;
+	all->kept += sample->count;
+	all->complete += sample->row.whole * sample->count;
+	all->dealt += sample->row.dealt * sample->count;
 	if (!sample->selected)
 		return;
 	struct home *home = keyed_get(totals->homes, key_pair(sample->thread->index, sample->core),
 				      sizeof(*home));
 
-	totals->analysis->diagnosis->selected_samples++;
-	home->samples++;
-	totals->node_counts[sample->node]++;
-	totals->waiting_counts[sample->node] += sample->row.waiting;
-	totals->threads[sample->thread->index].times.samples++;
-	core_summary(totals, sample->core)->times.samples++;
-	if (sample->step_index != NO_STEP)
+	totals->analysis->diagnosis->selected_samples += sample->count;
+	home->samples += sample->count;
+	totals->node_counts[sample->node] += sample->count;
+	totals->waiting_counts[sample->node] += sample->row.waiting * sample->count;
+	totals->threads[sample->thread->index].times.samples += sample->count;
+	core_summary(totals, sample->core)->times.samples += sample->count;
+	if (!totals->steps_are_counted && sample->step_index != NO_STEP)
 		totals->analysis->step_samples[sample->step_index]++;
 }
 
-static void add_times(struct times *times, const struct rows *row, int column)
+static void add_times(struct times *times, const int64_t *part_ns)
 {
-	int64_t part_ns[PART_COUNT];
-
-	row_parts(row, column, part_ns);
 	times->running_ns += on_cpu_of(part_ns);
 	times->runnable_ns += runnable_of(part_ns);
-	times->blocked_ns += part_ns[PART_BLOCKED];
+	times->blocked_ns += time_in_state(part_ns, THREAD_BLOCKED);
 }
 
 static void read_times(struct totals *totals, uint32_t host)
 {
 	const struct job *job = totals->analysis->job;
 
-	rows_each(row, job->readers[host], "SELECT thread, cpu, " PART_COLUMNS " FROM windows", 0,
-		  0) {
-		const struct job_thread *thread = job_thread(job, host, row_number(&row, 0));
+	rows_each(window, row, job->readers[host]) {
+		const struct job_thread *thread = job_thread(job, host, row->thread);
 
 		if (!thread)
 			continue;
-		add_times(&totals->threads[thread->index].times, &row, 2);
-		totals->threads[thread->index].place.cpu = row_amount(&row, 1);
+		add_times(&totals->threads[thread->index].times, row->part_ns);
+		totals->threads[thread->index].place.cpu = row->cpu;
 	}
-	rows_each(row, job->readers[host], "SELECT cpu, " PART_COLUMNS " FROM cpu_times", 0, 0)
-		add_times(&core_summary(totals, core_of(host, row_amount(&row, 0)))->times, &row,
-			  1);
+	rows_each(cpu_time, row, job->readers[host])
+		add_times(&core_summary(totals, core_of(host, row->cpu))->times, row->part_ns);
 }
 
 static void read_counters(struct analysis *analysis)
@@ -95,14 +90,11 @@ static void read_counters(struct analysis *analysis)
 	for (uint32_t host = 0; host < analysis->job->hosts; host++) {
 		duration_ns += job_run(analysis->job, host)->end_ns -
 			       job_run(analysis->job, host)->start_ns;
-		rows_each(row, analysis->job->readers[host], "SELECT name, value FROM counts", 0,
-			  0) {
-			int counter = row_choice(&row, 0, counter_names, COUNTER_COUNT);
-
-			if (counter >= COUNTER_RING_PEAK_BYTES)
-				sums[counter] = MAX(sums[counter], row_span_ns(&row, 1));
-			else if (counter >= 0)
-				sums[counter] += row_span_ns(&row, 1);
+		rows_each(count, row, analysis->job->readers[host]) {
+			if (row->counter < COUNTER_RING_PEAK_BYTES)
+				sums[row->counter] += row->value;
+			else if (row->counter < COUNTER_COUNT)
+				sums[row->counter] = MAX(sums[row->counter], row->value);
 		}
 	}
 	if (diagnosis->coverage.samples < 1) /* what we had no time to count was not lost */
@@ -232,10 +224,20 @@ void count_totals(struct analysis *analysis)
 	g_autofree int64_t *off_cpu_counts = g_new0(int64_t, tree->nodes->len);
 	g_autoptr(GHashTable) cores = keyed_table(g_free);
 	g_autoptr(GHashTable) homes = keyed_table(g_free);
-	struct totals totals = { analysis,    threads,	      cores,	     homes,
-				 node_counts, waiting_counts, off_cpu_counts };
+	struct totals totals = { .analysis = analysis,
+				 .threads = threads,
+				 .cores = cores,
+				 .homes = homes,
+				 .node_counts = node_counts,
+				 .waiting_counts = waiting_counts,
+				 .off_cpu_counts = off_cpu_counts,
+				 .steps_are_counted = sums_count_steps(job, analysis->selection,
+								       analysis->step_samples) };
+	double *coverage = &analysis->diagnosis->coverage.samples;
+	double share = (totals.steps_are_counted ? sums_scan : samples_scan)(
+		job, analysis->selection, analysis->stop_ns, count_sample, &totals);
 
-	analysis_scan_samples(analysis, count_sample, &totals);
+	*coverage = MIN(*coverage, share);
 	for (uint32_t host = 0; host < job->hosts; host++)
 		read_times(&totals, host);
 	read_counters(analysis);

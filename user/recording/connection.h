@@ -1,0 +1,19 @@
+/* The SQLite side of a recording that is being read. Only this folder uses it. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "recording/reader.h"
+
+struct connection {
+	sqlite3 *db;
+	int64_t format;
+	char *queries[TABLE_COUNT]; /* each is made when it is first needed */
+	int64_t rounds_left;	    /* of the query that is running */
+};
+
+/* Makes the reader's new connection safe to use on a file that is made to do harm. */
+void connection_guard(struct connection *connection);
+
+/* The answer of a query for one number, or 0. */
+int64_t connection_ask(struct reader *reader, const char *sql);

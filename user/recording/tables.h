@@ -1,0 +1,44 @@
+/*
+ * The tables of a recording, as data: which member of which row each column holds, and what a
+ * reader lets through. The schema, the writer's statements and the cursors all follow from it.
+ * Only this folder uses it.
+ */
+#pragma once
+
+#include "recording/rows.h"
+
+/* Of the member. */
+enum column_type {
+	COLUMN_BOOL,
+	COLUMN_INT32,
+	COLUMN_UINT32,
+	COLUMN_INT64,
+	COLUMN_TEXT,
+};
+
+struct column {
+	const char *name;
+	enum column_type type;
+	size_t offset;
+	int64_t least, most; /* a reader brings a number within these */
+	bool nullable;
+	int64_t none; /* what NULL stands for */
+
+	/* For an enum: its count, the texts that are stored in place of numbers, and a default. */
+	int choices;
+	const char *const *names;
+	int unknown;
+};
+
+struct table {
+	const char *name;
+	size_t row_bytes;
+	const struct column *columns;
+	int column_count;
+	const char *key;      /* columns by which the rows are unique and in order, or NULL */
+	const char *conflict; /* what becomes of a row whose key is taken; else that is an error */
+	bool adds_parts;      /* such a row also adds its parts of time to those that are there */
+	bool optional;	      /* a recording without this table just has no such rows */
+};
+
+extern const struct table tables[TABLE_COUNT];
