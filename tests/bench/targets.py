@@ -30,9 +30,7 @@ class Target:
     """Runs in a cgroup of its own, by which bpftrace tells it from all else on the machine."""
 
     def __init__(self, *command, cpus=(TARGET_CPU,)):
-        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-        mount = next(fields[1] for fields in mounts if fields[2] == "cgroup2")
-        self.cgroup = Path(tempfile.mkdtemp(prefix="cprof-bench-", dir=mount))
+        self.cgroup = Path(tempfile.mkdtemp(prefix="cprof-bench-", dir=harness.cgroup_mount()))
         enter = ("sh", "-c", 'echo $$ >"$0"/cgroup.procs && exec "$@"', self.cgroup)
         self._child = subprocess.Popen([*enter, *pinned(cpus), *command], text=True,
                                        stdout=subprocess.PIPE)

@@ -11,7 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BUILT, CPUS, Process, Profiler, builder, wait_for  # noqa: E402
+from harness import BUILT, CPUS, Process, Profiler, builder, cgroup_mount, wait_for  # noqa: E402
 
 LEFT_OUT = Counter()
 
@@ -105,9 +105,7 @@ def team(build, spawn):
 @pytest.fixture
 def cgroup():
     """A new cgroup (v2), which is emptied and removed with those below it."""
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    mount = next(fields[1] for fields in mounts if fields[2] == "cgroup2")
-    path = Path(tempfile.mkdtemp(prefix="cprof-test-", dir=mount))
+    path = Path(tempfile.mkdtemp(prefix="cprof-test-", dir=cgroup_mount()))
     yield path
     (path / "cgroup.kill").write_text("1")
     wait_for(lambda: "populated 0" in (path / "cgroup.events").read_text(), "an empty cgroup")

@@ -5,7 +5,7 @@ import tempfile
 from collections import namedtuple
 from pathlib import Path
 
-from harness import CPUS, Process, wait_for
+from harness import CPUS, Process, cgroup_mount, wait_for
 
 OPEN_MPI = ("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
             "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", 2)
@@ -34,10 +34,8 @@ FAULTS = {
 @contextlib.contextmanager
 def cpu_quota(quota_us, period_us):
     """A prefix that runs a command in a new cgroup with that quota, in v2 or else in v1."""
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    v1 = [m[1] for m in mounts if m[2] == "cgroup" and "cpu" in m[3].split(",")]
-    root = Path(v1[0] if v1 else next(m[1] for m in mounts if m[2] == "cgroup2"))
-    group = Path(tempfile.mkdtemp(prefix="cprof-test-", dir=root))
+    v1 = cgroup_mount("cpu")
+    group = Path(tempfile.mkdtemp(prefix="cprof-test-", dir=v1 or cgroup_mount()))
     try:
         if v1:
             (group / "cpu.cfs_period_us").write_text(str(period_us))

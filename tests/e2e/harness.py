@@ -37,6 +37,17 @@ def wait_for(condition, what):
         time.sleep(0.005)
 
 
+def cgroup_mount(v1_controller=None):
+    """The root of cgroup v2; or, given a controller, that of its v1 hierarchy, or None."""
+    for line in Path("/proc/mounts").read_text().splitlines():
+        _, path, kind, options = line.split()[:4]
+        if (kind == "cgroup" and v1_controller in options.split(",") if v1_controller
+                else kind == "cgroup2"):
+            return Path(path)
+    assert v1_controller, "cgroup v2 is not mounted"
+    return None
+
+
 def sampling_error(count):
     """How far a count of random events may stray: chance goes further once in 150,000 times."""
     return 4.5 * math.sqrt(count)
