@@ -71,7 +71,7 @@ static __always_inline void settle(struct thread *thread, struct task_struct *ta
 		send_times(thread, task, now_ns, stretch_ns, TIMES_WINDOW);
 		thread->window_end_ns = window_end(now_ns);
 		thread->feeder_vote.lead_ns = 0;
-		if (!thread->era) /* a worker's votes run from mark to mark instead */
+		if (!thread->generation) /* a worker's votes run from mark to mark instead */
 			thread->preempted_by_vote.lead_ns = 0;
 	}
 #pragma unroll

@@ -25,9 +25,16 @@ struct saved_registers {
 #define CALL_NUMBER(regs) ((regs)->syscallno)
 #define CALL_ARGUMENT_1(regs) ((regs)->orig_x0)
 
-static __always_inline __u64 return_address_at_entry(const struct saved_registers *regs)
+/* `sp` is as it was at the function's first instruction, here and below. */
+static __always_inline __u64 return_address_at_entry(const struct saved_registers *regs, __u64 sp)
 {
 	return regs->x[REGISTER_LINK] & USER_ADDRESS_MASK;
+}
+
+/* A call leaves nothing in a known place. */
+static __always_inline bool stack_shows_call(__u64 sp, __u64 return_address)
+{
+	return false;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)
@@ -86,12 +93,18 @@ struct saved_registers {
 #define CALL_NUMBER(regs) ((regs)->orig_ax)
 #define CALL_ARGUMENT_1(regs) ((regs)->di)
 
-static __always_inline __u64 return_address_at_entry(const struct saved_registers *regs)
+static __always_inline __u64 return_address_at_entry(const struct saved_registers *regs, __u64 sp)
 {
 	__u64 address = 0;
 
-	bpf_probe_read_user(&address, sizeof(address), (void *)regs->sp);
+	bpf_probe_read_user(&address, sizeof(address), (void *)sp);
 	return address;
+}
+
+/* The caller's next call overwrites the address. */
+static __always_inline bool stack_shows_call(__u64 sp, __u64 return_address)
+{
+	return return_address_at_entry(NULL, sp) == return_address;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)

@@ -7,5 +7,6 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 struct threads_map threads SEC(".maps");
 struct cpus_map cpus SEC(".maps");
 struct rings_map rings SEC(".maps");
+struct probe_groups_map probe_groups SEC(".maps");
 const volatile struct settings settings;
 struct controls controls;

@@ -46,12 +46,15 @@ struct thread {
 	struct input_totals input;
 	struct vote feeder_vote;
 
-	__u32 era;
-	__u32 attachment;
+	__u32 probe_group;
+	__u32 generation; /* this and the next: its group's, at its last hit */
+	__u32 burst;
+	__u64 probes_paid_until_ns;
 	__u32 working;	 /* between a departure and an arrival */
 	__u32 idles;	 /* it has arrived, and waits in no call that we see */
 	__u32 is_master; /* of an OpenMP team, and so with work of its own between regions */
-	__u64 wait_return, wait_sp;
+	__u32 return_is_probed;
+	__u64 wait_entry, wait_return, wait_sp;
 	__u64 region_return, region_sp;
 };
 
@@ -75,9 +78,18 @@ struct rings_map {
 	__type(value, __u32);
 };
 
+struct probe_groups_map {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_PROBE_GROUPS);
+	__type(key, __u32);
+	__type(value, struct probe_group);
+};
+
 extern struct threads_map threads SEC(".maps");
 extern struct cpus_map cpus SEC(".maps");
 extern struct rings_map rings SEC(".maps");
+extern struct probe_groups_map probe_groups SEC(".maps");
 extern const volatile struct settings settings;
 extern struct controls controls;
 
@@ -86,6 +98,13 @@ static __always_inline struct cpu_state *this_cpu(void)
 	__u32 cpu = bpf_get_smp_processor_id();
 
 	return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
+static __always_inline struct probe_group *probe_group_of(const struct thread *thread)
+{
+	__u32 index = thread->probe_group;
+
+	return bpf_map_lookup_elem(&probe_groups, &index);
 }
 
 /* Samples of other tasks repeat earlier stacks, so they must stay in order, in one ring. */

@@ -4,30 +4,49 @@
  *
  * There are no return probes: they would leave a false address in the stacks that we copy. A call
  * notes where it will return to, and the loader puts a plain probe there. Until it has, such calls
- * are only reported as unknown.
+ * are only reported as unknown. Where it cannot, user space infers the departure.
  */
 #include "account.h"
 #include "arch.h"
+#include "probe_budget.h"
 
 /* Where glibc's pthread_barrier_t says that processes share it, and how. */
 #define BARRIER_SHARED_OFFSET 12
 #define BARRIER_SHARED 128
 #define PAGE_OFFSET_MASK 0xfff
 
-/* The value tells whether the place could be probed. */
+/* The value tells whether the site could be probed. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 1 << 16);
-	__type(key, struct probed_place);
+	__type(key, struct learnt_site);
 	__type(value, __u32);
-} probed_places SEC(".maps");
+} learnt_sites SEC(".maps");
+
+/* By PID. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4 * MAX_PROBE_GROUPS);
+	__type(key, __u32);
+	__type(value, struct group_member);
+} group_members SEC(".maps");
+
+/* A hit, as if the probe were on its site. */
+struct hit {
+	const struct saved_registers *regs;
+	enum mark_kind kind;
+	__u64 pc;
+	__u64 sp;
+};
 
 struct mark {
 	enum mark_kind kind;
 	bool urgent; /* the loader has to act on it */
 	__u64 address;
 	__u64 key[2];
+	bool return_unseen;
 };
 
 static __always_inline void read_totals(const struct thread *thread, struct task_struct *task,
@@ -40,11 +59,19 @@ static __always_inline void read_totals(const struct thread *thread, struct task
 		record->total_ns[part] += thread->settled_ns[part];
 }
 
-static __always_inline void count_lost_mark(void)
+static __always_inline void void_steps(const struct thread *thread)
+{
+	struct probe_group *group = probe_group_of(thread);
+
+	if (group)
+		group->generation = __sync_fetch_and_add(&controls.probes.last_generation, 1) + 1;
+}
+
+static __always_inline void count_lost_mark(const struct thread *thread)
 {
 	struct cpu_state *cpu = this_cpu();
 
-	__sync_fetch_and_add(&controls.era, 1);
+	void_steps(thread);
 	if (cpu)
 		cpu->lost_marks++;
 }
@@ -56,7 +83,7 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 	struct mark_record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
 
 	if (!record) {
-		count_lost_mark();
+		count_lost_mark(thread);
 		return;
 	}
 	__u64 since_ns = *(volatile __u64 *)&thread->since_ns;
@@ -71,7 +98,8 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 	record->who = thread->who;
 	record->who.cpu = bpf_get_smp_processor_id();
 	record->kind = mark->kind;
-	record->era = thread->era;
+	record->return_unseen = mark->return_unseen;
+	record->generation = thread->generation;
 	record->address = mark->address;
 	record->key[0] = mark->key[0];
 	record->key[1] = mark->key[1];
@@ -91,14 +119,14 @@ static __always_inline void send_annotation(const struct thread *thread,
 		ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
 
 	if (!record) {
-		count_lost_mark();
+		count_lost_mark(thread);
 		return;
 	}
 	*record = (struct annotation_record){ { RECORD_ANNOTATION, sizeof(*record),
 						bpf_ktime_get_ns() },
 					      thread->who,
 					      kind,
-					      thread->era,
+					      thread->generation,
 					      (__s32)second,
 					      (__s32)third,
 					      .value = (__s64)third };
@@ -109,113 +137,132 @@ static __always_inline void send_annotation(const struct thread *thread,
 	bpf_ringbuf_submit(record, wakeup_flag(ring));
 }
 
-static __always_inline __u32 *find_place(const struct thread *thread, __u64 address)
+static __always_inline __u32 *find_site(const struct thread *thread, __u64 address)
 {
-	struct probed_place place = { address, thread->who.pid };
-	__u32 *probed = bpf_map_lookup_elem(&probed_places, &place);
+	struct learnt_site site = { address, thread->who.pid };
+	__u32 *probed = bpf_map_lookup_elem(&learnt_sites, &site);
 
-	place.address = ALL_OTHER_PLACES;
-	return probed ?: bpf_map_lookup_elem(&probed_places, &place);
+	site.address = ALL_OTHER_SITES;
+	return probed ?: bpf_map_lookup_elem(&learnt_sites, &site);
 }
 
-/* True if we shall see the call return. If we do not know yet, the steps under way are void. */
-static __always_inline bool will_see_return(struct thread *thread, __u64 address)
+/* Whether we shall see the call return. If we do not know yet, the steps under way are void. */
+static __always_inline __u32 *find_return(struct thread *thread, enum mark_kind kind, __u64 address)
 {
-	__u32 *probed = find_place(thread, address);
+	__u32 *probed = find_site(thread, address);
 
-	if (probed)
-		return *probed;
-	__sync_fetch_and_add(&controls.era, 1);
-	send_mark(thread, &(struct mark){ MARK_UNKNOWN_RETURN, true, .address = address });
-	return false;
+	if (!probed) {
+		void_steps(thread);
+		send_mark(thread, &(struct mark){ .kind = MARK_UNKNOWN_RETURN,
+						  .urgent = true,
+						  .address = address,
+						  .key = { kind } });
+	}
+	return probed;
 }
 
-static __always_inline bool is_in_wait(const struct thread *thread, __u64 sp)
+/* With no probe on the return, the stack has to tell a call within the wait from the next wait. */
+static __always_inline bool is_in_wait(const struct thread *thread, const struct hit *hit)
 {
-	return thread->wait_return && sp <= thread->wait_sp;
+	if (!thread->wait_return || hit->sp > thread->wait_sp)
+		return false;
+	return thread->return_is_probed || (hit->pc != thread->wait_entry &&
+					    stack_shows_call(thread->wait_sp, thread->wait_return));
 }
 
-static __always_inline void on_wait(struct thread *thread, const struct saved_registers *regs,
-				    __u64 cookie)
+static __always_inline void identify_barrier(const struct thread *thread, const struct hit *hit,
+					     struct mark *mark)
 {
-	struct mark mark = { COOKIE_KIND(cookie), .key = { COOKIE_JOB(cookie) } };
+	__u32 shared = 0;
+
+	mark->key[0] = ARGUMENT_1(hit->regs);
+	bpf_probe_read_user(&shared, sizeof(shared), (void *)mark->key[0] + BARRIER_SHARED_OFFSET);
+	mark->key[1] = shared == BARRIER_SHARED ? 0 : thread->who.pid;
+	if (shared == BARRIER_SHARED) /* each process may have it at another address */
+		mark->key[0] &= PAGE_OFFSET_MASK;
+}
+
+static __always_inline void on_wait(struct thread *thread, const struct hit *hit, __u32 mpi_job)
+{
+	struct mark mark = { .kind = hit->kind };
 
 	/* One barrier function may call another. Only the outermost counts. */
-	if (is_in_wait(thread, regs->sp))
+	if (is_in_wait(thread, hit))
 		return;
-	mark.address = return_address_at_entry(regs);
-	if (!will_see_return(thread, mark.address))
-		return;
-	if (mark.kind == MARK_PTHREAD_BARRIER) {
-		__u32 shared = 0;
+	mark.address = return_address_at_entry(hit->regs, hit->sp);
+	const __u32 *probed = find_return(thread, hit->kind, mark.address);
 
-		mark.key[0] = ARGUMENT_1(regs);
-		bpf_probe_read_user(&shared, sizeof(shared),
-				    (void *)mark.key[0] + BARRIER_SHARED_OFFSET);
-		mark.key[1] = shared == BARRIER_SHARED ? 0 : thread->who.pid;
-		if (shared == BARRIER_SHARED) /* each process may have it at another address */
-			mark.key[0] &= PAGE_OFFSET_MASK;
-	}
+	/* Only a barrier's end can be inferred: it is when the last one comes. */
+	if (!probed || (!*probed && hit->kind == MARK_WAIT))
+		return;
+	if (hit->kind == MARK_PTHREAD_BARRIER)
+		identify_barrier(thread, hit, &mark);
+	else if (hit->kind == MARK_MPI_COLLECTIVE)
+		mark.key[0] = mpi_job;
+	thread->wait_entry = hit->pc;
 	thread->wait_return = mark.address;
-	thread->wait_sp = regs->sp;
-	thread->working = false;
+	thread->wait_sp = hit->sp;
+	thread->return_is_probed = *probed;
+	thread->working = mark.return_unseen = !*probed;
 	send_mark(thread, &mark);
 }
 
 /* A region that begins inside another is a part of that one's work. */
-static __always_inline bool is_nested(const struct thread *thread, __u64 sp)
+static __always_inline bool is_nested(const struct thread *thread, const struct hit *hit)
 {
-	return thread->region_return && sp < thread->region_sp;
+	return thread->region_return && hit->sp < thread->region_sp;
 }
 
-static __always_inline void on_region_fork(struct thread *thread,
-					   const struct saved_registers *regs, enum mark_kind kind)
+static __always_inline void on_region_fork(struct thread *thread, const struct hit *hit)
 {
 	/* GOMP_parallel(function, data, ...) and __kmpc_fork_call(place, count, function, ...) */
-	__u64 first = ARGUMENT_1(regs), second = ARGUMENT_2(regs);
-	__u64 third = ARGUMENT_3(regs), fourth = ARGUMENT_4(regs);
+	__u64 first = ARGUMENT_1(hit->regs), second = ARGUMENT_2(hit->regs);
+	__u64 third = ARGUMENT_3(hit->regs), fourth = ARGUMENT_4(hit->regs);
 
 	barrier();
-	struct mark mark = { kind, .address = first, .key = { second } };
+	struct mark mark = { .kind = hit->kind, .address = first, .key = { second } };
 
-	if (is_nested(thread, regs->sp))
+	if (is_nested(thread, hit))
 		return;
-	if (kind == MARK_FORK_LLVM) {
+	if (hit->kind == MARK_FORK_LLVM) {
 		mark.address = third;
 		mark.key[0] = (__u32)second ? fourth : 0;
 	}
 	thread->is_master = true;
-	mark.key[1] = return_address_at_entry(regs);
-	mark.urgent = !find_place(thread, mark.address);
+	mark.key[1] = return_address_at_entry(hit->regs, hit->sp);
+	mark.urgent = !find_site(thread, mark.address);
 	send_mark(thread, &mark);
 }
 
-static __always_inline void on_region_begin(struct thread *thread,
-					    const struct saved_registers *regs)
+/* A worker whose end we shall not see still joins, so that the others do not pass for the team. */
+static __always_inline void on_region_begin(struct thread *thread, const struct hit *hit)
 {
-	__u64 returns_to = return_address_at_entry(regs);
-
-	if (is_nested(thread, regs->sp) || !will_see_return(thread, returns_to))
+	if (is_nested(thread, hit))
 		return;
-	thread->region_return = returns_to;
-	thread->region_sp = regs->sp;
+	__u64 returns_to = return_address_at_entry(hit->regs, hit->sp);
+	const __u32 *probed = find_return(thread, hit->kind, returns_to);
+
+	if (!probed)
+		return;
+	thread->region_return = *probed ? returns_to : 0;
+	thread->region_sp = hit->sp;
 	thread->idles = false;
 	thread->working = true;
-	send_mark(thread, &(struct mark){ MARK_REGION_BEGIN,
-					  false,
-					  regs->pc,
-					  { ARGUMENT_1(regs), ARGUMENT_3(regs) } });
+	send_mark(thread,
+		  &(struct mark){ .kind = MARK_REGION_BEGIN,
+				  .address = hit->pc,
+				  .key = { ARGUMENT_1(hit->regs), ARGUMENT_3(hit->regs) } });
 }
 
 /* Both can hold at once, where a region ends by jumping to a barrier. */
-static __always_inline void on_return(struct thread *thread, const struct saved_registers *regs)
+static __always_inline void on_return(struct thread *thread, const struct hit *hit)
 {
-	if (regs->pc == thread->wait_return && regs->sp >= thread->wait_sp) {
+	if (hit->pc == thread->wait_return && hit->sp >= thread->wait_sp) {
 		thread->wait_return = 0;
 		thread->working = !thread->idles;
 		send_mark(thread, &(struct mark){ .kind = MARK_DEPART });
 	}
-	if (regs->pc == thread->region_return && regs->sp >= thread->region_sp) {
+	if (hit->pc == thread->region_return && hit->sp >= thread->region_sp) {
 		thread->region_return = 0;
 		thread->idles = !thread->is_master;
 		thread->working = false;
@@ -223,70 +270,78 @@ static __always_inline void on_return(struct thread *thread, const struct saved_
 	}
 }
 
-/* Each hit moves the CPU's account on. Once it passes the present, the probes must go. */
-static __always_inline bool within_budget(struct thread *thread)
+static __always_inline void on_step(struct thread *thread, const struct hit *hit)
 {
-	struct cpu_state *cpu = this_cpu();
-	__u64 now_ns = bpf_ktime_get_ns();
+	bool in_wait = thread->return_is_probed && is_in_wait(thread, hit);
 
-	if (!cpu)
+	thread->idles = hit->kind == MARK_ARRIVE;
+	thread->working = !thread->idles && !in_wait;
+	send_mark(thread, &(struct mark){ .kind = hit->kind,
+					  .address = hit->pc,
+					  .key = { ARGUMENT_1(hit->regs), in_wait } });
+}
+
+/* False if the group's probes are on their way out. */
+static __always_inline bool follow_group(struct thread *thread, bool is_stepped)
+{
+	struct probe_group *group = probe_group_of(thread);
+
+	if (!group)
 		return false;
-	if (cpu->probes_paid_until_ns + settings.probe_allowance_ns < now_ns)
-		cpu->probes_paid_until_ns = now_ns - settings.probe_allowance_ns;
-	cpu->probes_paid_until_ns += settings.probe_hit_ns;
-	if (controls.probes_paused)
+	if (charge_hit(thread, group, is_stepped))
+		send_mark(thread, &(struct mark){ .kind = MARK_OVER_BUDGET, .urgent = true });
+	if (group->paused_ns)
 		return false;
-	if (cpu->probes_paid_until_ns <= now_ns + controls.probe_credit_ns)
-		return true;
-	controls.probes_paused = true;
-	send_mark(thread, &(struct mark){ MARK_OVER_BUDGET, .urgent = true });
-	return false;
+	/* After a gap in the probes, the call that we were in may be long over. */
+	if (thread->burst != group->burst)
+		thread->wait_return = thread->region_return = thread->idles = 0;
+	thread->burst = group->burst;
+	thread->generation = group->generation;
+	return true;
 }
 
 SEC("uprobe")
 int on_probe(struct saved_registers *regs)
 {
 	struct thread *thread = known_thread(bpf_get_current_task_btf());
-	__u64 cookie = bpf_get_attach_cookie(regs);
-	enum mark_kind kind = COOKIE_KIND(cookie);
+	const struct group_member *member =
+		thread ? bpf_map_lookup_elem(&group_members, &thread->who.pid) : NULL;
+	union probe_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
+	struct hit hit = { regs, cookie.kind, regs->pc - cookie.moved_bytes,
+			   regs->sp - cookie.sp_change };
 
-	if (!thread || !within_budget(thread))
+	if (!member)
 		return 0;
-	/* After a gap in the probes, the call that we were in may be long over. */
-	if (thread->attachment != controls.attachment)
-		thread->wait_return = thread->region_return = thread->idles = 0;
-	thread->attachment = controls.attachment;
-	thread->era = controls.era;
+	thread->probe_group = member->group;
+	if (!follow_group(thread, cookie.is_stepped))
+		return 0;
 
-	switch (kind) {
+	switch (hit.kind) {
 	case MARK_FORK_GNU:
 	case MARK_FORK_LLVM:
-		on_region_fork(thread, regs, kind);
+		on_region_fork(thread, &hit);
 		break;
 	case MARK_REGION_BEGIN:
-		on_region_begin(thread, regs);
+		on_region_begin(thread, &hit);
 		break;
 	case MARK_RETURN:
-		on_return(thread, regs);
+		on_return(thread, &hit);
 		break;
 	case MARK_STEP:
 	case MARK_NUMBERED_STEP:
 	case MARK_ARRIVE:
-		thread->idles = kind == MARK_ARRIVE;
-		thread->working = !thread->idles && !is_in_wait(thread, regs->sp);
-		send_mark(thread,
-			  &(struct mark){ kind,
-					  false,
-					  regs->pc,
-					  { ARGUMENT_1(regs), is_in_wait(thread, regs->sp) } });
+		on_step(thread, &hit);
 		break;
 	case MARK_FRAGMENT_BEGIN:
 	case MARK_FRAGMENT_END:
 	case MARK_GAUGE:
-		send_annotation(thread, regs, kind);
+		send_annotation(thread, regs, hit.kind);
+		break;
+	case MARK_PTHREAD_BARRIER ... MARK_WAIT:
+		on_wait(thread, &hit, member->mpi_job);
 		break;
 	default:
-		on_wait(thread, regs, cookie);
+		break;
 	}
 	return 0;
 }

@@ -222,9 +222,11 @@ static __always_inline void begin_draft(struct draft *draft, const struct thread
 		.round = (now_ns - controls.origin_ns) / settings.round_ns,
 		.weight = 1,
 	};
-	if (thread->attachment != controls.attachment || controls.probes_paused)
+	const struct probe_group *group = probe_group_of(thread);
+
+	if (!group || thread->burst != group->burst || group->paused_ns)
 		return;
-	if (thread->wait_return || thread->idles)
+	if ((thread->wait_return && thread->return_is_probed) || thread->idles)
 		draft->record.flags = SAMPLE_WAITING;
 	else if (thread->is_master && !thread->region_return)
 		draft->record.flags = SAMPLE_BETWEEN_REGIONS;

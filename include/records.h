@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "probe_records.h"
+
 #include "time_parts.h"
 
 #define NAME_BYTES 16 /* the kernel's TASK_COMM_LEN */
@@ -43,8 +45,6 @@ struct settings {
 	__u32 ring_bytes;
 	__u32 wall;
 	__u32 interrupt_cost_ns; /* the least that a hardware interrupt takes */
-	__u32 probe_hit_ns;	 /* each probe hit uses up this much of a CPU's allowance */
-	__u64 probe_allowance_ns;
 };
 
 /* One timer of one CPU. The loader writes it when it deals the timer. */
@@ -87,13 +87,10 @@ struct cpu_state {
 
 /* What the loader and the programs both change while they run. */
 struct controls {
-	__u64 start_ns;	       /* of the first window */
-	__u64 origin_ns;       /* of the first round */
-	__u64 probe_credit_ns; /* how far a burst may run into debt */
+	__u64 start_ns;	 /* of the first window */
+	__u64 origin_ns; /* of the first round */
+	struct probe_controls probes;
 	__u32 sampling;
-	__u32 era;	  /* changes whenever a mark may have been missed */
-	__u32 attachment; /* changes whenever probes have been away */
-	__u32 probes_paused;
 	__u32 last_serial;
 	__u32 lost_ends;	 /* of threads, to a full ring */
 	__u32 python_generation; /* changes whenever the loader forgets the names of Python code */
@@ -206,42 +203,6 @@ struct times_record {
 	__u64 stretch_ns[PART_COUNT];
 };
 
-/* What a probe means. It is the probe's BPF cookie, and the kind of the marks that it sends. */
-enum mark_kind {
-	MARK_PTHREAD_BARRIER = 1,
-	MARK_OPENMP_BARRIER,
-	MARK_MPI_COLLECTIVE,
-	MARK_NAMED_BARRIER, /* --wait */
-	MARK_WAIT,	    /* a call that waits, but need not hold back a whole team */
-	MARK_FORK_GNU,
-	MARK_FORK_LLVM,
-	MARK_REGION_BEGIN,
-	MARK_RETURN, /* only a probe: it sends one of the next two */
-	MARK_DEPART,
-	MARK_REGION_END,
-	MARK_STEP,
-	MARK_NUMBERED_STEP,
-	MARK_ARRIVE,
-	MARK_FRAGMENT_BEGIN, /* these three send annotations, not marks */
-	MARK_FRAGMENT_END,
-	MARK_GAUGE,
-	MARK_UNKNOWN_RETURN, /* asks the loader for a probe at `address` */
-	MARK_OVER_BUDGET,
-};
-
-/* A probe's cookie: what it means, and for MPI which job its process is part of. */
-#define COOKIE(kind, job) ((__u64)(job) << 32 | (kind))
-#define COOKIE_KIND(cookie) ((__u32)(cookie))
-#define COOKIE_JOB(cookie) ((cookie) >> 32)
-
-#define ALL_OTHER_PLACES (~0ULL) /* stands for those of a process that has too many */
-
-/* A place in a process at which the loader has tried to put a probe. */
-struct probed_place {
-	__u64 address;
-	__u64 pid;
-};
-
 enum interrupt_class {
 	INTERRUPT_DEVICE = 1 << 24, /* plus its number */
 	INTERRUPT_SOFT = 2 << 24,   /* plus its vector */
@@ -258,7 +219,7 @@ struct annotation_record {
 	struct record_header header;
 	struct who who;
 	__u32 kind; /* enum mark_kind */
-	__u32 era;
+	__u32 generation;
 	__s32 stage; /* this and the next: of a fragment */
 	__s32 microbatch;
 	__s64 value; /* of a gauge */
@@ -269,8 +230,9 @@ struct annotation_record {
 struct mark_record {
 	struct record_header header;
 	struct who who;
-	__u32 kind;
-	__u32 era;
+	__u16 kind;	     /* enum mark_kind */
+	__u16 return_unseen; /* an arrival that no departure will follow */
+	__u32 generation;
 	__u64 address; /* where the call returns to, or a region's function */
 	__u64 key[2];  /* which barrier or region; or which step, and whether it is in a wait */
 	__u64 total_ns[PART_COUNT];

@@ -15,7 +15,7 @@ struct event {
 	uint32_t thread;
 	enum mark_kind kind;
 	uint32_t key;
-	uint32_t later_era;
+	uint32_t later_generation;
 };
 
 /* Plays the events, in which threads never leave their CPUs, and lists "number:workers" of each
@@ -42,7 +42,7 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 					 .header.time_ns = time_ns,
 					 .who = { event->thread, .pid = event->thread << 24 },
 					 .kind = event->kind,
-					 .era = 1 + event->later_era,
+					 .generation = 1 + event->later_generation,
 					 .key = { event->key },
 					 .total_ns = { time_ns } });
 	}
@@ -80,8 +80,8 @@ static void assert_steps(const struct event *events, const char *expected,
 
 /* clang-format off */
 #define STEP(ms, who, n) { ms, who, MARK_NUMBERED_STEP, .key = (n) }
-#define MEET(ms, who, era) { ms, who, MARK_MPI_COLLECTIVE, .key = 7, .later_era = (era) }
-#define LEAVE(ms, who, era) { ms, who, MARK_DEPART, .later_era = (era) }
+#define MEET(ms, who, generation) { ms, who, MARK_MPI_COLLECTIVE, .key = 7, .later_generation = (generation) }
+#define LEAVE(ms, who, generation) { ms, who, MARK_DEPART, .later_generation = (generation) }
 
 static const struct event doubled_first_mark[] = {
 	STEP(1, 1, 0), STEP(1, 2, 0), STEP(2, 2, 0),

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import instructions
 from guest import output_of
 from harness import BUILT, WORKLOADS, builder
 from test_unwinding import EVERY_CALL, NO_UNWIND_TABLES
@@ -115,6 +116,8 @@ def make_initramfs(machine, folder):
     if machine.name == "arm64":
         add_chains(tree, build, folder)
         add_programs(tree, folder)
+    else:
+        tree.install(build(*instructions.recipe(folder)), "instructions")
     names = "\n".join(str(path.relative_to(tree.root)) for path in sorted(tree.root.rglob("*")))
     output_of("cpio", "--quiet", "-o", "-H", "newc", "-O", archive, input=names, cwd=tree.root)
     return archive

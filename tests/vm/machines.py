@@ -30,7 +30,7 @@ AMD64 = Machine(
     compiler="gcc",
     kernels=BUILT.parent / "kernels",
     apt_options=(),
-    emulator=lambda series, cpus: ("qemu-system-x86_64",
+    emulator=lambda series, cpus: ("qemu-system-x86_64", "-cpu", "max",
                                    "-device", "isa-serial,chardev=results,index=1"),
     # On a busy host, the timer check can take a slow emulator for a broken timer.
     kernel_options="console=ttyS0 RESULTS_PORT=ttyS1 no_timer_check",

@@ -14,7 +14,7 @@ test_in_guest = CPROF_BUILD=$(1) PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest -p 
 
 .PHONY: test-vm test-wide test-arm64 all-arm64
 test-vm: all
-	$(call test_in_guest,$(BUILD),kernels,$(VM_CPUS),common)
+	$(call test_in_guest,$(BUILD),kernels instructions,$(VM_CPUS),instructions common)
 
 test-wide:
 	scripts/install-deps test

@@ -1,5 +1,7 @@
 #include "elf/elf_file.h"
 
+#include "machine/arch.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -93,4 +95,26 @@ Elf_Data *symbol_strings(Elf *elf, Elf_Scn *table)
 				 : NULL;
 
 	return data && data->d_size && !((char *)data->d_buf)[data->d_size - 1] ? data : NULL;
+}
+
+bool elf_file_is_native(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return elf && gelf_getehdr(elf, &header) && header.e_machine == ARCH_MACHINE &&
+	       header.e_ident[EI_CLASS] == ELFCLASS64;
+}
+
+bool elf_file_address(Elf *elf, uint64_t file_offset, uint64_t *address)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD &&
+		    file_offset - segment.p_offset < segment.p_filesz) {
+			*address = file_offset - segment.p_offset + segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
 }

@@ -6,11 +6,6 @@
 
 #include "elf/elf_file.h"
 
-struct extent {
-	uint64_t start;
-	uint64_t size_bytes;
-};
-
 /* 0 for the encodings of variable size, which no linker gives to code addresses. */
 static size_t encoded_bytes(uint8_t encoding, size_t pointer_bytes)
 {
@@ -46,7 +41,7 @@ static uint8_t address_encoding(const Dwarf_CIE *cie, size_t pointer_bytes)
 static void add_extent(GArray *extents, const Dwarf_FDE *fde, uint8_t encoding, size_t field_bytes,
 		       uint64_t field_address)
 {
-	struct extent extent = { 0 };
+	struct code_extent extent = { 0 };
 
 	if (!field_bytes || fde->end - fde->start < (ptrdiff_t)(2 * field_bytes))
 		return;
@@ -90,12 +85,13 @@ static void read_section(Elf *elf, bool is_eh_frame, GArray *extents)
 
 static int compare_starts(const void *a, const void *b)
 {
-	return COMPARE(((const struct extent *)a)->start, ((const struct extent *)b)->start);
+	return COMPARE(((const struct code_extent *)a)->start,
+		       ((const struct code_extent *)b)->start);
 }
 
 GArray *extents_read(Elf *elf, bool with_debug_frame)
 {
-	GArray *extents = array_of(struct extent);
+	GArray *extents = array_of(struct code_extent);
 
 	read_section(elf, true, extents);
 	if (with_debug_frame)
@@ -106,17 +102,15 @@ GArray *extents_read(Elf *elf, bool with_debug_frame)
 
 static int compare_to_extent(const void *address, const void *element)
 {
-	const struct extent *extent = element;
+	const struct code_extent *extent = element;
 	uint64_t at = *(const uint64_t *)address;
 
 	return at < extent->start ? -1 : at - extent->start >= extent->size_bytes;
 }
 
-uint64_t extents_find(GArray *extents, uint64_t address)
+const struct code_extent *extents_find(GArray *extents, uint64_t address)
 {
-	const struct extent *extent = extents->len ? bsearch(&address, extents->data, extents->len,
-							     sizeof(*extent), compare_to_extent)
-						   : NULL;
-
-	return extent ? extent->start : 0;
+	return extents->len ? bsearch(&address, extents->data, extents->len,
+				      sizeof(struct code_extent), compare_to_extent)
+			    : NULL;
 }

@@ -5,8 +5,13 @@
 
 #include "base/base.h"
 
+struct code_extent {
+	uint64_t start;
+	uint64_t size_bytes;
+};
+
 /* `with_debug_frame` says that libdw has read that section, and so inflated it. */
 GArray *extents_read(Elf *elf, bool with_debug_frame);
 
-/* The start of the extent that holds the address, or 0. */
-uint64_t extents_find(GArray *extents, uint64_t address);
+/* The extent that holds the address, or NULL. */
+const struct code_extent *extents_find(GArray *extents, uint64_t address);

@@ -20,6 +20,7 @@
 #define REGISTER_RESULT 0
 #define LINK_REGISTERS REGISTER_BIT(REGISTER_LINK)
 #define PLT_HEADER_BYTES 32
+#define NO_OP_CODE "\x1f\x20\x03\xd5"
 
 /* A frame record may lie anywhere in its frame, so it does not give the caller's stack pointer. */
 #define FRAME_POINTER_GIVES_SP false
@@ -64,6 +65,7 @@ static inline uint64_t plt_slot(const uint8_t *code, size_t code_bytes, uint64_t
 #define REGISTER_RESULT 0
 #define LINK_REGISTERS 0
 #define PLT_HEADER_BYTES 16
+#define NO_OP_CODE "\x90"
 #define FRAME_POINTER_GIVES_SP true
 
 /* mov $15, %rax; syscall */

@@ -1,47 +1,27 @@
 #include "probes/probed_process.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <bpf/bpf.h>
 
-#include "probes/runtimes.h"
+#include "probes/parallel_calls.h"
 
 /* Each is a link of its own until the next burst, and so an open file. */
-#define MAX_LEARNT_PLACES 1024
+#define MAX_LEARNT_SITES 1024
 
-struct placed_probe {
-	struct uprobe probe;
-	bool optional;
-	bool attached;
-	bool refused;
-};
-
-struct probed_file {
-	int64_t id;
-	int fd;
-	char *path;
-	GArray *probes;
-};
-
-static void destroy_file(void *pointer)
+void probed_process_init(struct probed_process *process, const struct probe_context *context)
 {
-	struct probed_file *file = pointer;
-
-	close_fd(&file->fd);
-	g_array_unref(file->probes);
-	g_free(file->path);
-	g_free(file);
+	*process = (struct probed_process){
+		.pid = process->pid,
+		.context = context,
+		.has_new_files = true,
+		.files = g_ptr_array_new_with_free_func((GDestroyNotify)probed_file_destroy),
+		.learnt = array_of(uint64_t),
+	};
 }
 
-void probed_process_init(struct probed_process *process, struct programs *programs,
-			 struct uprobes *uprobes)
+static void forget_site(const struct probed_process *process, uint64_t address)
 {
-	*process = (struct probed_process){ process->pid,
-					    programs,
-					    uprobes,
-					    .has_new_files = true,
-					    .files = keyed_table(destroy_file),
-					    .learnt = array_of(uint64_t),
-					    .links = array_of(int) };
+	bpf_map_delete_elem(process->context->program->sites_fd,
+			    &(struct learnt_site){ address, process->pid });
 }
 
 void probed_process_destroy(void *pointer)
@@ -49,127 +29,208 @@ void probed_process_destroy(void *pointer)
 	struct probed_process *process = pointer;
 
 	probed_process_detach(process);
-	probed_process_unlearn(process, 0, UINT64_MAX);
-	g_hash_table_unref(process->files);
+	array_each(uint64_t, address, process->learnt)
+		forget_site(process, *address);
+	if (process->group) {
+		bpf_map_delete_elem(process->context->program->members_fd,
+				    &(uint32_t){ process->pid });
+		group_leave(process->context->groups, process->group);
+	}
+	g_ptr_array_unref(process->files);
 	g_array_unref(process->learnt);
-	g_array_unref(process->links);
 	g_free(process);
 }
 
-static struct placed_probe *place(struct probed_process *process, struct mapped_file *mapped,
-				  struct uprobe probe, bool optional)
+static bool tell_group(const struct probed_process *process, const struct group *group)
 {
-	struct probed_file *file = keyed_get(process->files, mapped_file_id(mapped), sizeof(*file));
-	struct placed_probe placed = { probe, .optional = optional };
+	const struct probe_program *program = process->context->program;
+	struct group_member member = { group->shared - program->groups, process->mpi_job };
 
-	if (!file->probes) {
-		file->fd = fcntl(mapped_file_fd(mapped), F_DUPFD_CLOEXEC, 0);
-		file->path = g_strdup(mapped_file_path(mapped));
-		file->probes = array_of(struct placed_probe);
+	return !bpf_map_update_elem(program->members_fd, &(uint32_t){ process->pid }, &member,
+				    BPF_ANY);
+}
+
+void probed_process_join(struct probed_process *process, int64_t group_key)
+{
+	const struct probe_context *context = process->context;
+	struct group *old = process->group;
+
+	if (old && old->key >= group_key)
+		return;
+	struct group *group = group_join(context->groups, context->program, group_key);
+
+	if (!group || !tell_group(process, group)) {
+		warn_once(
+			"too many processes have something to probe, so the steps of some are not "
+			"seen; profile fewer at once");
+		if (group)
+			group_leave(context->groups, group);
+		return;
 	}
-	array_each(struct placed_probe, other, file->probes)
-		if (other->probe.offset == probe.offset &&
-		    COOKIE_KIND(other->probe.cookie) == COOKIE_KIND(probe.cookie))
-			return other;
-	if (probe.cookie == MARK_MPI_COLLECTIVE) {
-		process->mpi_job = process->mpi_job ? process->mpi_job : mpi_job_of(process->pid);
-		placed.probe.cookie = COOKIE(MARK_MPI_COLLECTIVE, process->mpi_job);
+	process->group = group;
+	process->has_new_files = true;
+	group_void_steps(group, context->program);
+	if (group->paused || (old && old->shared->paused_ns))
+		probed_process_detach(process);
+	for (guint i = 0; i < process->files->len; i++) {
+		const struct probed_file *file = process->files->pdata[i];
+
+		g_ptr_array_foreach(file->links, (GFunc)link_set_group, group->shared);
 	}
-	g_array_append_val(file->probes, placed);
-	return &g_array_index(file->probes, struct placed_probe, file->probes->len - 1);
+	if (old)
+		group_leave(context->groups, old);
 }
 
-void probed_process_add(struct probed_process *process, struct mapped_file *file,
-			struct uprobe probe, bool optional)
+static void join_for(struct probed_process *process, enum mark_kind kind)
 {
-	place(process, file, probe, optional);
+	switch (kind) {
+	case MARK_MPI_COLLECTIVE:
+		if (process->mpi_job)
+			break;
+		process->mpi_job = mpi_job_of(process->pid);
+		probed_process_join(process, GROUP_OF_MPI_JOB(process->mpi_job));
+		if (process->group) /* which may be an earlier, wider one */
+			tell_group(process, process->group);
+		break;
+	case MARK_NAMED_BARRIER:
+	case MARK_STEP ... MARK_FRAGMENT_END:
+		probed_process_join(process, GROUP_OF_ALL_WHO_MEET);
+		break;
+	default:
+		probed_process_join(process, GROUP_OF_PROCESS(process->pid));
+	}
 }
 
-static bool is_due(const struct placed_probe *placed, bool with_optional)
+/* NULL if the file is no longer mapped. */
+static struct probed_file *file_of(struct probed_process *process, struct image *image,
+				   const struct mapping *mapping)
 {
-	return !placed->attached && !placed->refused && (with_optional || !placed->optional);
+	struct code_file *code =
+		code_file_acquire(process->context->code_files, image_open_inode(image, mapping));
+
+	if (!code)
+		return NULL;
+	for (guint i = 0; i < process->files->len; i++) {
+		struct probed_file *file = process->files->pdata[i];
+
+		if (file->code == code) {
+			code_file_release(code);
+			return file;
+		}
+	}
+	struct probed_file *file = probed_file_create(code, mapping->path);
+
+	g_ptr_array_add(process->files, file);
+	return file;
 }
 
-static bool attach_file(struct probed_process *process, struct probed_file *file,
-			bool with_optional)
+void probed_process_add(struct probed_process *process, struct image *image,
+			const struct mapping *mapping, const GArray *found)
 {
-	g_autoptr(GArray) due = array_of(struct uprobe);
+	struct probed_file *file = found->len ? file_of(process, image, mapping) : NULL;
 
-	array_each(struct placed_probe, placed, file->probes)
-		if (is_due(placed, with_optional))
-			g_array_append_val(due, placed->probe);
-	if (!due->len)
-		return false;
-	int cause = uprobes_attach(process->uprobes, process->pid, file->fd,
-				   (struct uprobe *)(void *)due->data, due->len, process->links);
-
-	array_each(struct placed_probe, placed, file->probes)
-		if (is_due(placed, with_optional))
-			*(cause ? &placed->refused : &placed->attached) = true;
-	if (cause && cause != ESRCH)
-		warn_once("cannot probe %s, so steps may be missed: %s%s", file->path,
-			  g_strerror(cause),
-			  cause == EACCES || cause == EPERM ? "; that needs CAP_SYS_ADMIN" : "");
-	return !cause;
+	if (!file)
+		return;
+	array_each(struct found_probe, probe, found) {
+		join_for(process, probe->kind);
+		probed_file_add(file, probe, probe->runtime_call != NO_RUNTIME_CALL);
+	}
 }
 
-bool probed_process_attach(struct probed_process *process, bool with_optional)
+static bool attach_file(struct probed_process *process, struct probed_file *file)
+{
+	struct linker linker = { process->context->program, process->context->links, process->pid,
+				 process->group->shared };
+
+	return probed_file_attach(file, &linker, process->group->with_runtimes);
+}
+
+bool probed_process_attach(struct probed_process *process)
 {
 	bool any = false;
 
-	table_each(struct probed_file, file, process->files)
-		any |= attach_file(process, file, with_optional);
+	for (guint i = process->files->len; process->group && i--;) {
+		struct probed_file *file = process->files->pdata[i];
+
+		if (code_file_has_changed(file->code)) {
+			probed_file_detach(file, process->context->links);
+			g_ptr_array_remove_index(process->files, i);
+		} else {
+			any |= attach_file(process, file);
+		}
+	}
 	return any;
 }
 
 void probed_process_detach(struct probed_process *process)
 {
-	uprobes_detach(process->uprobes, process->links);
-	table_each(struct probed_file, file, process->files)
-		array_each(struct placed_probe, placed, file->probes)
-			placed->attached = false;
+	for (guint i = 0; i < process->files->len; i++)
+		probed_file_detach(process->files->pdata[i], process->context->links);
 }
 
 /*
  * The address is the target's word, and a probe in the midst of an instruction changes that one.
  * It could even do so in a set-uid program, since probes outlast an exec by a moment.
  */
-static bool probe_place(struct probed_process *process, struct stacks *stacks, struct image *image,
-			uint64_t address, enum mark_kind kind)
+static bool probe_site(struct probed_process *process, struct probed_file *file, uint64_t offset,
+		       const struct mark_record *mark)
 {
-	struct mapping *mapping = image_find(image, address, now_ns());
-	struct mapped_file *file = mapping ? image_file(image, mapping) : NULL;
+	bool is_return = mark->kind == MARK_UNKNOWN_RETURN;
+	struct found_probe site = { .offset = offset,
+				    .kind = is_return ? MARK_RETURN : MARK_REGION_BEGIN,
+				    .name = is_return ? NULL : "a parallel region" };
 
-	if (!file)
-		return false;
-	if (!stacks_has_instruction_at(stacks, image, address)) {
+	if (!code_file_has_instruction(file->code, offset)) {
 		warn_once("a place in %s is not known to start an instruction, so steps may be "
 			  "missed; keep its symbols or unwind tables",
-			  mapping->path);
+			  file->path);
 		return false;
 	}
-	struct uprobe probe = { address - mapping->start + mapping->file_offset, .cookie = kind };
-	struct placed_probe *placed = place(process, file, probe, false);
-
-	if (process->links->len) /* else it goes in with the rest, at the next burst */
-		attach_file(process, keyed_find(process->files, mapped_file_id(file)), false);
-	return !placed->refused;
+	probed_file_add(file, &site, !is_return || mark->key[0] != MARK_NAMED_BARRIER);
+	if (!process->group->paused) /* else it goes in with the rest, at the next burst */
+		attach_file(process, file);
+	return probed_file_has(file, &site);
 }
 
-void probed_process_learn(struct probed_process *process, struct stacks *stacks,
-			  struct image *image, uint64_t address, enum mark_kind kind)
+static void tell_site(struct probed_process *process, uint64_t address, bool probed)
 {
-	if (process->learnt->len >= MAX_LEARNT_PLACES) {
-		warn_once("a process waits at over %d places; the rest count as work",
-			  MAX_LEARNT_PLACES);
-		address = ALL_OTHER_PLACES;
-	}
-	array_each(uint64_t, known, process->learnt)
-		if (*known == address)
-			return;
 	g_array_append_val(process->learnt, address);
-	programs_set_probed(process->programs, process->pid, address,
-			    probe_place(process, stacks, image, address, kind));
+	if (bpf_map_update_elem(process->context->program->sites_fd,
+				&(struct learnt_site){ address, process->pid },
+				&(uint32_t){ probed }, BPF_ANY))
+		warn_once("the target waits at too many places, so steps are left out; profile "
+			  "fewer processes at once");
+}
+
+void probed_process_learn(struct probed_process *process, struct image *image,
+			  const struct mark_record *mark)
+{
+	uint64_t address = mark->address;
+
+	array_each(uint64_t, known, process->learnt)
+		if (*known == address || *known == ALL_OTHER_SITES)
+			return;
+	if (process->learnt->len >= MAX_LEARNT_SITES) {
+		warn_once("a process waits at over %d places; the rest are seen only in part",
+			  MAX_LEARNT_SITES);
+		tell_site(process, ALL_OTHER_SITES, false);
+		return;
+	}
+	struct mapping *mapping = image_find(image, address, (int64_t)mark->header.time_ns);
+
+	/* Its library may have been unloaded since. If that comes back, BPF will ask again. */
+	if (mapping != image_find(image, address, now_ns()))
+		return;
+	if (!mapping || !image_file(image, mapping)) {
+		tell_site(process, address, false);
+		return;
+	}
+	struct probed_file *file = file_of(process, image, mapping);
+
+	if (file)
+		tell_site(process, address,
+			  probe_site(process, file, address - mapping->start + mapping->file_offset,
+				     mark));
 }
 
 void probed_process_unlearn(struct probed_process *process, uint64_t start, uint64_t length_bytes)
@@ -179,7 +240,7 @@ void probed_process_unlearn(struct probed_process *process, uint64_t start, uint
 
 		if (address - start >= length_bytes)
 			continue;
-		programs_forget_probed(process->programs, process->pid, address);
+		forget_site(process, address);
 		g_array_remove_index_fast(process->learnt, i);
 	}
 }

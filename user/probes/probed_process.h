@@ -1,36 +1,45 @@
 /* The probes in one process. */
 #pragma once
 
-#include "probes/search.h"
-#include "probes/uprobes.h"
-#include "stacks/stacks.h"
+#include "probes/group.h"
+#include "probes/probed_file.h"
+#include "process/processes.h"
+
+/* What all probed processes share. */
+struct probe_context {
+	const struct probe_program *program;
+	struct links *links;
+	GHashTable *code_files;
+	GHashTable *groups; /* of struct group */
+};
 
 struct probed_process {
 	int64_t pid;
-	struct programs *programs;
-	struct uprobes *uprobes;
+	const struct probe_context *context;
 	bool has_new_files;
 	uint32_t mpi_job;
-	GHashTable *files; /* of struct probed_file */
-	GArray *learnt;	   /* the addresses that BPF has been told of */
-	GArray *links;
+	struct group *group; /* once it has something to probe */
+	GPtrArray *files;    /* of struct probed_file */
+	GArray *learnt;	     /* the addresses that BPF has been told of */
 };
 
-void probed_process_init(struct probed_process *process, struct programs *programs,
-			 struct uprobes *uprobes);
+void probed_process_init(struct probed_process *process, const struct probe_context *context);
 void probed_process_destroy(void *process);
 
-/* Notes a probe, unless there is one like it at that place. probed_process_attach() puts it in. */
-void probed_process_add(struct probed_process *process, struct mapped_file *file,
-			struct uprobe probe, bool optional);
+/* Notes the probes of a mapped file, for probed_process_attach() to put in. */
+void probed_process_add(struct probed_process *process, struct image *image,
+			const struct mapping *mapping, const GArray *found);
 
-/* Puts in the probes that are not in yet, the optional ones if asked. True if there were any. */
-bool probed_process_attach(struct probed_process *process, bool with_optional);
+/* Moves it to that group, unless it is in a wider one. */
+void probed_process_join(struct probed_process *process, int64_t group_key);
+
+/* Puts in the probes that are not in yet. True if there were any. */
+bool probed_process_attach(struct probed_process *process);
 void probed_process_detach(struct probed_process *process);
 
-/* Probes an address that a mark has told us of, and tells BPF whether that worked. */
-void probed_process_learn(struct probed_process *process, struct stacks *stacks,
-			  struct image *image, uint64_t address, enum mark_kind kind);
+/* Probes the site that a mark tells of, and tells BPF whether that worked. */
+void probed_process_learn(struct probed_process *process, struct image *image,
+			  const struct mark_record *mark);
 
 /* Something else is mapped there now. */
 void probed_process_unlearn(struct probed_process *process, uint64_t start, uint64_t length_bytes);

@@ -4,34 +4,22 @@
 #include <signal.h>
 
 #include "probes/probed_process.h"
+#include "sources/bpf/programs.h"
 #include "sources/bpf/source.h"
 #include "sources/sideband.h"
 
 #define MAX_SEARCHED_FILES 8192
 #define SWEEP_GAP_NS NS_PER_S
 
-/* If a whole burst holds fewer named steps, the barriers within them are crowding them out. */
-#define MIN_NAMED_STEPS_IN_BURST 16
-
-/* If it holds fewer arrivals for each process, it may well be shorter than a step. */
-#define MIN_ARRIVALS_IN_BURST 8
-
 struct probes {
-	struct programs *programs;
+	struct probe_context context;
+	struct probe_budget budget;
 	struct processes *processes;
-	struct uprobes *uprobes;
 	GPtrArray *wanted;
 	GHashTable *followed; /* of struct probed_process */
 	GHashTable *searched; /* of struct file_probes */
 	bool changed;
 	int64_t swept_ns;
-
-	bool with_runtimes;
-	bool has_named_steps;
-	int named_steps_in_burst;
-	guint arrivals_in_burst;
-	bool paused;
-	bool debt_forgiven;
 	int64_t counted_until_ns;
 	int64_t unprobed_ns;
 };
@@ -45,19 +33,22 @@ static void destroy_searched(void *found)
 struct probes *probes_create(const struct capture *capture, struct processes *processes,
 			     GPtrArray *wanted)
 {
-	struct programs *programs = bpf_source_programs(capture);
+	const struct programs *programs = bpf_source_programs(capture);
 
 	if (!programs)
 		return NULL;
+	const struct probe_program *program = &programs->probes;
 	struct probes *probes = g_new(struct probes, 1);
 
-	*probes = (struct probes){ programs,
-				   processes,
-				   uprobes_create(programs),
-				   wanted,
+	*probes = (struct probes){ .context = { .program = program,
+						.links = links_create(),
+						.code_files = code_files_create(),
+						.groups = keyed_table(g_free) },
+				   .processes = processes,
+				   .wanted = wanted,
 				   .followed = keyed_table(probed_process_destroy),
-				   .searched = keyed_table(destroy_searched),
-				   .with_runtimes = true };
+				   .searched = keyed_table(destroy_searched) };
+	probe_budget_init(&probes->budget, program);
 	return probes;
 }
 
@@ -65,7 +56,10 @@ void probes_destroy(struct probes *probes)
 {
 	g_hash_table_unref(probes->followed);
 	g_hash_table_unref(probes->searched);
-	uprobes_destroy(probes->uprobes);
+	g_hash_table_unref(probes->context.groups);
+	g_hash_table_unref(probes->context.code_files);
+	links_destroy(probes->context.links);
+	probe_budget_clear(&probes->budget);
 	g_free(probes);
 }
 
@@ -77,7 +71,7 @@ void probes_follow(struct probes *probes, uint32_t pid)
 
 	if (process->files)
 		return;
-	probed_process_init(process, probes->programs, probes->uprobes);
+	probed_process_init(process, &probes->context);
 	probes->changed = true;
 }
 
@@ -100,51 +94,31 @@ void probes_see_sideband(struct probes *probes, const struct record_header *reco
 	}
 }
 
-static void pause_probes(struct probes *probes)
+void probes_see_mark(struct probes *probes, const struct mark_record *mark)
 {
-	guint probed = 0;
+	struct probed_process *process = keyed_find(probes->followed, mark->who.pid);
+	bool is_shared_barrier = mark->kind == MARK_PTHREAD_BARRIER && !mark->key[1];
 
-	if (probes->paused)
+	probes->budget.marks++;
+	if (!process || !process->group)
 		return;
-	probes->paused = true;
-	probes->counted_until_ns = now_ns();
-	table_each(struct probed_process, process, probes->followed) {
-		probed += process->links->len > 0;
-		probed_process_detach(process);
-	}
-	if (!probes->has_named_steps && probes->arrivals_in_burst < MIN_ARRIVALS_IN_BURST * probed)
-		uprobes_lengthen_bursts(probes->uprobes);
-	probes->debt_forgiven = probes->with_runtimes && probes->has_named_steps &&
-				probes->named_steps_in_burst < MIN_NAMED_STEPS_IN_BURST;
-	if (probes->debt_forgiven) {
-		warn_once(
-			"barriers come too fast to follow within the named steps, so time in them "
-			"counts as work; mark arrivals with cprof_arrive() or --wait");
-		probes->with_runtimes = false;
-	}
-	probes->named_steps_in_burst = 0;
-	probes->arrivals_in_burst = 0;
-}
-
-void probes_see_mark(struct probes *probes, struct stacks *stacks, const struct mark_record *mark)
-{
-	bool forks = mark->kind == MARK_FORK_GNU || mark->kind == MARK_FORK_LLVM;
-
-	probes->arrivals_in_burst += mark->kind != MARK_WAIT && mark->kind != MARK_DEPART;
-	if (mark->kind == MARK_OVER_BUDGET) {
-		pause_probes(probes);
-	} else if (mark->kind == MARK_STEP || mark->kind == MARK_NUMBERED_STEP) {
-		probes->has_named_steps = true;
-		probes->named_steps_in_burst++;
-	} else if (forks || mark->kind == MARK_UNKNOWN_RETURN) {
-		struct probed_process *process = keyed_find(probes->followed, mark->who.pid);
+	group_see_mark(process->group, mark->kind);
+	if (is_shared_barrier) {
+		probed_process_join(process, GROUP_OF_ALL_WHO_MEET);
+		probes->changed |= process->has_new_files;
+	} else if (mark->kind == MARK_FORK_GNU || mark->kind == MARK_FORK_LLVM ||
+		   mark->kind == MARK_UNKNOWN_RETURN) {
 		struct image *image = processes_image(probes->processes, mark->who.pid,
 						      (int64_t)mark->header.time_ns);
 
-		if (process && image)
-			probed_process_learn(process, stacks, image, mark->address,
-					     forks ? MARK_REGION_BEGIN : MARK_RETURN);
+		if (image)
+			probed_process_learn(process, image, mark);
 	}
+}
+
+void probes_see_annotation(struct probes *probes)
+{
+	probes->budget.marks++;
 }
 
 static const struct file_probes *searched(struct probes *probes, struct mapped_file *file)
@@ -161,28 +135,26 @@ static const struct file_probes *searched(struct probes *probes, struct mapped_f
 static void search_process(struct probes *probes, struct probed_process *process)
 {
 	struct image *image = processes_image(probes->processes, process->pid, now_ns());
-	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	g_autoptr(GArray) needed = array_of(struct found_probe);
 	struct mapping *mapping;
 	uint64_t called = 0;
 
+	for (size_t i = 0; image && (mapping = image_mapping(image, i)); i++)
+		if (image_file(image, mapping))
+			called |= searched(probes, image_file(image, mapping))->called;
 	for (size_t i = 0; image && (mapping = image_mapping(image, i)); i++) {
 		struct mapped_file *file = image_file(image, mapping);
 
 		if (!file)
 			continue;
-		g_ptr_array_add(files, file);
-		called |= searched(probes, file)->called;
-	}
-	for (guint i = 0; i < files->len; i++) {
-		const GArray *candidates = searched(probes, files->pdata[i])->probes;
+		const GArray *candidates = searched(probes, file)->probes;
 
-		array_each(struct found_probe, found, candidates) {
-			bool optional = found->runtime_call != NO_RUNTIME_CALL;
-
-			if (!optional || called >> found->runtime_call & 1)
-				probed_process_add(process, files->pdata[i], found->probe,
-						   optional);
-		}
+		g_array_set_size(needed, 0);
+		array_each(struct found_probe, found, candidates)
+			if (found->runtime_call == NO_RUNTIME_CALL ||
+			    called >> found->runtime_call & 1)
+				g_array_append_val(needed, *found);
+		probed_process_add(process, image, mapping, needed);
 	}
 }
 
@@ -191,48 +163,69 @@ static gboolean has_ended(void *process, G_GNUC_UNUSED void *value, G_GNUC_UNUSE
 	return kill((pid_t)((struct probed_process *)process)->pid, 0) && errno == ESRCH;
 }
 
+/* The time in which any group's probes were out. */
 static void count_unprobed(struct probes *probes)
 {
-	int64_t time_ns = now_ns();
+	int64_t time_ns = now_ns(), from_ns = time_ns;
 
-	if (probes->paused)
-		probes->unprobed_ns += time_ns - probes->counted_until_ns;
+	table_each(struct group, group, probes->context.groups)
+		if (group->shared->paused_ns)
+			from_ns = MIN(from_ns, (int64_t)group->shared->paused_ns);
+	probes->unprobed_ns += time_ns - MAX(from_ns, probes->counted_until_ns);
 	probes->counted_until_ns = time_ns;
 }
 
-static bool may_resume(const struct probes *probes)
+static void pause_group(struct probes *probes, struct group *group)
 {
-	return !uprobes_are_detaching(probes->uprobes) &&
-	       (probes->debt_forgiven || now_ns() >= uprobes_affordable_at_ns(probes->uprobes));
+	table_each(struct probed_process, process, probes->followed)
+		if (process->group == group)
+			probed_process_detach(process);
+	group_pause(group);
+}
+
+static void resume_group(struct probes *probes, struct group *group)
+{
+	table_each(struct probed_process, process, probes->followed)
+		if (process->group == group)
+			probed_process_attach(process);
+	count_unprobed(probes);
+	group_resume(group, &probes->budget);
+}
+
+static void search_new_files(struct probes *probes)
+{
+	if (g_hash_table_size(probes->searched) > MAX_SEARCHED_FILES)
+		g_hash_table_remove_all(probes->searched);
+	table_each(struct probed_process, process, probes->followed) {
+		if (!process->has_new_files)
+			continue;
+		search_process(probes, process);
+		process->has_new_files = false;
+		if (process->group && !process->group->paused && probed_process_attach(process))
+			group_void_steps(process->group, probes->context.program);
+	}
+	probes->changed = false;
 }
 
 void probes_update(struct probes *probes)
 {
-	bool attached = false;
-
-	if (probes->programs->controls->probes_paused) /* should the mark that says so be lost */
-		pause_probes(probes);
+	count_unprobed(probes);
+	table_each(struct group, group, probes->context.groups)
+		if (group->shared->paused_ns && !group->paused)
+			pause_group(probes, group);
+	probe_budget_update(&probes->budget, probes->context.links);
 	if (probes->changed || now_ns() >= probes->swept_ns + SWEEP_GAP_NS) {
 		g_hash_table_foreach_remove(probes->followed, has_ended, NULL);
 		probes->swept_ns = now_ns();
 	}
-	if (probes->paused ? !may_resume(probes) : !probes->changed)
+	if (probes->changed)
+		search_new_files(probes);
+	/* Else the old probes and the new would each send the mark. */
+	if (links_are_closing(probes->context.links))
 		return;
-	if (g_hash_table_size(probes->searched) > MAX_SEARCHED_FILES)
-		g_hash_table_remove_all(probes->searched);
-	table_each(struct probed_process, process, probes->followed) {
-		if (process->has_new_files)
-			search_process(probes, process);
-		if (process->has_new_files || probes->paused)
-			attached |= probed_process_attach(process, probes->with_runtimes);
-		process->has_new_files = false;
-	}
-	count_unprobed(probes);
-	if (probes->paused)
-		uprobes_resume(probes->uprobes, probes->debt_forgiven);
-	else if (attached)
-		uprobes_void_steps(probes->uprobes);
-	probes->changed = probes->paused = false;
+	table_each(struct group, group, probes->context.groups)
+		if (group->paused && group_may_resume(group, &probes->budget))
+			resume_group(probes, group);
 }
 
 int64_t probes_take_unprobed_ns(struct probes *probes)

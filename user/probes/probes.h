@@ -1,11 +1,11 @@
 /*
  * Keeps probes on the target's barriers and marks, as processes start and libraries load, and
- * takes them all away for a while when they cost more than their budget.
+ * takes them away for a while when they cost more than their budget.
  */
 #pragma once
 
+#include "process/processes.h"
 #include "sources/capture.h"
-#include "stacks/stacks.h"
 
 struct probes;
 
@@ -20,9 +20,10 @@ void probes_destroy(struct probes *probes);
 /* Says that a process is the target's, and worth searching. */
 void probes_follow(struct probes *probes, uint32_t pid);
 
-/* Both take records as soon as they come, since some ask for action. */
+/* These take records as soon as they come, since some ask for action. */
 void probes_see_sideband(struct probes *probes, const struct record_header *record);
-void probes_see_mark(struct probes *probes, struct stacks *stacks, const struct mark_record *mark);
+void probes_see_mark(struct probes *probes, const struct mark_record *mark);
+void probes_see_annotation(struct probes *probes);
 
 /* Acts on what the calls above have said. Call it after each batch. */
 void probes_update(struct probes *probes);

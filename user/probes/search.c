@@ -1,11 +1,10 @@
 #include "probes/search.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "elf/elf_file.h"
-#include "probes/runtimes.h"
+#include "probes/parallel_calls.h"
 #include "symbols/symbols.h"
 
 #define USDT_NOTE_TYPE 3
@@ -24,7 +23,6 @@ static const struct {
 };
 
 struct search {
-	int fd;
 	Elf *elf;
 	GPtrArray *wanted; /* those that may be in this file */
 	bool steps_are_named;
@@ -42,17 +40,13 @@ static uint64_t offset_of(const struct search *search, uint64_t address, uint32_
 	return 0;
 }
 
-static void add_probe(struct search *search, uint64_t address, uint64_t semaphore,
-		      enum mark_kind kind, int runtime_call)
+static void add_probe(struct search *search, uint64_t address, struct found_probe found)
 {
-	struct found_probe found = { { offset_of(search, address, PF_X),
-				       semaphore ? offset_of(search, semaphore, PF_W) : 0, kind },
-				     runtime_call };
-
+	found.offset = offset_of(search, address, PF_X);
 	if (search->found->probes->len >= MAX_PROBES_IN_FILE)
 		warn_once("a file has over %d places to probe; the rest are not seen",
 			  MAX_PROBES_IN_FILE);
-	else if (found.probe.offset)
+	else if (found.offset)
 		g_array_append_val(search->found->probes, found);
 }
 
@@ -70,10 +64,16 @@ static void take_symbol(struct search *search, const GElf_Sym *symbol, const cha
 		struct wanted *wanted = search->wanted->pdata[i];
 
 		if (wanted_is_symbol(wanted, name))
-			add_probe(search, symbol->st_value, 0, wanted->kind, NO_RUNTIME_CALL);
+			add_probe(search, symbol->st_value,
+				  (struct found_probe){ .kind = wanted->kind,
+							.name = wanted->text,
+							.runtime_call = NO_RUNTIME_CALL });
 	}
 	if (call >= 0)
-		add_probe(search, symbol->st_value, 0, runtime_calls[call].kind, call);
+		add_probe(search, symbol->st_value,
+			  (struct found_probe){ .kind = runtime_calls[call].kind,
+						.name = runtime_calls[call].symbol,
+						.runtime_call = call });
 }
 
 static void search_symbols(struct search *search, const char *section_name)
@@ -89,21 +89,15 @@ static void search_symbols(struct search *search, const char *section_name)
 			take_symbol(search, &symbol, (const char *)strings->d_buf + symbol.st_name);
 }
 
-/*
- * A linker that drops a function may keep its note, with an address that means nothing. A probe in
- * the midst of an instruction would corrupt the program.
- */
-static bool is_no_op(const struct search *search, uint64_t address)
+static void add_usdt(struct search *search, const uint64_t *addresses, enum mark_kind kind)
 {
-#ifdef __aarch64__
-	const uint32_t no_op = 0xd503201f;
-#else
-	const uint8_t no_op = 0x90;
-#endif
-	off_t offset = (off_t)offset_of(search, address, PF_X);
-	uint32_t code = 0;
-
-	return pread(search->fd, &code, sizeof(no_op), offset) > 0 && code == no_op;
+	add_probe(search, addresses[0],
+		  (struct found_probe){ .semaphore_offset =
+						addresses[2] ? offset_of(search, addresses[2], PF_W)
+							     : 0,
+					.kind = kind,
+					.is_usdt = true,
+					.runtime_call = NO_RUNTIME_CALL });
 }
 
 /* A note holds the addresses of the probe, .stapsdt.base and the semaphore; then its names. */
@@ -118,20 +112,16 @@ static void take_note(struct search *search, const char *note, size_t note_bytes
 	if (name >= note + note_bytes)
 		return;
 	memcpy(addresses, note, sizeof(addresses));
-	if (!is_no_op(search, addresses[0]))
-		return;
 	for (guint i = 0; i < search->wanted->len; i++) {
 		struct wanted *wanted = search->wanted->pdata[i];
 
 		if (wanted_is_usdt(wanted, provider, name))
-			add_probe(search, addresses[0], addresses[2], wanted->kind,
-				  NO_RUNTIME_CALL);
+			add_usdt(search, addresses, wanted->kind);
 	}
 	for (size_t i = 0; strcmp(provider, "cprof") == 0 && i < G_N_ELEMENTS(markers); i++)
 		if (strcmp(name, markers[i].name) == 0 &&
 		    !(markers[i].kind == MARK_NUMBERED_STEP && search->steps_are_named))
-			add_probe(search, addresses[0], addresses[2], markers[i].kind,
-				  NO_RUNTIME_CALL);
+			add_usdt(search, addresses, markers[i].kind);
 }
 
 static void search_notes(struct search *search)
@@ -153,14 +143,13 @@ static void prefer_named_waits(GArray *probes)
 	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
 
 	array_each(struct found_probe, found, probes)
-		if (found->runtime_call == NO_RUNTIME_CALL &&
-		    found->probe.cookie == MARK_NAMED_BARRIER)
-			g_hash_table_add(named, GSIZE_TO_POINTER(found->probe.offset));
+		if (found->runtime_call == NO_RUNTIME_CALL && found->kind == MARK_NAMED_BARRIER)
+			g_hash_table_add(named, GSIZE_TO_POINTER(found->offset));
 	for (guint i = probes->len; i--;) {
 		const struct found_probe *found = &g_array_index(probes, struct found_probe, i);
 
 		if (found->runtime_call != NO_RUNTIME_CALL &&
-		    g_hash_table_contains(named, GSIZE_TO_POINTER(found->probe.offset)))
+		    g_hash_table_contains(named, GSIZE_TO_POINTER(found->offset)))
 			g_array_remove_index(probes, i);
 	}
 }
@@ -170,7 +159,7 @@ void search_file(int fd, const char *path, GPtrArray *wanted, struct file_probes
 	g_autoptr(Elf) elf = elf_file_open(fd);
 	g_autoptr(GPtrArray) here = g_ptr_array_new();
 	g_autoptr(GArray) segments = array_of(GElf_Phdr);
-	struct search search = { fd, elf, here, .segments = segments, .found = found };
+	struct search search = { .elf = elf, .wanted = here, .segments = segments, .found = found };
 	GElf_Phdr segment;
 
 	found->probes = array_of(struct found_probe);

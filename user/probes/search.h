@@ -1,13 +1,16 @@
 /* Finds what there is to probe in one ELF file. */
 #pragma once
 
-#include "probes/uprobes.h"
 #include "probes/wanted.h"
 
 #define NO_RUNTIME_CALL (-1)
 
 struct found_probe {
-	struct uprobe probe;
+	uint64_t offset;	   /* of its site in the file */
+	uint64_t semaphore_offset; /* of a USDT probe, or 0 */
+	enum mark_kind kind;
+	bool is_usdt;
+	const char *name; /* of a function, for messages */
 	int runtime_call; /* its index; such a probe is needed only if someone calls it */
 };
 

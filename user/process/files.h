@@ -56,6 +56,9 @@ struct lineage {
 int origin_open(const struct origin *origin, const struct mapping *mapping,
 		const struct lineage *lineage);
 
+/* The same, but only through the process's own mapping of it. */
+int origin_open_inode(const struct origin *origin, const struct mapping *mapping, uint32_t pid);
+
 /* Compares a file's time stamp with a time on the clock of now_ns(). */
 bool is_after(struct timespec wall, int64_t time_ns);
 

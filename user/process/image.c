@@ -265,6 +265,12 @@ struct mapped_file *image_file(struct image *image, struct mapping *mapping)
 	return region->origin->file;
 }
 
+int image_open_inode(struct image *image, const struct mapping *mapping)
+{
+	return origin_open_inode(((const struct region *)mapping)->origin, mapping,
+				 image->lineage.pids[0]);
+}
+
 void *image_attachment(const struct image *image, const void *owner)
 {
 	for (struct image_attachment *at = image->attachments; at; at = at->next)

@@ -25,6 +25,12 @@ struct mapping *image_mapping(struct image *image, size_t index);
 /* Finds and opens the mapping's file on first use. NULL if it has none, or it cannot be had. */
 struct mapped_file *image_file(struct image *image, struct mapping *mapping);
 
+/*
+ * Opens the very inode that is mapped there now, where the above may give a copy with the same
+ * build id. -1 if it is no longer mapped.
+ */
+int image_open_inode(struct image *image, const struct mapping *mapping);
+
 /* What a runtime has learnt of an image lives as long as the image does. NULL until attached. */
 void *image_attachment(const struct image *image, const void *owner);
 void image_attach(struct image *image, const void *owner, void *data, GDestroyNotify destroy);

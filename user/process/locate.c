@@ -99,6 +99,28 @@ static int open_vdso(void)
 	return -1;
 }
 
+int origin_open_inode(const struct origin *origin, const struct mapping *mapping, uint32_t pid)
+{
+	uint32_t tid = procfs_live_thread(pid);
+	int fd = tid ? open_mapping(tid, mapping, origin) : -1;
+
+	if (fd >= 0 || !tid)
+		return fd;
+	/* The kernel splits and merges mappings without telling us. */
+	g_autofree char *path = g_strdup_printf("/proc/%u/map_files", tid);
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		char *dash;
+		struct mapping now = { .start = g_ascii_strtoull(name, &dash, 16) };
+
+		now.end = g_ascii_strtoull(dash + 1, NULL, 16);
+		if (now.start <= mapping->start && mapping->start < now.end)
+			return open_mapping(tid, &now, origin);
+	}
+	return -1;
+}
+
 int origin_open(const struct origin *origin, const struct mapping *mapping,
 		const struct lineage *lineage)
 {

@@ -64,7 +64,6 @@ struct module *module_of(struct mapped_file *file, const struct image *image,
 			 const struct runtimes *runtimes, bool with_lines)
 {
 	struct module *module = mapped_file_attachment(file);
-	GElf_Ehdr header;
 
 	if (module)
 		return module;
@@ -75,9 +74,7 @@ struct module *module_of(struct mapped_file *file, const struct image *image,
 	module->functions = keyed_table(function_destroy);
 	module->elf = budget_open_elf(&module->held_bytes, module->fd);
 	if (module->elf) {
-		module->is_native = gelf_getehdr(module->elf, &header) &&
-				    header.e_machine == ARCH_MACHINE &&
-				    header.e_ident[EI_CLASS] == ELFCLASS64;
+		module->is_native = elf_file_is_native(module->elf);
 		module->tables = runtimes_open_tables(runtimes, module->elf, &module->reader);
 		module->cfi = cfi_create(module->elf);
 		module->symbols = symbols_create(module->elf);
@@ -86,20 +83,6 @@ struct module *module_of(struct mapped_file *file, const struct image *image,
 	}
 	mapped_file_attach(file, module, module_destroy);
 	return module;
-}
-
-static bool address_of(const struct module *module, uint64_t file_offset, uint64_t *address)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; module->elf && gelf_getphdr(module->elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD &&
-		    file_offset - segment.p_offset < segment.p_filesz) {
-			*address = file_offset - segment.p_offset + segment.p_vaddr;
-			return true;
-		}
-	}
-	return false;
 }
 
 char *unnamed_function(const char *path, uint64_t start)
@@ -193,7 +176,7 @@ static struct site *study(struct module *module, int64_t key, uint64_t file_offs
 	struct frame *frame;
 	uint64_t address;
 
-	if (!address_of(module, file_offset - is_return, &address)) {
+	if (!elf_file_address(module->elf, file_offset - is_return, &address)) {
 		frame = get_frame(module, file_offset - is_return, NULL, "");
 		return site_create(key, &rule, &frame, 1);
 	}
@@ -227,18 +210,4 @@ const struct site *module_site(struct module *module, uint64_t file_offset, bool
 		g_hash_table_add(module->sites, site);
 	}
 	return *recent = site;
-}
-
-bool module_has_instruction_at(struct module *module, uint64_t file_offset)
-{
-	uint64_t address;
-
-	if (!module->is_native || !address_of(module, file_offset, &address))
-		return false;
-	const struct symbol *symbol = symbols_find(module->symbols, address);
-	uint64_t start = cfi_function_start(module->cfi, address);
-
-	if (!runtime_function_at(module, address, &start) && !start && symbol && !symbol->unsized)
-		start = symbol->start;
-	return start && bare_code_reaches(module->fd, file_offset - (address - start), file_offset);
 }

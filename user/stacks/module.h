@@ -23,8 +23,5 @@ struct module *module_of(struct mapped_file *file, const struct image *image,
  */
 const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return);
 
-/* True only if the offset is proven to be that of an instruction in a function. */
-bool module_has_instruction_at(struct module *module, uint64_t file_offset);
-
 /* `file+0xSTART`. The caller frees it. */
 char *unnamed_function(const char *path, uint64_t start);

@@ -373,11 +373,3 @@ const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time
 	add_frames(&walk, address, false);
 	return ((struct frame *)stacks->frames->pdata[stacks->frames->len - 1])->name;
 }
-
-bool stacks_has_instruction_at(struct stacks *stacks, struct image *image, uint64_t address)
-{
-	struct walk walk = { stacks, image, .time_ns = now_ns() };
-
-	return enter_mapping(&walk, address) && walk.module &&
-	       module_has_instruction_at(walk.module, file_offset_of(walk.mapping, address));
-}

@@ -28,6 +28,3 @@ struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *s
 /* The name of the function that holds `address`, valid for as long; never NULL. */
 const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,
 			       uint64_t address);
-
-/* True only if an instruction of one of the image's files is proven to begin there now. */
-bool stacks_has_instruction_at(struct stacks *stacks, struct image *image, uint64_t address);

@@ -107,7 +107,7 @@ static bool everyone_came(struct barriers *barriers, const struct meeting *meeti
 static void release(struct barriers *barriers, struct meeting *meeting,
 		    const struct mark_record *mark)
 {
-	struct ending ending = { source_of[meeting->level], .era = mark->era,
+	struct ending ending = { source_of[meeting->level], .generation = mark->generation,
 				 .end_ns = (int64_t)mark->header.time_ns };
 
 	array_each(struct arrival, arrival, meeting->arrivals) {
@@ -115,7 +115,7 @@ static void release(struct barriers *barriers, struct meeting *meeting,
 
 		worker->meeting = NULL;
 		worker->released_ns = ending.end_ns;
-		worker->released_era = ending.era;
+		worker->released_generation = ending.generation;
 	}
 	emit_step(barriers->emitter, meeting->arrivals, &ending);
 	keyed_remove(barriers->meetings[meeting->level], meeting->which);
@@ -130,6 +130,41 @@ void barriers_depart(struct barriers *barriers, struct worker *worker,
 		release(barriers, worker->meeting, mark);
 	worker_advance(worker, mark, worker->released_ns);
 	if (worker->released_ns && level != NOT_WAITING)
-		worker_begin_leg(worker, level, worker->released_ns, worker->released_era);
+		worker_begin_leg(worker, level, worker->released_ns, worker->released_generation);
 	barriers_forget(barriers, worker);
+}
+
+/* Its own arrival, unless the whole team has met. */
+static int64_t inferred_release_ns(struct barriers *barriers, const struct worker *worker)
+{
+	int64_t time_ns = MAX(worker->released_ns, worker->marked_ns);
+
+	if (worker->meeting && everyone_came(barriers, worker->meeting))
+		array_each(struct arrival, arrival, worker->meeting->arrivals)
+			time_ns = MAX(time_ns, arrival->time_ns);
+	return time_ns;
+}
+
+void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
+			      const struct mark_record *next)
+{
+	/* The scheduler has told us how long it slept. For the rest of the wait, it spun. */
+	static const enum part ways_to_wait[] = { PART_BLOCKED, PART_RUNNING, PART_PREEMPTED,
+						  PART_THROTTLED, PART_STEAL };
+	struct mark_record departure = { .who = next->who, .generation = next->generation };
+	int64_t time_ns = inferred_release_ns(barriers, worker);
+	int64_t left_ns = time_ns - worker->marked_ns;
+
+	departure.header.time_ns = time_ns;
+	for (int part = 0; part < PART_COUNT; part++)
+		departure.total_ns[part] = worker->total_ns[part];
+	for (size_t i = 0; i < G_N_ELEMENTS(ways_to_wait); i++) {
+		enum part part = ways_to_wait[i];
+		int64_t waited_ns =
+			CLAMP((int64_t)next->total_ns[part] - worker->total_ns[part], 0, left_ns);
+
+		departure.total_ns[part] += waited_ns;
+		left_ns -= waited_ns;
+	}
+	barriers_depart(barriers, worker, &departure);
 }

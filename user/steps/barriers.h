@@ -21,4 +21,11 @@ void barriers_arrive(struct barriers *barriers, struct worker *worker,
 void barriers_depart(struct barriers *barriers, struct worker *worker,
 		     const struct mark_record *mark);
 
+/*
+ * For a worker at a barrier whose return could not be probed. Its next mark shows that it has left,
+ * which is taken to have been when the last one came.
+ */
+void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
+			      const struct mark_record *next);
+
 void barriers_forget(struct barriers *barriers, struct worker *worker);

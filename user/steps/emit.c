@@ -4,45 +4,60 @@
 
 /* A job that keeps starting new threads would make new teams for ever. Later ones are lumped. */
 #define MAX_TEAMS 256
-#define MAX_CALLERS 65536
+#define MAX_KNOWN_SITES 65536
 
 /* All that address-space randomisation leaves alike from one rank to the next. */
 #define PLACE_MASK 0xfff
 
-struct caller {
-	int64_t key;
-	char name[];
+struct known_site {
+	int64_t key; /* from the address and the worker that name it */
+	enum step_source source;
+	uint32_t id;
 };
 
 void emitter_init(struct emitter *emitter, struct sink *sink)
 {
-	*emitter = (struct emitter){ sink, keyed_table(g_free),
+	*emitter = (struct emitter){ .sink = sink,
+				     .sites = keyed_table(g_free),
 				     .teams = g_hash_table_new(NULL, NULL) };
 }
 
 void emitter_clear(struct emitter *emitter)
 {
-	g_hash_table_unref(emitter->callers);
+	g_hash_table_unref(emitter->sites);
 	g_hash_table_unref(emitter->teams);
 }
 
-static const char *caller_name(struct emitter *emitter, const struct arrival *arrival)
+void emitter_forget_teams(struct emitter *emitter)
 {
-	int64_t key = (int64_t)(arrival->address ^ (uint64_t)arrival->pid << 42);
-	struct caller *caller = keyed_find(emitter->callers, key);
+	g_hash_table_remove_all(emitter->sites);
+	g_hash_table_remove_all(emitter->teams);
+}
 
-	if (caller)
-		return caller->name;
+static char *caller_name(struct emitter *emitter, const struct arrival *arrival)
+{
 	const char *name = stacks_function_at(emitter->sink->stacks, arrival->pid, arrival->time_ns,
 					      arrival->address - 1);
 	/* GCC names the body of a region after the function that it was taken from. */
 	const char *outlined = strstr(name, "._omp_fn");
-	size_t length = outlined ? (size_t)(outlined - name) : strlen(name);
 
-	if (g_hash_table_size(emitter->callers) >= MAX_CALLERS)
-		g_hash_table_remove_all(emitter->callers);
-	caller = keyed_get(emitter->callers, key, sizeof(*caller) + length + 1);
-	return memcpy(caller->name, name, length);
+	return g_strndup(name, outlined ? (size_t)(outlined - name) : strlen(name));
+}
+
+static uint32_t write_site(struct emitter *emitter, const struct arrival *first,
+			   const struct ending *ending)
+{
+	g_autofree char *caller = ending->name ? NULL : caller_name(emitter, first);
+	struct site_row site = { .source = ending->source,
+				 .name = caller ? caller : ending->name,
+				 .place = first->address & PLACE_MASK,
+				 .named = ending->name };
+
+	if (g_hash_table_size(emitter->teams) < MAX_TEAMS)
+		g_hash_table_add(emitter->teams, GUINT_TO_POINTER(first->worker));
+	if (g_hash_table_contains(emitter->teams, GUINT_TO_POINTER(first->worker)))
+		site.team = first->worker;
+	return writer_site(emitter->sink->writer, &site);
 }
 
 /* Workers may call one barrier from different places. The first worker's names it. */
@@ -50,20 +65,20 @@ static uint32_t site_of(struct emitter *emitter, const GArray *arrivals,
 			const struct ending *ending)
 {
 	const struct arrival *first = &g_array_index(arrivals, struct arrival, 0);
-	struct site_row site = { ending->source, ending->name, .named = ending->name };
 
 	array_each(struct arrival, arrival, arrivals)
 		if (arrival->worker < first->worker)
 			first = arrival;
-	if (g_hash_table_size(emitter->teams) < MAX_TEAMS)
-		g_hash_table_add(emitter->teams, GUINT_TO_POINTER(first->worker));
-	if (g_hash_table_contains(emitter->teams, GUINT_TO_POINTER(first->worker)))
-		site.team = first->worker;
-	if (!site.named) {
-		site.name = caller_name(emitter, first);
-		site.place = first->address & PLACE_MASK;
-	}
-	return writer_site(emitter->sink->writer, &site);
+	if (g_hash_table_size(emitter->sites) >= MAX_KNOWN_SITES)
+		g_hash_table_remove_all(emitter->sites);
+	struct known_site *site =
+		keyed_get(emitter->sites, (int64_t)(first->address ^ (uint64_t)first->worker << 42),
+			  sizeof(*site));
+
+	if (!site->id || site->source != ending->source)
+		*site = (struct known_site){ site->key, ending->source,
+					     write_site(emitter, first, ending) };
+	return site->id;
 }
 
 static struct share_row share_of(struct sink *sink, const struct arrival *arrival, int64_t span_ns)
@@ -84,7 +99,7 @@ void emit_step(struct emitter *emitter, const GArray *arrivals, const struct end
 	int64_t start_ns = ending->end_ns, serial_ns = 0;
 
 	array_each(struct arrival, arrival, arrivals) {
-		if (arrival->leg.era != ending->era) {
+		if (arrival->leg.generation != ending->generation) {
 			emitter->sink->steps_left_out += ending->name || !emitter->has_named_steps;
 			return;
 		}

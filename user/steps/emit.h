@@ -5,8 +5,8 @@
 
 struct emitter {
 	struct sink *sink;
-	GHashTable *callers; /* of struct caller */
-	GHashTable *teams;   /* the set of those seen */
+	GHashTable *sites; /* of struct known_site */
+	GHashTable *teams; /* the set of those seen */
 	int64_t next_number;
 	bool has_named_steps;
 };
@@ -15,12 +15,15 @@ struct ending {
 	enum step_source source;
 	const char *name; /* of a named step; NULL at a barrier */
 	int64_t number;	  /* of a named step */
-	uint32_t era;
+	uint32_t generation;
 	int64_t end_ns;
 };
 
 void emitter_init(struct emitter *emitter, struct sink *sink);
 void emitter_clear(struct emitter *emitter);
 
-/* Leaves the step out, and counts it, unless every leg lies wholly in the ending's era. */
+/* Their rows may no longer be in the recording. */
+void emitter_forget_teams(struct emitter *emitter);
+
+/* Leaves the step out, and counts it, unless every leg lies wholly in the ending's generation. */
 void emit_step(struct emitter *emitter, const GArray *arrivals, const struct ending *ending);

@@ -44,16 +44,16 @@ void fragments_end(struct fragments *fragments, const struct annotation_record *
 		return;
 	}
 	const struct annotation_record *begin = &open->begin;
-	struct fragment_row row = { open->step,
-				    begin->name,
-				    begin->stage,
-				    begin->microbatch,
-				    begin->who.serial,
-				    (int64_t)begin->header.time_ns,
-				    (int64_t)end->header.time_ns };
+	struct fragment_row row = { .step = open->step,
+				    .name = begin->name,
+				    .stage = begin->stage,
+				    .microbatch = begin->microbatch,
+				    .thread = begin->who.serial,
+				    .begin_ns = (int64_t)begin->header.time_ns,
+				    .end_ns = (int64_t)end->header.time_ns };
 
 	/* Across a gap in the probes, this may be the end of some later fragment. */
-	if (begin->era == end->era)
+	if (begin->generation == end->generation)
 		writer_fragment(fragments->sink->writer, &row);
 	else
 		fragments->sink->fragment_marks_skipped += 2;

@@ -11,7 +11,7 @@ struct named_step {
 	int64_t start_ns;
 	int64_t first_end_ns; /* when the first worker went on to a later step */
 	int64_t last_arrival_ns;
-	uint32_t era;
+	uint32_t generation;
 	int at_work;
 	bool cut_short; /* the run, or a worker, ended in the midst of it */
 	GArray *arrivals;
@@ -25,8 +25,8 @@ struct named_steps {
 	GQueue open; /* by number */
 	int64_t newest_number;
 	int64_t closed_number;
-	int64_t offset; /* of the latest count that began anew; new workers join that one */
-	uint32_t era;	/* of the latest beginning */
+	int64_t offset;	     /* of the latest count that began anew; new workers join that one */
+	uint32_t generation; /* of the latest beginning */
 };
 
 static void destroy_step(void *step)
@@ -70,7 +70,7 @@ static struct named_step *step_numbered(struct named_steps *steps, int64_t numbe
 
 static void emit(struct named_steps *steps, struct named_step *step)
 {
-	struct ending ending = { steps->source, steps->name, step->number, step->era,
+	struct ending ending = { steps->source, steps->name, step->number, step->generation,
 				 MAX(step->first_end_ns, step->last_arrival_ns) };
 
 	/* Where we saw a worker neither arrive nor wait, its sleep is the best sign of waiting. */
@@ -106,12 +106,12 @@ static void close_steps(struct named_steps *steps)
 	}
 }
 
-static void add_arrival(struct worker *worker, uint32_t era)
+static void add_arrival(struct worker *worker, uint32_t generation)
 {
 	struct arrival arrival = worker_arrival(worker, LEVEL_NAMED, 0);
 
 	g_array_append_val(worker->step->arrivals, arrival);
-	worker->step->era = MAX(worker->step->era, era);
+	worker->step->generation = MAX(worker->step->generation, generation);
 }
 
 void named_steps_arrive(struct worker *worker, const struct mark_record *mark)
@@ -124,7 +124,7 @@ void named_steps_arrive(struct worker *worker, const struct mark_record *mark)
 	worker->lag = (struct leg){ 0 };
 	worker->waiting = LEVEL_NAMED;
 	worker->step->last_arrival_ns = worker->marked_ns;
-	add_arrival(worker, mark->era);
+	add_arrival(worker, mark->generation);
 }
 
 /* A program that starts counting again, as for a new epoch, still gets ever higher numbers. */
@@ -158,7 +158,7 @@ static int64_t counted_number(struct named_steps *steps, struct worker *worker, 
 
 	table_each(struct worker, other, steps->workers) {
 		if (other == worker || other->step != step || other->arrived ||
-		    other->steps_in_era > SETTLING_STEPS ||
+		    other->steps_in_generation > SETTLING_STEPS ||
 		    other->legs[LEVEL_NAMED].start_ns < middle_ns)
 			continue;
 		step->at_work--;
@@ -172,8 +172,9 @@ static int64_t counted_number(struct named_steps *steps, struct worker *worker, 
 /* While a process's threads race to its first probe, the kernel may run one thread's hit twice. */
 static bool repeats_first_mark(const struct worker *worker, const struct mark_record *mark)
 {
-	return mark->kind == MARK_NUMBERED_STEP && worker->steps_in_era == 1 && !worker->arrived &&
-	       mark->key[0] == (uint64_t)worker->last_given && !worker->repeated;
+	return mark->kind == MARK_NUMBERED_STEP && worker->steps_in_generation == 1 &&
+	       !worker->arrived && mark->key[0] == (uint64_t)worker->last_given &&
+	       !worker->repeated;
 }
 
 void named_steps_begin(struct named_steps *steps, struct worker *worker,
@@ -198,19 +199,19 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 	worker->waiting = wait_ahead;
 	if (old) {
 		if (!worker->arrived)
-			add_arrival(worker, mark->era);
+			add_arrival(worker, mark->generation);
 		old->at_work--;
 		old->first_end_ns = old->first_end_ns ? old->first_end_ns : time_ns;
 	}
-	if (worker->legs[LEVEL_NAMED].era != mark->era)
-		worker->steps_in_era = 0;
-	worker->steps_in_era++;
-	steps->era = mark->era;
+	if (worker->legs[LEVEL_NAMED].generation != mark->generation)
+		worker->steps_in_generation = 0;
+	worker->steps_in_generation++;
+	steps->generation = mark->generation;
 	worker->step = new;
 	worker->number = number;
 	worker->arrived = false;
 	worker->marks_steps = true;
-	worker_begin_leg(worker, LEVEL_NAMED, time_ns, mark->era);
+	worker_begin_leg(worker, LEVEL_NAMED, time_ns, mark->generation);
 	if (new)
 		new->at_work++;
 	else /* it is too far behind the others to be one of their team */
@@ -219,11 +220,12 @@ void named_steps_begin(struct named_steps *steps, struct worker *worker,
 }
 
 int64_t named_steps_present(const struct named_steps *steps, const struct worker *worker,
-			    uint32_t era)
+			    uint32_t generation)
 {
 	if (worker)
-		return worker->legs[LEVEL_NAMED].era == era ? worker->number : NO_STEP;
-	return steps->era == era ? steps->newest_number : NO_STEP;
+		return worker->legs[LEVEL_NAMED].generation == generation ? worker->number
+									  : NO_STEP;
+	return steps->generation == generation ? steps->newest_number : NO_STEP;
 }
 
 void named_steps_forget(struct named_steps *steps, struct worker *worker)

@@ -19,7 +19,7 @@ void named_steps_arrive(struct worker *worker, const struct mark_record *mark);
  * none, or if a later one may have been missed.
  */
 int64_t named_steps_present(const struct named_steps *steps, const struct worker *worker,
-			    uint32_t era);
+			    uint32_t generation);
 
 /* The worker will mark no more. */
 void named_steps_forget(struct named_steps *steps, struct worker *worker);

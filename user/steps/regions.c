@@ -3,7 +3,7 @@
 struct region {
 	uint32_t master;
 	uint32_t pid;
-	uint32_t era;
+	uint32_t generation;
 	uint64_t function;
 	uint64_t data;
 	uint64_t caller;
@@ -18,7 +18,8 @@ struct region {
 struct regions {
 	struct emitter *emitter;
 	GHashTable *workers;
-	GPtrArray *open; /* oldest first */
+	GPtrArray *open;      /* oldest first */
+	struct region *spare; /* the last that ended, whose arrays the next can use */
 };
 
 static void destroy_region(void *pointer)
@@ -34,14 +35,16 @@ struct regions *regions_create(struct emitter *emitter, GHashTable *workers)
 {
 	struct regions *regions = g_new(struct regions, 1);
 
-	*regions = (struct regions){ emitter, workers,
-				     g_ptr_array_new_with_free_func(destroy_region) };
+	*regions = (struct regions){ .emitter = emitter,
+				     .workers = workers,
+				     .open = g_ptr_array_new_with_free_func(destroy_region) };
 	return regions;
 }
 
 void regions_destroy(struct regions *regions)
 {
 	g_ptr_array_unref(regions->open);
+	g_clear_pointer(&regions->spare, destroy_region);
 	g_free(regions);
 }
 
@@ -54,7 +57,7 @@ void regions_join(struct regions *regions, struct worker *worker, bool exits)
 	if (region->master_arrived && region->arrivals->len == region->members->len) {
 		emit_step(regions->emitter, region->arrivals, &region->ending);
 		worker->joined_ns = region->ending.end_ns;
-		worker->joined_era = region->ending.era;
+		worker->joined_generation = region->ending.generation;
 	} else {
 		regions->emitter->sink->steps_left_out++;
 	}
@@ -65,31 +68,50 @@ void regions_join(struct regions *regions, struct worker *worker, bool exits)
 			member->region = NULL;
 	}
 	worker->region = NULL;
-	g_ptr_array_remove(regions->open, region);
+	guint index;
+
+	g_ptr_array_find(regions->open, region, &index);
+	g_clear_pointer(&regions->spare, destroy_region);
+	regions->spare = g_ptr_array_steal_index(regions->open, index);
+}
+
+static struct region *new_region(struct regions *regions)
+{
+	struct region *region = g_steal_pointer(&regions->spare);
+
+	if (region)
+		return region;
+	region = g_new(struct region, 1);
+	region->members = array_of(uint32_t);
+	region->arrivals = array_of(struct arrival);
+	return region;
 }
 
 void regions_fork(struct regions *regions, struct worker *master, const struct mark_record *mark)
 {
-	struct region *region = g_new(struct region, 1);
 	int64_t time_ns = (int64_t)mark->header.time_ns;
 
 	regions_join(regions, master, true);
 	worker_advance(master, mark, time_ns);
+	struct region *region = new_region(regions);
+
 	*region = (struct region){
 		.master = master->id,
 		.pid = master->pid,
-		.era = mark->era,
+		.generation = mark->generation,
 		.function = mark->address,
 		.data = mark->key[0],
 		.caller = mark->key[1],
 		.forked_ns = time_ns,
-		.serial_ns = master->joined_era == mark->era ? time_ns - master->joined_ns : 0,
-		.members = array_of(uint32_t),
-		.arrivals = array_of(struct arrival),
+		.serial_ns = master->joined_generation == mark->generation
+				     ? time_ns - master->joined_ns
+				     : 0,
+		.members = g_array_set_size(region->members, 0),
+		.arrivals = g_array_set_size(region->arrivals, 0),
 	};
 	g_ptr_array_add(regions->open, region);
 	master->region = region;
-	master->joined_era = 0;
+	master->joined_generation = 0;
 	master->waiting = LEVEL_OPENMP; /* it is waking the team */
 }
 
@@ -122,7 +144,7 @@ void regions_begin(struct regions *regions, struct worker *worker, const struct 
 	if (!region)
 		return;
 	g_array_append_val(region->members, id);
-	worker_begin_leg(worker, LEVEL_OPENMP, region->forked_ns, region->era);
+	worker_begin_leg(worker, LEVEL_OPENMP, region->forked_ns, region->generation);
 	worker->legs[LEVEL_OPENMP].serial_ns = region->serial_ns;
 }
 
@@ -138,9 +160,9 @@ void regions_end(struct worker *worker, const struct mark_record *mark)
 
 	g_array_append_val(region->arrivals, arrival);
 	region->master_arrived |= region->master == worker->id;
-	region->ending =
-		(struct ending){ SOURCE_OPENMP, .era = mark->era, .end_ns = arrival.time_ns };
-	worker->legs[LEVEL_OPENMP].era = 0;
+	region->ending = (struct ending){ SOURCE_OPENMP, .generation = mark->generation,
+					  .end_ns = arrival.time_ns };
+	worker->legs[LEVEL_OPENMP].generation = 0;
 }
 
 /*
@@ -151,7 +173,7 @@ int64_t regions_team(const struct worker *worker, const struct mark_record *mark
 {
 	const struct region *region = worker->region;
 
-	if (region && region->members->len && region->era == mark->era)
+	if (region && region->members->len && region->generation == mark->generation)
 		return region->master;
 	return -(int64_t)worker->pid;
 }

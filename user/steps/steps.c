@@ -57,6 +57,9 @@ void steps_add(struct steps *steps, const struct mark_record *mark)
 {
 	struct worker *worker = keyed_get(steps->workers, mark->who.serial, sizeof(*worker));
 
+	if (worker->departure_unseen)
+		barriers_infer_departure(steps->barriers, worker, mark);
+	worker->departure_unseen = mark->return_unseen;
 	regions_join(steps->regions, worker, false);
 	switch (mark->kind) {
 	case MARK_PTHREAD_BARRIER:
@@ -93,10 +96,12 @@ void steps_add(struct steps *steps, const struct mark_record *mark)
 
 static void add_reading(struct sink *sink, const struct annotation_record *reading, int64_t step)
 {
-	struct reading_row row = {
-		reading->name,	     reading->label, (int64_t)reading->header.time_ns,
-		reading->who.serial, reading->value, step
-	};
+	struct reading_row row = { .name = reading->name,
+				   .label = reading->label,
+				   .time_ns = (int64_t)reading->header.time_ns,
+				   .thread = reading->who.serial,
+				   .value = reading->value,
+				   .step = step };
 
 	sink->readings_skipped += !writer_reading(sink->writer, &row);
 }
@@ -105,8 +110,8 @@ void steps_annotate(struct steps *steps, const struct annotation_record *annotat
 {
 	const struct worker *worker = keyed_find(steps->workers, annotation->who.serial);
 	bool marks_steps = worker && worker->marks_steps;
-	int64_t number =
-		named_steps_present(steps->named, marks_steps ? worker : NULL, annotation->era);
+	int64_t number = named_steps_present(steps->named, marks_steps ? worker : NULL,
+					     annotation->generation);
 
 	if (annotation->kind == MARK_FRAGMENT_BEGIN)
 		fragments_begin(steps->fragments, annotation, number);
@@ -136,7 +141,7 @@ void steps_end_thread(struct steps *steps, uint32_t thread)
 
 void steps_forget_teams(struct steps *steps)
 {
-	g_hash_table_remove_all(steps->emitter.teams);
+	emitter_forget_teams(&steps->emitter);
 }
 
 void steps_finish(struct steps *steps)

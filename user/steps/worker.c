@@ -34,6 +34,8 @@ void worker_advance(struct worker *worker, const struct mark_record *mark, int64
 	for (enum level level = 0; level < LEVEL_COUNT; level++) {
 		bool waits = waited && worker->waiting >= level;
 
+		if (!worker->legs[level].generation)
+			continue;
 		add_to_leg(&worker->legs[level], waits ? lag_ns : passed_ns, mark);
 		worker->legs[level].waited |= waits;
 	}
@@ -46,11 +48,12 @@ void worker_advance(struct worker *worker, const struct mark_record *mark, int64
 	worker->waiting = NOT_WAITING;
 }
 
-void worker_begin_leg(struct worker *worker, enum level level, int64_t start_ns, uint32_t era)
+void worker_begin_leg(struct worker *worker, enum level level, int64_t start_ns,
+		      uint32_t generation)
 {
 	worker->legs[level] = worker->lag;
 	worker->legs[level].start_ns = start_ns;
-	worker->legs[level].era = era;
+	worker->legs[level].generation = generation;
 }
 
 struct arrival worker_arrival(const struct worker *worker, enum level level, uint64_t address)

@@ -19,7 +19,7 @@ enum level {
 };
 
 struct leg {
-	uint32_t era; /* in which it began; 0 if there is no leg */
+	uint32_t generation; /* in which it began; 0 if there is no leg */
 	int64_t start_ns;
 	int64_t serial_ns; /* just before it, while a master worked alone */
 	int64_t part_ns[PART_COUNT];
@@ -43,21 +43,22 @@ struct worker {
 	/* For barriers.c */
 	struct meeting *meeting; /* that it has arrived at, and that is not over */
 	int64_t released_ns;	 /* when its last meeting ended, if it has not departed yet */
-	uint32_t released_era;
+	uint32_t released_generation;
+	bool departure_unseen;
 	bool calls_symbol;
 	int64_t mpi_job;
 
 	/* For regions.c */
 	struct region *region;
 	int64_t joined_ns; /* when the last region that it forked ended */
-	uint32_t joined_era;
+	uint32_t joined_generation;
 
 	/* For named.c */
 	struct named_step *step;
 	bool arrived;
 	bool marks_steps;
 	bool repeated;
-	int64_t steps_in_era;
+	int64_t steps_in_generation;
 	int64_t number;
 	int64_t last_given;
 	int64_t number_offset;
@@ -80,6 +81,7 @@ struct arrival {
 void worker_advance(struct worker *worker, const struct mark_record *mark, int64_t released_ns);
 
 /* The new leg includes the lag, so that a worker who gets away late also arrives late. */
-void worker_begin_leg(struct worker *worker, enum level level, int64_t start_ns, uint32_t era);
+void worker_begin_leg(struct worker *worker, enum level level, int64_t start_ns,
+		      uint32_t generation);
 
 struct arrival worker_arrival(const struct worker *worker, enum level level, uint64_t address);

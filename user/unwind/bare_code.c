@@ -19,7 +19,6 @@
 #define WINDOW_BYTES 1024
 
 #define MAX_FRAME_BYTES ((int64_t)(64 * MIB))
-#define MAX_FUNCTION_BYTES (4 * MIB)
 #define NO_SLOT INT64_MIN
 
 /* Stack positions count from the stack pointer at the sampled instruction. */
@@ -223,21 +222,4 @@ bool sigreturn_rule(int fd, uint64_t file_offset, struct rule *rule)
 	for (int number = 0; number < REGISTER_COUNT; number++)
 		rule_add_saved(rule, number, signal_frame_offset(number));
 	return true;
-}
-
-bool bare_code_reaches(int fd, uint64_t from_offset, uint64_t to_offset)
-{
-	struct search search = { .fd = fd };
-	const uint8_t *code;
-
-	if (to_offset - from_offset > MAX_FUNCTION_BYTES)
-		return false;
-	while (from_offset < to_offset && (code = code_at(&search, from_offset))) {
-		int size_bytes = instruction_decode(code).size_bytes;
-
-		if (!size_bytes)
-			break;
-		from_offset += size_bytes;
-	}
-	return from_offset == to_offset;
 }

@@ -8,6 +8,3 @@ bool sigreturn_rule(int fd, uint64_t file_offset, struct rule *rule);
 
 /* Leaves the rule unknown unless the instructions settle it. */
 void bare_code_rule(int fd, uint64_t file_offset, bool is_return, struct rule *rule);
-
-/* Whether whole instructions lead from the one offset in the file to the other. */
-bool bare_code_reaches(int fd, uint64_t from_offset, uint64_t to_offset);

@@ -230,5 +230,7 @@ uint64_t cfi_function_start(struct cfi *cfi, uint64_t address)
 {
 	if (!cfi->extents)
 		cfi->extents = extents_read(cfi->elf, cfi->debug_frame != NULL);
-	return extents_find(cfi->extents, address);
+	const struct code_extent *function = extents_find(cfi->extents, address);
+
+	return function ? function->start : 0;
 }

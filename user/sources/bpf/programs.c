@@ -33,8 +33,8 @@ static void configure(struct programs *programs, const struct programs_options *
 	bpf_map__set_max_entries(skeleton->maps.rings, options->ring_count);
 	bpf_map__set_max_entries(skeleton->maps.named_pids, MAX(target->pids->len, 1));
 
-	programs->multi_uprobes = options->probes && kernel_has_multi_uprobes();
-	if (programs->multi_uprobes)
+	programs->probes.links_many = options->probes && kernel_has_multi_uprobes();
+	if (programs->probes.links_many)
 		bpf_program__set_expected_attach_type(skeleton->progs.on_probe,
 						      ATTACH_MULTI_UPROBE);
 	bpf_program__set_autoload(skeleton->progs.on_waking, options->wake_ups);
@@ -67,11 +67,19 @@ static bool load(struct programs *programs, const struct programs_options *optio
 				      error);
 	programs->controls = &skeleton->bss->controls;
 	programs->timer_program_fd = bpf_program__fd(skeleton->progs.on_timer);
-	programs->probe_program_fd =
-		options->probes ? bpf_program__fd(skeleton->progs.on_probe) : -1;
 	programs->cpus = map_array(skeleton->maps.cpus);
 	programs->timers = map_array(skeleton->maps.timers);
-	return (programs->cpus && programs->timers) ||
+	programs->probes = (struct probe_program){
+		.fd = options->probes ? bpf_program__fd(skeleton->progs.on_probe) : -1,
+		.links_many = programs->probes.links_many,
+		.controls = &programs->controls->probes,
+		.groups = map_array(skeleton->maps.probe_groups),
+		.cpus = programs->cpus,
+		.possible_cpus = programs->possible_cpus,
+		.members_fd = bpf_map__fd(skeleton->maps.group_members),
+		.sites_fd = bpf_map__fd(skeleton->maps.learnt_sites),
+	};
+	return (programs->cpus && programs->timers && programs->probes.groups) ||
 	       kernel_explain(errno, "map the BPF counters", error);
 }
 
@@ -118,6 +126,8 @@ void programs_destroy(struct programs *programs)
 		munmap(programs->cpus, programs->possible_cpus * sizeof(struct cpu_state));
 	if (programs->timers)
 		munmap(programs->timers, programs->timer_count * sizeof(struct timer_slot));
+	if (programs->probes.groups)
+		munmap(programs->probes.groups, MAX_PROBE_GROUPS * sizeof(struct probe_group));
 	g_array_unref(programs->hook_fds);
 	cprof_bpf__destroy(programs->skeleton);
 	g_free(programs);
@@ -189,7 +199,6 @@ bool programs_start(struct programs *programs, const struct target *target, GErr
 	int named_pids = bpf_map__fd(skeleton->maps.named_pids);
 
 	programs->controls->start_ns = now_ns();
-	programs->controls->era = 1;
 	array_each(uint32_t, pid, target->pids)
 		bpf_map_update_elem(named_pids, pid, pid, BPF_ANY);
 	if (run_once(skeleton->progs.learn_pid_level) || cprof_bpf__attach(skeleton))
@@ -198,7 +207,7 @@ bool programs_start(struct programs *programs, const struct target *target, GErr
 		return kernel_explain(errno, "list the target's threads", error);
 	array_each(uint32_t, pid, target->pids)
 		bpf_map_delete_elem(named_pids, pid);
-	if (programs->probe_program_fd >= 0)
+	if (programs->probes.fd >= 0)
 		hook_interrupts(programs);
 	return true;
 }
@@ -211,21 +220,6 @@ void programs_send_times(struct programs *programs)
 void programs_sample_off_cpu(struct programs *programs)
 {
 	iterate(programs->skeleton->links.sample_off_cpu);
-}
-
-void programs_set_probed(struct programs *programs, uint32_t pid, uint64_t address, bool probed)
-{
-	if (bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.probed_places),
-				&(struct probed_place){ address, pid }, &(uint32_t){ probed },
-				BPF_ANY))
-		warn_once("the target waits at too many places, so steps are left out; profile "
-			  "fewer processes at once");
-}
-
-void programs_forget_probed(struct programs *programs, uint32_t pid, uint64_t address)
-{
-	bpf_map_delete_elem(bpf_map__fd(programs->skeleton->maps.probed_places),
-			    &(struct probed_place){ address, pid });
 }
 
 int programs_map_fd(const struct programs *programs, const char *name)

@@ -1,14 +1,8 @@
 /* The loaded BPF programs, and the memory that we share with them. */
 #pragma once
 
+#include "sources/bpf/probe_program.h"
 #include "sources/target.h"
-
-/*
- * A hit costs up to 5 us, and each uses up this much of a CPU's time: probes take at most 1%.
- * Time not used is saved up to the allowance, which is the length of a burst: 4,000 hits.
- */
-#define PROBE_HIT_NS (500 * NS_PER_US)
-#define PROBE_ALLOWANCE_NS (2 * NS_PER_S)
 
 struct programs_options {
 	struct settings settings; /* the fields about the target are filled in */
@@ -28,8 +22,7 @@ struct programs {
 	int possible_cpus;
 	int timer_count;
 	int timer_program_fd;
-	int probe_program_fd; /* or -1 */
-	bool multi_uprobes;
+	struct probe_program probes;
 	bool kernel_names_hidden;
 	GArray *hook_fds;
 };
@@ -46,10 +39,6 @@ bool programs_start(struct programs *programs, const struct target *target, GErr
 /* Each goes over every thread once, and leaves its records in the rings. */
 void programs_send_times(struct programs *programs);
 void programs_sample_off_cpu(struct programs *programs);
-
-/* Tells the probes' program whether calls that return to `address` can be followed. */
-void programs_set_probed(struct programs *programs, uint32_t pid, uint64_t address, bool probed);
-void programs_forget_probed(struct programs *programs, uint32_t pid, uint64_t address);
 
 /* The descriptor of a map, for whoever owns that part of the programs. */
 int programs_map_fd(const struct programs *programs, const char *name);

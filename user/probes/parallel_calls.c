@@ -1,4 +1,4 @@
-#include "probes/runtimes.h"
+#include "probes/parallel_calls.h"
 
 #include "process/procfs.h"
 

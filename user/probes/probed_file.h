@@ -1,0 +1,36 @@
+/* The probes in one file of one process. */
+#pragma once
+
+#include "probes/code_file.h"
+#include "probes/links.h"
+#include "probes/search.h"
+#include "probes/uprobes.h"
+
+/* Where the links of a process go. */
+struct linker {
+	const struct probe_program *program;
+	struct links *links;
+	uint32_t pid;
+	const struct probe_group *group;
+};
+
+struct probed_file {
+	struct code_file *code;
+	char *path;
+	GArray *probes;
+	GPtrArray *links;
+};
+
+/* Takes over the caller's hold on `code`. It must be detached before it is destroyed. */
+struct probed_file *probed_file_create(struct code_file *code, const char *path);
+void probed_file_destroy(struct probed_file *file);
+
+/* Chooses the probe's place, unless it is known already. Warns if a named site has none. */
+void probed_file_add(struct probed_file *file, const struct found_probe *found, bool optional);
+
+/* False if that site has no safe place, or the kernel has refused it. */
+bool probed_file_has(const struct probed_file *file, const struct found_probe *found);
+
+/* Puts in the probes that are not in yet, the optional ones if asked. True if there were any. */
+bool probed_file_attach(struct probed_file *file, const struct linker *linker, bool with_optional);
+void probed_file_detach(struct probed_file *file, struct links *links);
