@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "madeup_bursts.h"
+
 #define ROTATING_EXCESS 0.5
 
 /* At this strength a plain t-test over ten blocks of 400 steps names someone in 3-6.5% of healthy
@@ -21,6 +23,7 @@ struct play {
 	int *cpus;	    /* likewise */
 	int64_t *clocks_ns; /* by team */
 	struct madeup_step step;
+	struct burst_source *bursts;
 };
 
 struct madeup madeup_with_defaults(const struct madeup *options)
@@ -35,6 +38,7 @@ struct madeup madeup_with_defaults(const struct madeup *options)
 	full.hosts = full.hosts ?: 1;
 	full.jitter = full.jitter > 0 ? full.jitter : 0.05;
 	full.frequency_hz = full.frequency_hz ?: 99;
+	full.bursts.mean_ns = full.bursts.mean_ns ?: 5 * NS_PER_MS;
 	g_assert(full.sites <= MADEUP_MAX_SITES && full.host < full.hosts);
 	g_assert(full.workers % full.teams == 0 && full.workers % full.hosts == 0);
 	return full;
@@ -82,6 +86,13 @@ static int64_t draw_work_ns(struct play *play, int worker, bool its_turn)
 	return MAX((int64_t)(work * (double)options->step_ns), IDLE_WORK_NS);
 }
 
+static int64_t draw_idle_ns(struct play *play)
+{
+	if (!play->options.idle_ns)
+		return IDLE_WORK_NS;
+	return (int64_t)(-(double)play->options.idle_ns * log(1 - g_rand_double(play->random)));
+}
+
 static bool strikes(const struct play *play, const struct fault *fault, int round, int worker,
 		    bool its_turn)
 {
@@ -108,10 +119,11 @@ static void make_share(struct play *play, int round, int place, bool its_turn)
 	struct madeup_step *step = &play->step;
 	struct share_row *share = &step->shares[place];
 	int worker = step->team * step->count + place;
+	int64_t start_ns = step->row.start_ns + step->row.serial_ns;
 	bool idle = options->serial_section && place && (int)step->row.site == options->sites - 1;
 
 	*share = (struct share_row){ .thread = worker + 1, .cpu = play->cpus[worker] };
-	share->part_ns[PART_RUNNING] = idle ? IDLE_WORK_NS : draw_work_ns(play, worker, its_turn);
+	share->part_ns[PART_RUNNING] = idle ? draw_idle_ns(play) : draw_work_ns(play, worker, its_turn);
 	step->strikes[place] = NULL;
 	for (int i = 0; i < MADEUP_FAULTS && !idle; i++) {
 		const struct fault *fault = &options->faults[i];
@@ -121,8 +133,19 @@ static void make_share(struct play *play, int round, int place, bool its_turn)
 		share->part_ns[fault->part] += (int64_t)(fault->size * (double)options->step_ns);
 		step->strikes[place] = fault;
 	}
-	share->arrive_ns = step->row.start_ns + sum_of_parts(share->part_ns);
+	burst_source_delay(play->bursts, start_ns, share);
+	share->arrive_ns = start_ns + sum_of_parts(share->part_ns);
 	step->row.end_ns = MAX(step->row.end_ns, share->arrive_ns);
+}
+
+static int64_t serial_work_ns(struct play *play)
+{
+	struct share_row master = { .cpu = play->cpus[play->step.team * play->step.count] };
+
+	master.part_ns[PART_RUNNING] = play->options.serial_ns;
+	if (play->options.serial_ns)
+		burst_source_delay(play->bursts, play->step.row.start_ns, &master);
+	return sum_of_parts(master.part_ns);
 }
 
 static void make_step(struct play *play, int number)
@@ -138,6 +161,7 @@ static void make_step(struct play *play, int number)
 				       .start_ns = play->clocks_ns[step->team] };
 	if (options->roaming && step->row.site == 0 && round % ROUNDS_BETWEEN_MOVES == 0)
 		move_workers(play, step->team * step->count, (step->team + 1) * step->count);
+	step->row.serial_ns = serial_work_ns(play);
 	for (int place = 0; place < step->count; place++)
 		make_share(play, round, place, place == turn);
 	for (int place = 0; place < step->count; place++)
@@ -155,12 +179,13 @@ void madeup_play(const struct madeup *options, visit_madeup_step *visit, void *c
 	g_autofree struct share_row *shares = g_new0(struct share_row, full.workers);
 	g_autofree const struct fault **struck = g_new0(const struct fault *, full.workers);
 	struct play play = {
-		full,
-		random,
-		drifts,
-		cpus,
-		clocks_ns,
-		{ .count = full.workers / full.teams, .shares = shares, .strikes = struck }
+		.options = full,
+		.random = random,
+		.drifts = drifts,
+		.cpus = cpus,
+		.clocks_ns = clocks_ns,
+		.step = { .count = full.workers / full.teams, .shares = shares, .strikes = struck },
+		.bursts = burst_source_create(&full),
 	};
 
 	for (int worker = 0; worker < full.workers; worker++) {
@@ -171,4 +196,5 @@ void madeup_play(const struct madeup *options, visit_madeup_step *visit, void *c
 		make_step(&play, number);
 		visit(context, &play.step);
 	}
+	burst_source_destroy(play.bursts);
 }

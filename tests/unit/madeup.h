@@ -34,6 +34,15 @@ struct fault {
 	const char *function; /* in which it runs or blocks; NULL for the usual code */
 };
 
+/* Something else takes each CPU for a while, at random times and independently of the others. */
+struct bursts {
+	double share;	 /* of a CPU's time; 0 for none */
+	enum part part;	 /* steal, or preempted */
+	int64_t mean_ns; /* of a burst [5 ms] */
+	bool one_cpu;	 /* only `cpu` has them */
+	int cpu;
+};
+
 /* What is left zero takes the default in brackets. */
 struct madeup {
 	uint32_t seed;
@@ -43,11 +52,14 @@ struct madeup {
 	int sites;	     /* that a team passes in turn [1] */
 	int teams;	     /* among which the workers are divided, in order [1] */
 	bool serial_section; /* at the last site, only a team's first worker has work */
+	int64_t idle_ns;     /* the others' mean time there, which varies widely [always 2 us] */
+	int64_t serial_ns;   /* that it works alone at the start of each step, as in OpenMP */
 	bool roaming;	     /* a team's workers swap the CPUs of their host now and then */
 	double jitter;	     /* the standard deviation of a worker's work in a step [0.05] */
 	enum noise noise;
 	int64_t frequency_hz; /* [99] */
 	struct fault faults[MADEUP_FAULTS];
+	struct bursts bursts;
 
 	/* Options that differ only from `host` on give the hosts' recordings of one MPI job. */
 	int hosts; /* among which the workers are divided, in order [1] */

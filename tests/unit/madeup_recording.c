@@ -75,7 +75,7 @@ static void sample_stretch(struct scribe *scribe, struct sample_row *from, const
 static void sample_share(struct scribe *scribe, const struct step_row *step, const char *site,
 			 const struct share_row *share, const struct fault *fault)
 {
-	struct sample_row sample = { .time_ns = step->start_ns,
+	struct sample_row sample = { .time_ns = step->start_ns + step->serial_ns,
 				     .step = step->number,
 				     .thread = share->thread,
 				     .cpu = share->cpu,
@@ -87,7 +87,9 @@ static void sample_share(struct scribe *scribe, const struct step_row *step, con
 				   ? (int64_t)(fault->size * (double)scribe->options.step_ns)
 				   : 0;
 
-	sample_stretch(scribe, &sample, site, NULL, on_cpu_of(share->part_ns) - extra_ns);
+	sample.time_ns += share->part_ns[PART_STEAL];
+	sample_stretch(scribe, &sample, site, NULL,
+		       on_cpu_of(share->part_ns) - share->part_ns[PART_STEAL] - extra_ns);
 	sample_stretch(scribe, &sample, site, function, extra_ns);
 	sample.time_ns += runnable_of(share->part_ns);
 	sample.state = THREAD_BLOCKED;

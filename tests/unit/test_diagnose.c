@@ -1,61 +1,7 @@
-#include "report/diagnose.h"
-
-#include <glib/gstdio.h>
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
-
+#include "diagnosed.h"
 #include "diagnosis/diagnosis_json.h"
-#include "madeup.h"
 
 #define STEP_NS (10 * NS_PER_MS)
-#define assert_within(value, expected, margin)                                                     \
-	assert_float_equal(((double)(value)), ((double)(expected)), ((double)(margin)))
-
-static struct diagnosis *diagnose_on(const struct madeup *options, int threads)
-{
-	g_autofree char *folder = g_dir_make_tmp("cprof-diagnose-XXXXXX", NULL);
-	g_autofree char *path = g_build_filename(folder, "job.cprof", NULL);
-
-	assert_true(madeup_write(options, path, NULL));
-	struct job *job = job_open((const char *[]){ path, NULL }, NULL);
-
-	assert_non_null(job);
-	struct diagnosis *diagnosis =
-		diagnose(job, &(struct diagnose_options){ .threads = threads }, NULL);
-
-	job_close(job);
-	g_unlink(path);
-	g_rmdir(folder);
-	assert_non_null(diagnosis);
-	return diagnosis;
-}
-
-#define DIAGNOSE(...) diagnose_on(&(struct madeup){ __VA_ARGS__ }, 1)
-
-static const struct straggler *straggler_at(const struct diagnosis *diagnosis, guint index)
-{
-	return &g_array_index(diagnosis->stragglers, struct straggler, index);
-}
-
-static const struct straggler *only_finding(const struct diagnosis *diagnosis, enum kind kind,
-					    enum cause cause)
-{
-	assert_int_equal(diagnosis->stragglers->len, 1);
-	const struct straggler *straggler = straggler_at(diagnosis, 0);
-
-	assert_string_equal(cause_names[straggler->cause], cause_names[cause]);
-	assert_string_equal(kind_names[straggler->kind], kind_names[kind]);
-	assert_int_equal(parts_sum(&straggler->parts), straggler->late_ns);
-	return straggler;
-}
-
-static void assert_first_name(const GArray *names, const char *expected)
-{
-	assert_true(names->len > 0);
-	assert_string_equal(g_array_index(names, char *, 0), expected);
-}
 
 static void a_healthy_job_is_even(G_GNUC_UNUSED void **state)
 {
@@ -73,7 +19,7 @@ static void assert_cause(enum part part, enum kind kind, enum cause cause, const
 	struct fault fault = { 0.5, kind == KIND_CPU ? VICTIM_CPU : VICTIM_WORKER, 2,
 			       .part = part };
 	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.roaming = roaming, .faults = { fault });
-	const struct straggler *found = only_finding(diagnosis, kind, cause);
+	const struct straggler *found = only_straggler(diagnosis, kind, cause);
 
 	assert_int_equal(kind == KIND_CPU ? found->place.cpu : found->place.tid - MADEUP_FIRST_TID,
 			 2);
@@ -111,7 +57,7 @@ static void a_pinned_worker_in_code_of_its_own_has_more_work(G_GNUC_UNUSED void 
 {
 	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.faults = { { 0.3, .function = "refine" } });
 
-	assert_first_name(only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK)->functions,
+	assert_first_name(only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK)->functions,
 			  "refine");
 }
 
@@ -128,7 +74,7 @@ static void a_blocked_worker_shows_where_it_slept(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis =
 		DIAGNOSE(.faults = { { 0.3, .part = PART_BLOCKED, .function = "save" } });
-	const struct straggler *found = only_finding(diagnosis, KIND_THREAD, CAUSE_BLOCKED);
+	const struct straggler *found = only_straggler(diagnosis, KIND_THREAD, CAUSE_BLOCKED);
 
 	assert_first_name(found->functions, "save");
 	assert_first_name(found->stack, "_start");
@@ -136,14 +82,51 @@ static void a_blocked_worker_shows_where_it_slept(G_GNUC_UNUSED void **state)
 			    "schedule_[k]");
 }
 
-static void two_causes_in_one_worker_share_its_lateness(G_GNUC_UNUSED void **state)
+static void two_causes_in_one_worker_each_have_their_saving(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(diagnosis_t) diagnosis =
-		DIAGNOSE(.faults = { { .size = 0.2 }, { 0.4, .part = PART_BLOCKED } });
-	const struct straggler *found = only_finding(diagnosis, KIND_THREAD, CAUSE_BLOCKED);
+	struct madeup job = { .faults = { { .size = 0.6, .part = PART_BLOCKED }, { .size = 0.3 } } };
+	g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 
-	assert_within(found->parts.running_ns, 0.2 * STEP_NS, 0.02 * STEP_NS);
-	assert_within(found->parts.blocked_ns, 0.4 * STEP_NS, 0.02 * STEP_NS);
+	assert_int_equal(diagnosis->stragglers->len, 2);
+	assert_int_equal(straggler_at(diagnosis, 0)->cause, CAUSE_BLOCKED);
+	assert_int_equal(straggler_at(diagnosis, 1)->cause, CAUSE_MORE_WORK_OR_SLOW_CORE);
+	for (int i = 0; i < 2; i++) {
+		assert_within(straggler_at(diagnosis, i)->saving, true_saving(&job, i), 0.01);
+		assert_within(straggler_at(diagnosis, i)->late_ns, 0.9 * STEP_NS, 0.02 * STEP_NS);
+	}
+}
+
+static void a_worker_that_runs_while_its_peer_sleeps_is_not_late(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(
+		.workers = 2,
+		.faults = { { .size = 0.5 }, { .size = 0.5, .who = 1, .part = PART_BLOCKED } });
+
+	assert_int_equal(diagnosis->stragglers->len, 0);
+}
+
+/* As under a dynamic schedule, where one takes over the work of the other. */
+static void a_worker_that_runs_while_its_peer_is_preempted_is_not_late(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(
+		.workers = 2,
+		.faults = { { .size = 0.5 }, { .size = 0.5, .who = 1, .part = PART_PREEMPTED } });
+
+	array_each(struct straggler, straggler, diagnosis->stragglers)
+		assert_int_equal(straggler->cause, CAUSE_PREEMPTED);
+	assert_int_equal(diagnosis->steps.count, 400);
+}
+
+static void the_parts_for_a_reader_add_up_and_none_is_negative(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(
+		.workers = 2,
+		.faults = { { .size = 0.1 }, { .size = 1, .who = 1, .part = PART_PREEMPTED } });
+	const struct straggler *found = only_straggler(diagnosis, KIND_CPU, CAUSE_PREEMPTED);
+
+	assert_within(found->late_ns, 0.9 * STEP_NS, 0.02 * STEP_NS);
+	assert_within(found->excess_ns, STEP_NS, 0.02 * STEP_NS);
+	assert_int_equal(parts_sum(&found->excess), found->excess_ns);
 }
 
 static void the_runner_up_caps_the_saving(G_GNUC_UNUSED void **state)
@@ -165,7 +148,7 @@ static void a_worker_that_is_seldom_but_very_late_is_rare(G_GNUC_UNUSED void **s
 			DIAGNOSE(.faults = {
 					 { 4, .who = 1, .every = every, .function = "rebuild" } });
 		const struct straggler *found =
-			only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
+			only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
 
 		assert_int_equal(found->pattern, PATTERN_RARE);
 		assert_int_equal(found->steps, 400 / every);
@@ -231,7 +214,7 @@ static void a_worker_late_at_every_site_is_one_finding(G_GNUC_UNUSED void **stat
 	g_autoptr(diagnosis_t) diagnosis =
 		DIAGNOSE(.sites = 4, .roaming = true, .faults = { { .size = 0.5 } });
 
-	assert_int_equal(only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK)->steps, 400);
+	assert_int_equal(only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK)->steps, 400);
 }
 
 static void teams_are_judged_apart(G_GNUC_UNUSED void **state)
@@ -239,7 +222,7 @@ static void teams_are_judged_apart(G_GNUC_UNUSED void **state)
 	g_autoptr(diagnosis_t) diagnosis =
 		DIAGNOSE(.workers = 8, .teams = 2,
 			 .faults = { { 0.5, .who = 6, .function = "refine" } });
-	const struct straggler *found = only_finding(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
+	const struct straggler *found = only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
 
 	assert_int_equal(diagnosis->sites->len, 2);
 	assert_int_equal(found->place.tid, MADEUP_FIRST_TID + 6);
@@ -253,7 +236,7 @@ static void a_quota_on_everyone_is_one_finding_and_names_no_code(G_GNUC_UNUSED v
 			DIAGNOSE(.faults = { { every, VICTIM_EVERYONE, .part = PART_THROTTLED,
 					       .every = every } });
 		const struct straggler *found =
-			only_finding(diagnosis, KIND_THREAD, CAUSE_THROTTLED);
+			only_straggler(diagnosis, KIND_THREAD, CAUSE_THROTTLED);
 
 		assert_int_equal(found->functions->len, 0);
 		assert_int_equal(diagnosis->slow_steps.functions->len, 0);
@@ -290,7 +273,10 @@ int main(void)
 		cmocka_unit_test(a_pinned_worker_in_code_of_its_own_has_more_work),
 		cmocka_unit_test(a_functions_name_cannot_pose_as_a_suggested_command),
 		cmocka_unit_test(a_blocked_worker_shows_where_it_slept),
-		cmocka_unit_test(two_causes_in_one_worker_share_its_lateness),
+		cmocka_unit_test(two_causes_in_one_worker_each_have_their_saving),
+		cmocka_unit_test(a_worker_that_runs_while_its_peer_sleeps_is_not_late),
+		cmocka_unit_test(a_worker_that_runs_while_its_peer_is_preempted_is_not_late),
+		cmocka_unit_test(the_parts_for_a_reader_add_up_and_none_is_negative),
 		cmocka_unit_test(the_runner_up_caps_the_saving),
 		cmocka_unit_test(a_worker_that_is_seldom_but_very_late_is_rare),
 		cmocka_unit_test(lateness_that_rotates_names_nobody),

@@ -28,21 +28,32 @@
 #define MIN_DISTURBED_GAIN 0.10
 #define MIN_DISTURBED_STEPS 3
 
+/*
+ * A load or a hypervisor never treats two CPUs quite alike. One stands out if it loses this many
+ * times what its peers do; more where no test shows that the difference is steady.
+ */
+#define STANDS_OUT_FACTOR 1.5
+#define DISTURBED_FACTOR 3
+
+/* An excess holds the job back if half of it shows as lateness, or a quarter could be saved. */
+#define SHOWING_SHARE 0.5
+#define SAVED_SHARE 0.25
+
 /* One thread, core or host, at all the sites of one source. */
 struct source_sums {
-	int64_t key;
-	struct site_sums sums;
-	int64_t job_ns;
+	struct site_sums sums; /* its key has the source in place of a site */
+	int64_t job_ns;	       /* this and the next two also count serial sections */
+	int64_t part_ns[PART_COUNT];
+	int64_t usual_ns[PART_COUNT];
 	GPtrArray *by_site;
 };
 
-/* How late the typical one is, among those of one kind at one site or in one source. */
+/* All of one kind, at one site or in one source. */
 struct peers {
 	int64_t key;
-	GArray *shares; /* of int64_t: each one's lateness, in millionths of its steps */
-	int64_t slow_steps;
-	int64_t throttled_gain_ns;
-	const struct source_sums *most_throttled;
+	GPtrArray *members;		/* of struct site_sums */
+	double typical[PART_COUNT];	/* excess, as a share of the steps */
+	int64_t slow_steps[PART_COUNT]; /* that each part was at fault for */
 };
 
 #define MILLION 1e6
@@ -63,25 +74,54 @@ static void destroy_source_sums(void *whole)
 
 static void destroy_peers(void *peers)
 {
-	g_array_unref(((struct peers *)peers)->shares);
+	g_ptr_array_unref(((struct peers *)peers)->members);
 	g_free(peers);
 }
 
-static double late_share(const struct site_sums *sums)
+/* Steps count without the time that was taken from them, lest a load make every excess look small. */
+static double excess_share(const struct site_sums *sums, enum part part)
 {
-	return ratio((double)sums->all.late_ns, (double)sums->span_ns);
+	return ratio((double)sums->by_part[part].all.excess_ns, (double)sums->own_span_ns);
 }
 
-static struct peers *join_peers(GHashTable *table, int64_t key, const struct site_sums *sums)
+/* Of the time that it wanted to run. */
+static double taken_share(const struct site_sums *sums, enum part part)
 {
-	struct peers *peers = keyed_get(table, key >> 32, sizeof(*peers));
-	int64_t share = (int64_t)(CLAMP(late_share(sums), -MILLION, MILLION) * MILLION);
+	return ratio((double)sums->part_ns[part],
+		     (double)(sums->part_ns[part] + sums->part_ns[PART_RUNNING]));
+}
 
-	if (!peers->shares)
-		peers->shares = array_of(int64_t);
-	g_array_append_val(peers->shares, share);
-	peers->slow_steps += sums->slow.steps;
-	return peers;
+/* The lower median, so that of two it is the better off. */
+static double typical_share(const struct peers *peers, enum part part,
+			    double (*share_of)(const struct site_sums *, enum part))
+{
+	g_autoptr(GArray) millionths = array_of(int64_t);
+
+	for (guint i = 0; i < peers->members->len; i++) {
+		double share = share_of(peers->members->pdata[i], part);
+		int64_t value = (int64_t)(CLAMP(share, 0, MILLION) * MILLION);
+
+		g_array_append_val(millionths, value);
+	}
+	return (double)quantile_of(millionths, 0.499) / MILLION;
+}
+
+static void join_peers(GHashTable *table, struct site_sums *sums)
+{
+	struct peers *peers = keyed_get(table, sums->key >> 32, sizeof(*peers));
+
+	if (!peers->members)
+		peers->members = g_ptr_array_new();
+	g_ptr_array_add(peers->members, sums);
+	for (enum part part = 0; part < PART_COUNT; part++)
+		peers->slow_steps[part] += sums->by_part[part].in_slow.steps;
+}
+
+static void find_typical(GHashTable *table)
+{
+	table_each(struct peers, peers, table)
+		for (enum part part = 0; part < PART_COUNT; part++)
+			peers->typical[part] = typical_share(peers, part, excess_share);
 }
 
 static void sum_by_source(struct search *search)
@@ -96,71 +136,104 @@ static void sum_by_source(struct search *search)
 		if (!whole->by_site)
 			whole->by_site = g_ptr_array_new();
 		whole->job_ns += at_site->span_ns;
+		for (enum part part = 0; part < PART_COUNT; part++) {
+			whole->part_ns[part] += at_site->part_ns[part];
+			whole->usual_ns[part] += at_site->by_part[part].usual_ns;
+		}
 		if (site_sums_is_solo(at_site))
 			continue;
 		g_ptr_array_add(whole->by_site, at_site);
 		site_sums_add(&whole->sums, at_site);
-		join_peers(search->site_peers, at_site->key, at_site);
+		join_peers(search->site_peers, at_site);
 	}
-	table_each(struct source_sums, whole, search->by_source) {
-		struct peers *peers = join_peers(search->source_peers, whole->key, &whole->sums);
-		const struct source_sums *most = peers->most_throttled;
-		int64_t gain_ns = whole->sums.gain_without_ns[PART_THROTTLED];
+	table_each(struct source_sums, whole, search->by_source)
+		join_peers(search->source_peers, &whole->sums);
+	find_typical(search->site_peers);
+	find_typical(search->source_peers);
+}
 
-		whole->sums.key = whole->key;
-		peers->throttled_gain_ns += gain_ns;
-		if (!most || gain_ns > most->sums.gain_without_ns[PART_THROTTLED] ||
-		    (gain_ns == most->sums.gain_without_ns[PART_THROTTLED] &&
-		     whole->key < most->key))
-			peers->most_throttled = whole;
-	}
+/* Over all its steps, since a burst that one CPU sits out at one site costs another at the next. */
+static bool stands_out(const struct source_sums *whole, enum part part, double factor)
+{
+	return (double)whole->part_ns[part] >= factor * (double)whole->usual_ns[part];
+}
+
+static int64_t own_excess_ns(const struct site_sums *sums)
+{
+	return sums->by_part[PART_RUNNING].all.excess_ns + sums->by_part[PART_BLOCKED].all.excess_ns;
+}
+
+/*
+ * An excess in one part may only make up for a lack in another: a worker runs while its peer
+ * sleeps, or takes over the work of one that is preempted. Nobody waits for it then.
+ */
+static bool holds_back(const struct site_sums *sums, enum part part)
+{
+	const struct effect *effect = &sums->by_part[part].all;
+	double enough_ns = MIN(SHOWING_SHARE * (double)effect->excess_ns,
+			       MIN_LATE_SHARE * (double)sums->own_span_ns);
+
+	if (part_is_own(part) ? (double)own_excess_ns(sums) < enough_ns
+			      : (double)effect->excess_ns < MIN_LATE_SHARE * (double)sums->span_ns)
+		return false;
+	return (double)sums->all.late_ns >= enough_ns ||
+	       (double)effect->gain_ns >= SAVED_SHARE * (double)effect->excess_ns;
 }
 
 /*
  * Where the late worker changes from step to step, every worker is late on average. So we ask
  * whether this one is later than the typical one.
  */
-static bool is_steadily_late(const struct site_sums *sums, struct peers *peers, double tests)
+static bool is_steadily_late(const struct site_sums *sums, enum part part,
+			     const struct peers *peers, double tests)
 {
-	double typical = MAX((double)quantile_of(peers->shares, 0.499) / MILLION, 0);
+	double typical = peers->typical[part], beyond_typical = excess_share(sums, part) - typical;
 	double means[BLOCKS];
 	int count = 0;
 
-	if (late_share(sums) - typical < MIN_LATE_SHARE)
+	if (beyond_typical < MIN_LATE_SHARE || !holds_back(sums, part))
 		return false;
 	for (int block = 0; block < BLOCKS; block++)
-		if (sums->block_span_ns[block])
-			means[count++] = (double)sums->block_late_ns[block] /
-						 (double)sums->block_span_ns[block] -
+		if (sums->block_own_span_ns[block])
+			means[count++] = (double)sums->by_part[part].block_excess_ns[block] /
+						 (double)sums->block_own_span_ns[block] -
 					 typical;
 	if (count < MIN_BLOCKS)
 		return false;
-	double beyond_typical_ns = (late_share(sums) - typical) * (double)sums->span_ns;
-	double allowance = DRIFT_ALLOWANCE * MAX(log(peers->shares->len) / log(DRIFT_CROWD), 1);
-	double others_work_ns = (double)(sum_of_parts(sums->part_ns) - sums->all.late_ns);
+	double allowance = DRIFT_ALLOWANCE * MAX(log(peers->members->len) / log(DRIFT_CROWD), 1);
+	double others_work_ns = (double)(own_work_ns(sums->part_ns) - own_excess_ns(sums));
 
-	return beyond_typical_ns >=
+	return beyond_typical * (double)sums->own_span_ns >=
 		       (MIN_LATE_SHARE + allowance * likeness_of(means, count)) * others_work_ns &&
-	       chance_of_mean(means, count) <= FALSE_ALARM_CHANCE / peers->shares->len / tests;
+	       chance_of_mean(means, count) <= FALSE_ALARM_CHANCE / peers->members->len / tests;
 }
 
 static int64_t harm_ns(const struct candidate *candidate, const struct site_sums *at_site)
 {
-	return candidate->sign == SIGN_DISTURBED ? at_site->gain_without_ns[candidate->part]
-	       : candidate->sign == SIGN_RARE	 ? at_site->slow.late_ns
-						 : at_site->all.late_ns;
+	const struct part_sums *sums = &at_site->by_part[candidate->part];
+
+	switch (candidate->sign) {
+	case SIGN_STEADY:
+		return sums->all.excess_ns;
+	case SIGN_RARE:
+		return sums->slow.excess_ns;
+	case SIGN_DISTURBED:
+		return sums->all.gain_ns;
+	default:
+		return sums->common_gain_ns;
+	}
 }
 
 static struct candidate *add_candidate(struct search *search, const struct source_sums *whole,
 				       const GPtrArray *by_site, enum sign sign, enum part part)
 {
 	struct candidate candidate = {
-		sign,
-		site_sums_kind(&whole->sums),
-		site_sums_who(&whole->sums),
-		part,
+		.sign = sign,
+		.kind = site_sums_kind(&whole->sums),
+		.who = site_sums_who(&whole->sums),
+		.part = part,
 		.job_ns = whole->job_ns,
-		.sites = g_new0(bool, search->analysis->timeline->sites->len)
+		.sites = g_new0(bool, search->analysis->timeline->sites->len),
 	};
 	const struct site_sums *worst = by_site->pdata[0];
 
@@ -179,58 +252,121 @@ static struct candidate *add_candidate(struct search *search, const struct sourc
 }
 
 /* A worker may be late at one site alone, or a little at each of many. */
-static bool try_steady(struct search *search, const struct source_sums *whole, struct peers *peers)
+static bool try_steady(struct search *search, const struct source_sums *whole, enum part part,
+		       const struct peers *peers)
 {
 	g_autoptr(GPtrArray) late_at = g_ptr_array_new();
-	int64_t late_ns = 0;
+	int64_t excess_ns = 0;
 
-	if (is_steadily_late(&whole->sums, peers, 1))
-		return add_candidate(search, whole, whole->by_site, SIGN_STEADY, 0);
+	if (is_steadily_late(&whole->sums, part, peers, 1))
+		return add_candidate(search, whole, whole->by_site, SIGN_STEADY, part);
 	for (guint i = 0; i < whole->by_site->len; i++) {
 		struct site_sums *at_site = whole->by_site->pdata[i];
 
-		if (!is_steadily_late(at_site, keyed_find(search->site_peers, at_site->key >> 32),
+		if (!is_steadily_late(at_site, part,
+				      keyed_find(search->site_peers, at_site->key >> 32),
 				      whole->by_site->len))
 			continue;
 		g_ptr_array_add(late_at, at_site);
-		late_ns += at_site->all.late_ns;
+		excess_ns += at_site->by_part[part].all.excess_ns;
 	}
-	return ratio((double)late_ns, (double)whole->job_ns) >= MIN_JOB_SHARE &&
-	       add_candidate(search, whole, late_at, SIGN_STEADY, 0);
+	return ratio((double)excess_ns, (double)whole->job_ns) >= MIN_JOB_SHARE &&
+	       add_candidate(search, whole, late_at, SIGN_STEADY, part);
 }
 
-static void try_rare(struct search *search, const struct source_sums *whole,
+static bool try_rare(struct search *search, const struct source_sums *whole, enum part part,
 		     const struct peers *peers)
 {
 	const struct site_sums *sums = &whole->sums;
+	int64_t slow_steps = sums->by_part[part].in_slow.steps;
 	double fair_share = ratio((double)sums->all.steps, (double)(sums->all.steps + sums->peers));
 
-	if (ratio((double)sums->slow.gain_ns, (double)whole->job_ns) >= MIN_RARE_GAIN &&
-	    2 * sums->slow.steps > peers->slow_steps && fair_share < 1 &&
-	    chance_of_hits(sums->slow.steps, peers->slow_steps, fair_share) <=
-		    FALSE_ALARM_CHANCE / 2 / peers->shares->len)
-		add_candidate(search, whole, whole->by_site, SIGN_RARE, 0);
+	return ratio((double)sums->by_part[part].slow.gain_ns, (double)whole->job_ns) >=
+		       MIN_RARE_GAIN &&
+	       2 * slow_steps > peers->slow_steps[part] && fair_share < 1 &&
+	       chance_of_hits(slow_steps, peers->slow_steps[part], fair_share) <=
+		       FALSE_ALARM_CHANCE / 2 / peers->members->len &&
+	       add_candidate(search, whole, whole->by_site, SIGN_RARE, part);
 }
 
-static void try_disturbed(struct search *search, const struct source_sums *whole,
-			  const struct peers *peers)
+static bool is_large_loss(const struct search *search, int64_t gain_ns, int64_t job_ns)
 {
-	static const enum part of_a_core[] = { PART_PREEMPTED, PART_INTERRUPTS, PART_STEAL };
-	const struct site_sums *sums = &whole->sums;
-	double enough_ns = MIN_DISTURBED_GAIN * (double)whole->job_ns;
+	return (double)gain_ns > MIN_DISTURBED_GAIN * (double)job_ns &&
+	       (double)gain_ns > MIN_JOB_SHARE * (double)search->analysis->diagnosis->steps.total_ns;
+}
 
-	if (sums->all.steps < MIN_DISTURBED_STEPS)
+/* A quota follows the threads of a cgroup. All else that takes time from a job comes with a CPU. */
+static enum kind kind_hit_by(enum part part)
+{
+	return part == PART_THROTTLED ? KIND_THREAD : KIND_CPU;
+}
+
+static void try_disturbed(struct search *search, const struct source_sums *whole, enum part part)
+{
+	const struct site_sums *sums = &whole->sums;
+
+	if (!part_is_own(part) && site_sums_kind(sums) == kind_hit_by(part) &&
+	    sums->all.steps >= MIN_DISTURBED_STEPS && stands_out(whole, part, DISTURBED_FACTOR) &&
+	    is_large_loss(search, sums->by_part[part].all.gain_ns, whole->job_ns))
+		add_candidate(search, whole, whole->by_site, SIGN_DISTURBED, part);
+}
+
+static bool is_worse_off(const struct site_sums *a, const struct site_sums *b, enum part part)
+{
+	return a->part_ns[part] != b->part_ns[part] ? a->part_ns[part] > b->part_ns[part]
+						    : a->key < b->key;
+}
+
+/*
+ * A quota, or a load on every CPU, holds up all alike, so that nobody need be late at all. Of what
+ * it costs, only as much is common as the typical peer has: the rest is a finding of its own.
+ */
+static void try_everywhere(struct search *search, const struct peers *peers, enum part part)
+{
+	const struct site_sums *worst = peers->members->pdata[0];
+	int64_t gain_ns = 0, steps_ns = 0;
+	double mean = 0;
+
+	for (guint i = 0; i < peers->members->len; i++) {
+		const struct site_sums *sums = peers->members->pdata[i];
+
+		gain_ns += sums->by_part[part].common_gain_ns;
+		steps_ns += sums->last_ns;
+		mean += taken_share(sums, part) / peers->members->len;
+		worst = is_worse_off(sums, worst, part) ? sums : worst;
+	}
+	const struct source_sums *whole = keyed_find(search->by_source, worst->key);
+	double common = MIN(ratio(typical_share(peers, part, taken_share), mean), 1);
+	int64_t job_ns = MAX(steps_ns, whole->job_ns);
+
+	gain_ns = (int64_t)(common * (double)gain_ns);
+	if (!worst->peers || worst->all.steps < MIN_DISTURBED_STEPS ||
+	    !is_large_loss(search, gain_ns, job_ns))
 		return;
-	/* A quota holds up everyone alike, so that nobody need be late at all. */
-	if (site_sums_kind(sums) == KIND_THREAD && peers->most_throttled == whole &&
-	    (double)peers->throttled_gain_ns > enough_ns)
-		add_candidate(search, whole, whole->by_site, SIGN_DISTURBED, PART_THROTTLED)
-			->sums.gain_without_ns[PART_THROTTLED] = peers->throttled_gain_ns;
-	for (size_t i = 0; site_sums_kind(sums) == KIND_CPU && i < G_N_ELEMENTS(of_a_core); i++)
-		if ((double)sums->gain_without_ns[of_a_core[i]] > enough_ns &&
-		    (double)sums->gain_without_ns[of_a_core[i]] >
-			    MIN_JOB_SHARE * (double)search->analysis->diagnosis->steps.total_ns)
-			add_candidate(search, whole, whole->by_site, SIGN_DISTURBED, of_a_core[i]);
+	struct candidate *candidate =
+		add_candidate(search, whole, whole->by_site, SIGN_EVERYWHERE, part);
+
+	candidate->common_gain_ns = gain_ns;
+	candidate->job_ns = job_ns;
+}
+
+static void judge_part(struct search *search, enum part part)
+{
+	table_each(struct source_sums, whole, search->by_source) {
+		const struct peers *peers = keyed_find(search->source_peers, whole->sums.key >> 32);
+
+		if (!whole->by_site->len ||
+		    !(part_is_own(part) || stands_out(whole, part, STANDS_OUT_FACTOR)))
+			continue;
+		if (!try_steady(search, whole, part, peers) && !try_rare(search, whole, part, peers))
+			try_disturbed(search, whole, part);
+	}
+	/* Nothing within the machine can mend steal on all its CPUs, so that is no straggler. */
+	if (part_is_own(part) || part == PART_STEAL)
+		return;
+	table_each(struct peers, peers, search->source_peers)
+		if (site_sums_kind(peers->members->pdata[0]) == kind_hit_by(part))
+			try_everywhere(search, peers, part);
 }
 
 static void clear_candidate(void *candidate)
@@ -243,19 +379,16 @@ GArray *find_candidates(const struct analysis *analysis)
 	g_autoptr(GHashTable) by_source = keyed_table(destroy_source_sums);
 	g_autoptr(GHashTable) site_peers = keyed_table(destroy_peers);
 	g_autoptr(GHashTable) source_peers = keyed_table(destroy_peers);
-	struct search search = { analysis, by_source, site_peers, source_peers,
-				 array_of(struct candidate) };
+	struct search search = { .analysis = analysis,
+				 .by_source = by_source,
+				 .site_peers = site_peers,
+				 .source_peers = source_peers,
+				 .candidates = array_of(struct candidate) };
 
 	g_array_set_clear_func(search.candidates, clear_candidate);
 	sum_by_source(&search);
-	table_each(struct source_sums, whole, by_source) {
-		struct peers *peers = keyed_find(source_peers, whole->key >> 32);
-
-		if (!whole->by_site->len)
-			continue;
-		if (!try_steady(&search, whole, peers))
-			try_rare(&search, whole, peers);
-		try_disturbed(&search, whole, peers);
-	}
+	for (enum part part = 0; part < PART_COUNT; part++)
+		if (part_is_shown(part))
+			judge_part(&search, part);
 	return search.candidates;
 }

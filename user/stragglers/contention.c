@@ -86,15 +86,11 @@ static bool describe(const struct survey *survey, const struct contended *conten
 		.pattern = PATTERN_STEADY,
 		.place = analysis_place(analysis, delayed->index,
 					core_of(survey->host, contended->cpu)),
-		.steps = contended->windows,
-		.parts = parts_per_step(waited_ns, contended->windows),
 		.saving = MIN(share, ratio(waited, (double)span_ns)),
 		.functions = diagnosis_array(analysis->diagnosis, sizeof(char *)),
 		.stack = diagnosis_array(analysis->diagnosis, sizeof(char *)),
 	};
-	straggler->late_ns = parts_sum(&straggler->parts);
-	straggler->excess = straggler->parts;
-	straggler->excess_ns = straggler->late_ns;
+	set_lateness(straggler, waited_ns, contended->windows);
 	if (survey->part == PART_PREEMPTED)
 		name_delaying_task(analysis, survey->host,
 				   longest_wait(survey->tasks, contended->cpu), straggler);

@@ -9,7 +9,7 @@
 
 #define MIN_EXPLAINING_SAMPLES 4
 
-struct parts parts_per_step(const int64_t *part_ns, int64_t steps)
+static struct parts parts_per_step(const int64_t *part_ns, int64_t steps)
 {
 	struct parts parts = { 0 };
 
@@ -94,12 +94,34 @@ static void find_delaying_task(struct explanation *explanation, const struct ana
 }
 
 /* Where the others took over its work, as under a dynamic schedule, all would share the gain. */
-static int64_t gain_without(const struct site_sums *sums, enum part part)
+static int64_t gain_by_handover(const struct site_sums *sums, enum part part)
 {
-	bool relieved = -2 * sums->all.excess_ns[PART_RUNNING] > sums->part_ns[part];
 	int64_t workers = 1 + sums->peers / sums->all.steps;
+	bool handed_over = -2 * sums->all.part_ns[PART_RUNNING] > sums->part_ns[part];
 
-	return MAX(sums->gain_without_ns[part], relieved ? sums->part_ns[part] / workers : 0);
+	return handed_over && !part_is_own(part) ? sums->part_ns[part] / workers : 0;
+}
+
+void set_lateness(struct straggler *straggler, const int64_t *part_ns, int64_t steps)
+{
+	int64_t above_zero_ns[PART_COUNT];
+
+	for (enum part part = 0; part < PART_COUNT; part++)
+		above_zero_ns[part] = MAX(judged_ns(part_ns, part), 0);
+	straggler->steps = steps;
+	straggler->parts = parts_per_step(part_ns, steps);
+	straggler->late_ns = parts_sum(&straggler->parts);
+	straggler->excess = parts_per_step(above_zero_ns, steps);
+	straggler->excess_ns = parts_sum(&straggler->excess);
+}
+
+static bool is_rare(const struct candidate *candidate)
+{
+	const struct part_sums *sums = &candidate->sums.by_part[candidate->part];
+
+	return candidate->sign == SIGN_RARE ||
+	       (candidate->sign == SIGN_STEADY && 2 * sums->slow.gain_ns > sums->all.gain_ns &&
+		RARE_ONE_IN * sums->in_slow.steps < candidate->sums.all.steps);
 }
 
 static void measure(struct explanation *explanation)
@@ -107,30 +129,30 @@ static void measure(struct explanation *explanation)
 	const struct candidate *candidate = explanation->candidate;
 	const struct site_sums *sums = &candidate->sums;
 	struct straggler *straggler = &explanation->straggler;
-	bool disturbed = candidate->sign == SIGN_DISTURBED;
-	bool rare =
-		candidate->sign == SIGN_RARE || (2 * sums->slow.gain_ns > sums->all.gain_ns &&
-						 RARE_ONE_IN * sums->slow.steps < sums->all.steps);
-	struct lateness lateness = rare ? sums->slow : sums->all;
+	enum part part = candidate->part;
+	bool rare = is_rare(candidate);
+	struct lateness lateness = rare ? sums->by_part[part].in_slow : sums->all;
+	struct effect effect = rare ? sums->by_part[part].slow : sums->by_part[part].all;
+	/* The others may have suffered as much, so it is measured against none. */
+	bool absolute = candidate->sign == SIGN_DISTURBED || candidate->sign == SIGN_EVERYWHERE;
 
-	explanation->part = disturbed ? candidate->part : largest_part(lateness.excess_ns);
-	if (disturbed) { /* the others may have suffered as much, so it is measured against none */
-		lateness = (struct lateness){ .steps = sums->all.steps };
-		lateness.excess_ns[explanation->part] = sums->part_ns[explanation->part];
+	if (absolute)
+		effect.excess_ns = sums->part_ns[part];
+	/* Where the others' own troubles offset most of it, the whole would say nothing of it. */
+	if (absolute || 2 * lateness.late_ns < effect.excess_ns) {
+		lateness = (struct lateness){ .steps = lateness.steps };
+		lateness.part_ns[part] = effect.excess_ns;
 	}
-	if (explanation->part != PART_RUNNING && explanation->part != PART_BLOCKED)
-		lateness.gain_ns = gain_without(sums, explanation->part);
-	explanation->excess_ns = lateness.excess_ns[explanation->part];
-	straggler->pattern = rare && !disturbed ? PATTERN_RARE : PATTERN_STEADY;
-	straggler->steps = lateness.steps;
-	straggler->parts = parts_per_step(lateness.excess_ns, lateness.steps);
-	straggler->late_ns = parts_sum(&straggler->parts);
-	straggler->excess = straggler->parts;
-	straggler->excess_ns = straggler->late_ns;
-	straggler->saving = MIN(ratio((double)lateness.gain_ns, (double)candidate->job_ns), 1);
-	if (explanation->part == PART_RUNNING)
-		straggler->shared_saving =
-			MIN(ratio((double)lateness.shared_gain_ns, (double)candidate->job_ns), 1);
+	straggler->everywhere = candidate->sign == SIGN_EVERYWHERE;
+	effect.gain_ns = straggler->everywhere ? candidate->common_gain_ns
+					       : MAX(effect.gain_ns, gain_by_handover(sums, part));
+	explanation->part = part;
+	explanation->excess_ns = effect.excess_ns;
+	set_lateness(straggler, lateness.part_ns, lateness.steps);
+	straggler->pattern = rare ? PATTERN_RARE : PATTERN_STEADY;
+	straggler->saving = MIN(ratio((double)effect.gain_ns, (double)candidate->job_ns), 1);
+	straggler->shared_saving =
+		MIN(ratio((double)effect.shared_gain_ns, (double)candidate->job_ns), 1);
 }
 
 void explanation_open(struct explanation *explanation, const struct analysis *analysis,
@@ -152,7 +174,7 @@ void explanation_open(struct explanation *explanation, const struct analysis *an
 	straggler->stack = diagnosis_array(diagnosis, sizeof(char *));
 	if (explanation->part == PART_PREEMPTED || explanation->part == PART_INTERRUPTS)
 		find_delaying_task(explanation, analysis);
-	if (explanation->part == PART_RUNNING || explanation->part == PART_BLOCKED)
+	if (part_is_own(explanation->part))
 		stack_diff_init(&explanation->diff,
 				explanation->part == PART_RUNNING ? THREAD_ON_CPU : THREAD_BLOCKED);
 }
@@ -175,8 +197,8 @@ static enum follows what_it_follows(const struct explanation *explanation,
 		__auto_type side = &sides[pairing_who(pairing, KIND_THREAD) == explanation->thread]
 					 [pairing_who(pairing, KIND_CPU) == explanation->core];
 
-		side->steps += (double)pairing->all.steps;
-		side->excess_ns += (double)pairing->all.excess_ns[explanation->part];
+		side->steps += (double)pairing->steps;
+		side->excess_ns += (double)pairing->excess_ns[explanation->part];
 	}
 	double enough_steps = MAX(MIN_STEPS_ELSEWHERE, MIN_SHARE_ELSEWHERE * sides[1][1].steps);
 	double enough_ns = FOLLOWS_SHARE * ratio(sides[1][1].excess_ns, sides[1][1].steps);
@@ -201,6 +223,18 @@ bool code_explains(const struct analysis *analysis, const struct stack_diff *dif
 	return (double)diff->own_samples >= MAX(FOLLOWS_SHARE * expected, MIN_EXPLAINING_SAMPLES);
 }
 
+static enum kind kind_of(const struct explanation *explanation, enum follows follows)
+{
+	const struct straggler *straggler = &explanation->straggler;
+	enum kind seen_as = explanation->candidate->kind;
+
+	if (seen_as == KIND_HOST || (seen_as == KIND_CPU && straggler->everywhere))
+		return KIND_HOST;
+	if (straggler->cause == CAUSE_PREEMPTED)
+		return follows != FOLLOWS_THREAD || seen_as == KIND_CPU ? KIND_CPU : KIND_THREAD;
+	return cause_is_of_core(straggler->cause) ? KIND_CPU : KIND_THREAD;
+}
+
 void explanation_close(struct explanation *explanation, const struct analysis *analysis)
 {
 	const struct calltree *tree = job_calltree(analysis->job);
@@ -214,19 +248,14 @@ void explanation_close(struct explanation *explanation, const struct analysis *a
 	if (explanation->part == PART_BLOCKED)
 		stack_diff_stack(&explanation->diff, tree, analysis->diagnosis, straggler->stack);
 	if (explanation->part == PART_RUNNING) {
+		explanation->in_own_code =
+			code_explains(analysis, &explanation->diff, explanation->excess_ns);
 		if (follows == FOLLOWS_CORE)
 			straggler->cause = CAUSE_SLOW_CORE;
-		else if (follows == FOLLOWS_THREAD ||
-			 code_explains(analysis, &explanation->diff, explanation->excess_ns))
+		else if (follows == FOLLOWS_THREAD || explanation->in_own_code)
 			straggler->cause = CAUSE_MORE_WORK;
 	}
-	bool of_a_core = cause_is_of_core(straggler->cause) ||
-			 (straggler->cause == CAUSE_PREEMPTED &&
-			  (follows != FOLLOWS_THREAD || explanation->candidate->kind == KIND_CPU));
-
-	straggler->kind = explanation->candidate->kind == KIND_HOST ? KIND_HOST
-			  : of_a_core				    ? KIND_CPU
-								    : KIND_THREAD;
+	straggler->kind = kind_of(explanation, follows);
 	stack_diff_clear(&explanation->diff);
 }
 
@@ -236,6 +265,8 @@ int stragglers_worst_first(const void *first, const void *second)
 
 	if (a->saving != b->saving)
 		return COMPARE(b->saving, a->saving);
-	return a->late_ns != b->late_ns ? COMPARE(b->late_ns, a->late_ns)
-					: COMPARE(a->place.tid, b->place.tid);
+	if (a->late_ns != b->late_ns)
+		return COMPARE(b->late_ns, a->late_ns);
+	return a->place.tid != b->place.tid ? COMPARE(a->place.tid, b->place.tid)
+					    : COMPARE(a->cause, b->cause);
 }

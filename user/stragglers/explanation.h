@@ -15,6 +15,7 @@ struct explanation {
 	enum part part;
 	int64_t excess_ns; /* of that part, in all */
 	bool of_main_source;
+	bool in_own_code; /* its extra running lies in functions that its peers hardly run */
 	struct stack_diff diff; /* has no stacks unless code can be at fault */
 };
 
@@ -25,9 +26,8 @@ void explanation_open(struct explanation *explanation, const struct analysis *an
 /* Settles the cause and the functions, once the stack diff has its samples. */
 void explanation_close(struct explanation *explanation, const struct analysis *analysis);
 
-/* For extra running time, this is the cause that leaves open whether code or core is at fault. */
-
-struct parts parts_per_step(const int64_t *part_ns, int64_t steps);
+/* Sets all that says how late it is, from the sum of each part over that many steps. */
+void set_lateness(struct straggler *straggler, const int64_t *part_ns, int64_t steps);
 
 /* Says which task took the CPU, and whose side it is on. */
 void name_delaying_task(const struct analysis *analysis, uint32_t host, uint32_t task,

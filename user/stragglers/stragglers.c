@@ -13,6 +13,9 @@
 /* A worker has a part in its host's lateness if it shows at least a quarter of it. */
 #define HOST_LATENESS_DIVISOR 4
 
+/* Whatever stops a thread leaves its caches cold, so it also runs longer: by less than this share. */
+#define SIDE_EFFECT_SHARE 0.4
+
 struct scan {
 	struct analysis *analysis;
 	GArray *explanations;
@@ -48,7 +51,8 @@ static bool is_late_in(const struct analysis *analysis, const struct explanation
 {
 	return explanation->straggler.pattern != PATTERN_RARE ||
 	       (step_is_slow(analysis->timeline, timeline_step(analysis->timeline, index)) &&
-		came_last(explanation, &analysis->outcomes[index]));
+		came_last(explanation, &analysis->outcomes[index]) &&
+		analysis->outcomes[index].last_part == explanation->part);
 }
 
 static void count_shares(const struct analysis *analysis, struct explanation *explanation)
@@ -100,10 +104,9 @@ static int by_fitness(const void *first, const void *second)
 
 	for (int i = 0; i < 2; i++) {
 		const struct explanation *explanation = i ? b : a;
-		bool for_all = explanation->part == PART_THROTTLED &&
-			       explanation->candidate->sign == SIGN_DISTURBED;
 
-		fitness[i] = 16 * for_all + 8 * (explanation->candidate->kind == KIND_HOST) +
+		fitness[i] = 16 * explanation->straggler.everywhere +
+			     8 * (explanation->candidate->kind == KIND_HOST) +
 			     4 * (explanation->candidate->kind == explanation->straggler.kind) +
 			     2 * (explanation->candidate->sign != SIGN_DISTURBED) +
 			     explanation->of_main_source;
@@ -123,6 +126,8 @@ static bool repeats(const struct explanation *explanation, const struct explanat
 
 	if (explanation->part != kept->part)
 		return false;
+	if (kept->straggler.everywhere) /* a CPU that is far worse off than the rest is another matter */
+		return explanation->straggler.everywhere || kept->part == PART_THROTTLED;
 	if (kept->part == PART_THROTTLED || kept->straggler.kind == KIND_HOST)
 		return core_host(explanation->core) == core_host(kept->core);
 	return kept->straggler.kind == KIND_CPU ? same_core : same_thread;
@@ -143,7 +148,8 @@ static bool is_just_crowded(const struct analysis *analysis, const struct explan
 static bool is_just_one_of_host(const struct analysis *analysis,
 				const struct explanation *explanation)
 {
-	const struct lateness *of_host = &explanation->candidate->sums.all;
+	const struct site_sums *of_host = &explanation->candidate->sums;
+	int64_t excess_ns = of_host->by_part[explanation->part].all.excess_ns / of_host->all.steps;
 	int64_t late_steps = 0, steps = 0;
 
 	if (explanation->candidate->kind != KIND_HOST)
@@ -151,12 +157,30 @@ static bool is_just_one_of_host(const struct analysis *analysis,
 	table_each(struct pairing, pairing, analysis->step_sums.pairings) {
 		if (core_host(pairing->key) != explanation->candidate->who)
 			continue;
-		steps += pairing->all.steps;
-		if (pairing->all.late_ns / pairing->all.steps >
-		    of_host->late_ns / of_host->steps / HOST_LATENESS_DIVISOR)
-			late_steps += pairing->all.steps;
+		steps += pairing->steps;
+		if (pairing->excess_ns[explanation->part] / pairing->steps >
+		    excess_ns / HOST_LATENESS_DIVISOR)
+			late_steps += pairing->steps;
 	}
 	return 2 * late_steps <= steps;
+}
+
+/* It stays among the parts of the larger finding. */
+static bool is_side_effect(const struct explanation *explanation, const GPtrArray *all)
+{
+	if (explanation->part != PART_RUNNING || explanation->in_own_code)
+		return false;
+	for (guint i = 0; i < all->len; i++) {
+		const struct explanation *other = all->pdata[i];
+		bool same_place = other->straggler.kind == KIND_CPU
+					  ? other->core == explanation->core
+					  : other->thread == explanation->thread;
+
+		if (same_place && other->part != PART_RUNNING && !other->straggler.everywhere &&
+		    (double)explanation->excess_ns < SIDE_EFFECT_SHARE * (double)other->excess_ns)
+			return true;
+	}
+	return false;
 }
 
 static void keep_distinct(struct analysis *analysis, GArray *explanations)
@@ -170,21 +194,31 @@ static void keep_distinct(struct analysis *analysis, GArray *explanations)
 
 		for (guint i = 0; i < kept->len; i++)
 			dropped |= repeats(explanation, kept->pdata[i]);
-		if (dropped)
-			continue;
-		g_ptr_array_add(kept, explanation);
-		g_array_append_val(analysis->diagnosis->stragglers, explanation->straggler);
+		if (!dropped)
+			g_ptr_array_add(kept, explanation);
+	}
+	for (guint i = 0; i < kept->len; i++) {
+		const struct explanation *explanation = kept->pdata[i];
+
+		if (!is_side_effect(explanation, kept))
+			g_array_append_val(analysis->diagnosis->stragglers, explanation->straggler);
 	}
 	g_array_sort(analysis->diagnosis->stragglers, stragglers_worst_first);
 }
 
-static int by_lateness(const void *first, const void *second)
+/* What hits all comes first, lest the many that it hits crowd it out. */
+static int by_excess(const void *first, const void *second)
 {
 	const struct candidate *a = first, *b = second;
+	int64_t a_ns = a->sums.by_part[a->part].all.excess_ns;
+	int64_t b_ns = b->sums.by_part[b->part].all.excess_ns;
 
-	return a->sums.all.late_ns != b->sums.all.late_ns
-		       ? COMPARE(b->sums.all.late_ns, a->sums.all.late_ns)
-		       : COMPARE(key_pair(a->kind, a->who), key_pair(b->kind, b->who));
+	if (a->common_gain_ns != b->common_gain_ns)
+		return COMPARE(b->common_gain_ns, a->common_gain_ns);
+	if (a_ns != b_ns)
+		return COMPARE(b_ns, a_ns);
+	return COMPARE(key_pair(a->part * KIND_COUNT + a->kind, a->who),
+		       key_pair(b->part * KIND_COUNT + b->kind, b->who));
 }
 
 static enum pattern pattern_of(const struct diagnosis *diagnosis)
@@ -204,7 +238,7 @@ void find_stragglers(struct analysis *analysis)
 	g_autofree bool *is_worker = g_new0(bool, analysis->job->threads->len);
 	struct scan scan = { analysis, explanations, .is_worker = is_worker };
 
-	g_array_sort(candidates, by_lateness);
+	g_array_sort(candidates, by_excess);
 	g_array_set_size(explanations, MIN(candidates->len, MAX_EXPLAINED));
 	for (guint i = 0; i < explanations->len; i++) {
 		struct explanation *explanation =

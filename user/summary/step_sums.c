@@ -5,9 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A worker who ran for less did nothing but go from one barrier to the next. */
-#define IDLE_WORK_NS (25 * NS_PER_US)
-#define SOLO_FACTOR 10
+/* A worker who ran for less, and for a tenth of another, only went from one barrier to the next. */
+#define IDLE_WORK_NS (50 * NS_PER_US)
+#define IDLE_FACTOR 10
+
+/* On a busy machine an idle worker can take far longer, but hardly a fifth of the one that works. */
+#define SOLO_FACTOR 5
 
 void step_sums_init(struct step_sums *step_sums)
 {
@@ -49,15 +52,11 @@ void step_sums_merge(struct step_sums *into, const struct step_sums *from)
 
 enum part largest_part(const int64_t *part_ns)
 {
-	int64_t most_ns = part_ns[PART_BLOCKED] + part_ns[PART_WAKING];
-	enum part largest = PART_BLOCKED;
+	enum part largest = PART_RUNNING;
 
-	for (enum part part = 0; part < PART_WAKING; part++) {
-		if (part == PART_BLOCKED || part_ns[part] < most_ns + (part != PART_RUNNING))
-			continue;
-		most_ns = part_ns[part];
-		largest = part;
-	}
+	for (enum part part = 0; part < PART_COUNT; part++)
+		if (part_is_shown(part) && judged_ns(part_ns, part) > judged_ns(part_ns, largest))
+			largest = part;
 	return largest;
 }
 
@@ -67,42 +66,29 @@ struct view {
 	const struct step *step;
 	const struct share *shares; /* all of them, last to arrive first */
 	size_t count;
-	enum kind kind;
-	const struct share **groups; /* the last of each thread, core or host, in the same order */
-	size_t group_count;
-	bool solo;
+	const struct outcome *outcome;
+	int64_t own_span_ns;
 	bool slow;
 	int block;
+
+	enum kind kind;
+	const struct share **groups; /* the last of each thread, core or host, in the same order */
+	struct excesses *excesses;   /* of each of those */
+	size_t group_count;
 };
 
-static int64_t mean_work_ns(const struct view *view)
-{
-	int64_t sum_ns = 0;
-
-	for (size_t rank = 0; rank < view->group_count; rank++)
-		sum_ns += view->groups[rank]->work_ns;
-	return sum_ns / (int64_t)MAX(view->group_count, 1);
-}
-
 /* Compares the group in place `rank` with the median of the others. */
-static struct lateness compare(const struct view *view, size_t rank)
+static struct lateness lateness_of(const struct view *view, size_t rank)
 {
 	struct lateness lateness = { .steps = 1 };
-
-	if (view->group_count == 1)
-		return lateness;
 	struct middle middle = middle_of_others(view->group_count, rank);
 	const struct share *own = view->groups[rank];
 	const struct share *a = view->groups[middle.low], *b = view->groups[middle.high];
 
 	for (int part = 0; part < PART_COUNT; part++)
-		lateness.excess_ns[part] =
+		lateness.part_ns[part] =
 			own->row.part_ns[part] - (a->row.part_ns[part] + b->row.part_ns[part]) / 2;
-	lateness.late_ns = sum_of_parts(lateness.excess_ns);
-	if (rank == 0) { /* the runner-up caps the gain */
-		lateness.gain_ns = own->work_ns - view->groups[1]->work_ns;
-		lateness.shared_gain_ns = MIN(lateness.gain_ns, own->work_ns - mean_work_ns(view));
-	}
+	lateness.late_ns = sum_of_parts(lateness.part_ns);
 	return lateness;
 }
 
@@ -112,21 +98,87 @@ static void add_lateness(struct lateness *into, const struct lateness *from)
 	add_sums(into, from, sizeof(*into));
 }
 
-/* A quota stops all of a job's threads, so its part is taken from all; the others from one group.
- */
-static int64_t gain_without(const struct view *view, enum part part)
+static void add_effect(struct effect *into, const struct effect *from)
+{
+	into->excess_ns += from->excess_ns;
+	add_sums(into, from, sizeof(*into));
+}
+
+/* What the step would be shorter by without that part: in the last group, or else in all. */
+static int64_t gain_without(const struct view *view, enum part part, bool in_all)
 {
 	uint32_t last = who_of(view->shares, view->kind);
 	int64_t new_last_ns = 0;
 
 	for (const struct share *share = view->shares;
 	     share < view->shares + view->count && share->work_ns > new_last_ns; share++) {
-		bool relieved = part == PART_THROTTLED || who_of(share, view->kind) == last;
+		bool relieved = in_all || who_of(share, view->kind) == last;
 
 		new_last_ns = MAX(new_last_ns,
 				  share->work_ns - (relieved ? share->row.part_ns[part] : 0));
 	}
 	return view->shares->work_ns - new_last_ns;
+}
+
+/*
+ * What the last group gains by spending that much less; the runner-up caps it. Running that is
+ * spared also spares its share of the time that is taken from a running thread.
+ */
+static int64_t gain_by_less(const struct view *view, enum part part, int64_t less_ns)
+{
+	const struct share *last = view->shares;
+	double taken_ns = (double)(last->work_ns - own_work_ns(last->row.part_ns));
+	double spared_ns = (double)MAX(less_ns, 0);
+
+	if (view->group_count == 1)
+		return 0;
+	if (part == PART_RUNNING)
+		spared_ns += ratio(spared_ns, (double)last->row.part_ns[part]) * taken_ns;
+	return MIN((int64_t)spared_ns, last->work_ns - view->groups[1]->work_ns);
+}
+
+static int64_t mean_running_ns(const struct view *view)
+{
+	int64_t sum_ns = 0;
+
+	for (size_t rank = 0; rank < view->group_count; rank++)
+		sum_ns += view->groups[rank]->row.part_ns[PART_RUNNING];
+	return sum_ns / (int64_t)MAX(view->group_count, 1);
+}
+
+static struct effect effect_of_last(const struct view *view, enum part part)
+{
+	struct effect effect = { .excess_ns = view->excesses->ns[part] };
+
+	effect.gain_ns = part_is_own(part) ? gain_by_less(view, part, effect.excess_ns)
+					   : gain_without(view, part, false);
+	if (part == PART_RUNNING) {
+		int64_t above_mean_ns = view->shares->row.part_ns[part] - mean_running_ns(view);
+
+		effect.shared_gain_ns = MIN(effect.gain_ns, gain_by_less(view, part, above_mean_ns));
+	}
+	return effect;
+}
+
+static void add_part(const struct view *view, size_t rank, enum part part,
+		     const struct lateness *lateness, struct part_sums *sums)
+{
+	int64_t part_ns = judged_ns(view->groups[rank]->row.part_ns, part);
+	struct effect effect = { .excess_ns = view->excesses[rank].ns[part] };
+
+	if (!part_ns && !effect.excess_ns)
+		return;
+	if (rank == 0)
+		effect = effect_of_last(view, part);
+	add_effect(&sums->all, &effect);
+	sums->usual_ns += view->group_count > 1 ? part_ns - effect.excess_ns : 0;
+	sums->block_excess_ns[view->block] += effect.excess_ns;
+	if (rank == 0 && !part_is_own(part))
+		sums->common_gain_ns += gain_without(view, part, true);
+	if (rank == 0 && view->slow && part == view->outcome->last_part) {
+		add_effect(&sums->slow, &effect);
+		add_lateness(&sums->in_slow, lateness);
+	}
 }
 
 static void add_delay(const struct view *view, const struct share *share, uint32_t task,
@@ -142,59 +194,59 @@ static void add_delay(const struct view *view, const struct share *share, uint32
 	delay->taken_ns += share->row.part_ns[part];
 }
 
-static void add_pairing(const struct view *view, const struct share *share,
-			const struct lateness *lateness)
+static void add_pairing(const struct view *view, size_t rank)
 {
+	const struct share *share = view->groups[rank];
 	struct pairing *pairing =
 		keyed_get(view->step_sums->pairings, key_pair(share->thread->index, share->core),
 			  sizeof(*pairing));
 
-	add_lateness(&pairing->all, lateness);
-	pairing->behind_ns += MAX(lateness->late_ns, 0);
-	for (int part = 0; part < PART_COUNT; part++)
+	pairing->steps++;
+	pairing->behind_ns += MAX(view->excesses[rank].ns[PART_RUNNING], 0);
+	for (int part = 0; part < PART_COUNT; part++) {
+		pairing->excess_ns[part] += view->excesses[rank].ns[part];
 		pairing->part_ns[part] += share->row.part_ns[part];
+	}
 }
 
 static void add_group(const struct view *view, size_t rank)
 {
 	const struct share *share = view->groups[rank];
-	struct lateness lateness = compare(view, rank);
-	int64_t key =
-		site_sums_key(view->step->site, view->solo, view->kind, who_of(share, view->kind));
+	struct lateness lateness = lateness_of(view, rank);
+	int64_t key = site_sums_key(view->step->site, view->outcome->solo, view->kind,
+				    who_of(share, view->kind));
 	struct site_sums *at_site = keyed_get(view->step_sums->by_site, key, sizeof(*at_site));
 
 	add_lateness(&at_site->all, &lateness);
-	if (rank == 0 && view->slow)
-		add_lateness(&at_site->slow, &lateness);
 	at_site->last_ns += rank == 0 && view->group_count > 1 ? view->step->duration_ns : 0;
 	at_site->wait_ns += share->row.wait_ns;
 	at_site->span_ns += view->step->duration_ns;
+	at_site->own_span_ns += view->own_span_ns;
 	at_site->peers += (int64_t)view->group_count - 1;
-	at_site->block_late_ns[view->block] += lateness.late_ns;
-	at_site->block_span_ns[view->block] += view->step->duration_ns;
+	at_site->block_own_span_ns[view->block] += view->own_span_ns;
 	for (enum part part = 0; part < PART_COUNT; part++) {
 		at_site->part_ns[part] += share->row.part_ns[part];
-		if (rank == 0 && share->row.part_ns[part])
-			at_site->gain_without_ns[part] += gain_without(view, part);
+		add_part(view, rank, part, &lateness, &at_site->by_part[part]);
 	}
 	add_delay(view, share, share->row.preempted_by, PART_PREEMPTED);
 	add_delay(view, share, share->row.interrupted_by, PART_INTERRUPTS);
-	if (view->kind == KIND_THREAD && !view->solo)
-		add_pairing(view, share, &lateness);
+	if (view->kind == KIND_THREAD && !view->outcome->others_idle)
+		add_pairing(view, rank);
 }
 
-static void add_view(struct view *view, enum kind kind)
+/* Kinds are taken in their order, so that each has the same groups as the last, or fewer. */
+static void group_by(struct view *view, enum kind kind)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) seen = kind == KIND_THREAD ? NULL : g_hash_table_new(NULL, NULL);
+	size_t count = 0;
 
-	view->kind = kind;
-	view->group_count = 0;
 	for (const struct share *share = view->shares; share < view->shares + view->count; share++)
-		if (kind == KIND_THREAD ||
-		    g_hash_table_add(seen, GUINT_TO_POINTER(who_of(share, kind))))
-			view->groups[view->group_count++] = share;
-	for (size_t rank = 0; rank < view->group_count; rank++)
-		add_group(view, rank);
+		if (!seen || g_hash_table_add(seen, GUINT_TO_POINTER(who_of(share, kind))))
+			view->groups[count++] = share;
+	if (count != view->group_count)
+		find_excesses(view->groups, count, view->step->serial_ns, view->excesses);
+	view->kind = kind;
+	view->group_count = count;
 }
 
 static int by_most_work(const void *first, const void *second)
@@ -205,37 +257,56 @@ static int by_most_work(const void *first, const void *second)
 					: COMPARE(a->thread->index, b->thread->index);
 }
 
-static int64_t own_work_ns(const struct share *share)
-{
-	return share->row.part_ns[PART_RUNNING] + share->row.part_ns[PART_BLOCKED];
-}
+/* The two longest times that workers spent themselves, whoever came last. */
+struct most_work {
+	int64_t first_ns, second_ns;
+};
 
-static bool is_solo(const struct share *shares, size_t count)
+static struct most_work most_own_work(const struct share *shares, size_t count)
 {
-	for (size_t i = 1; i < count; i++)
-		if (own_work_ns(&shares[i]) > MIN(IDLE_WORK_NS, own_work_ns(shares) / SOLO_FACTOR))
-			return false;
-	return count > 1;
+	struct most_work most = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		int64_t work_ns = own_work_ns(shares[i].row.part_ns);
+
+		most.second_ns = MAX(most.second_ns, MIN(work_ns, most.first_ns));
+		most.first_ns = MAX(most.first_ns, work_ns);
+	}
+	return most;
 }
 
 /*
  * What made the last worker late. But a step can be slow for all alike, as under a quota, and then
  * the difference between its workers is only jitter: what counts is what a usual step lacks.
  */
-static enum part part_at_fault(const struct view *view, const struct lateness *last,
-			       int64_t median_ns)
+static enum part part_at_fault(const struct view *view, int64_t late_ns, int64_t median_ns)
 {
 	int64_t half_excess_ns = (view->step->duration_ns - median_ns) / 2;
 	struct share_row own = view->shares->row;
 
 	if (view->count == 1)
 		return largest_part(own.part_ns);
-	if (!view->slow || last->late_ns >= half_excess_ns)
-		return largest_part(last->excess_ns);
+	if (!view->slow || late_ns >= half_excess_ns)
+		return largest_part(view->excesses->ns);
 	if (own.part_ns[PART_RUNNING] - median_ns >= half_excess_ns)
 		return PART_RUNNING;
 	own.part_ns[PART_RUNNING] = half_excess_ns; /* any other part must outweigh this */
 	return largest_part(own.part_ns);
+}
+
+static void find_outcome(struct view *view, int64_t median_ns, struct outcome *outcome)
+{
+	struct most_work most = most_own_work(view->shares, view->count);
+	int64_t taken_ns = view->shares->work_ns - most.first_ns;
+
+	view->own_span_ns = MAX(view->step->duration_ns - taken_ns, 0);
+	outcome->last_thread = view->shares->thread->index;
+	outcome->last_core = view->shares->core;
+	outcome->late_ns = lateness_of(view, 0).late_ns;
+	outcome->last_part = part_at_fault(view, outcome->late_ns, median_ns);
+	outcome->solo = view->count > 1 && most.second_ns <= most.first_ns / SOLO_FACTOR;
+	outcome->others_idle = outcome->solo && most.second_ns <= MIN(IDLE_WORK_NS,
+								      most.first_ns / IDLE_FACTOR);
 }
 
 void step_sums_add_step(struct step_sums *step_sums, const struct timeline *timeline, size_t index,
@@ -255,26 +326,22 @@ void step_sums_add_step(struct step_sums *step_sums, const struct timeline *time
 		return;
 	qsort(shares, count, sizeof(*shares), by_most_work);
 	g_autofree const struct share **groups = g_new(const struct share *, count);
-	struct view view = { step_sums,
-			     step,
-			     shares,
-			     count,
-			     .groups = groups,
+	g_autofree struct excesses *excesses = g_new(struct excesses, count);
+	struct view view = { .step_sums = step_sums,
+			     .step = step,
+			     .shares = shares,
+			     .count = count,
+			     .outcome = outcome,
+			     .slow = step_is_slow(timeline, step),
 			     .block = block,
-			     .solo = is_solo(shares, count),
-			     .slow = step_is_slow(timeline, step) };
+			     .groups = groups,
+			     .excesses = excesses };
 
-	add_view(&view, KIND_THREAD);
-	struct lateness last = compare(&view, 0);
-
-	add_view(&view, KIND_CPU);
-	if (many_hosts)
-		add_view(&view, KIND_HOST);
-	outcome->last_thread = shares->thread->index;
-	outcome->last_core = shares->core;
-	outcome->last_part =
-		part_at_fault(&view, &last, timeline_site(timeline, step->site)->median_ns);
-	outcome->solo = view.solo;
-	outcome->late_ns = last.late_ns;
-	outcome->gain_ns = last.gain_ns;
+	for (enum kind kind = KIND_THREAD; kind <= (many_hosts ? KIND_HOST : KIND_CPU); kind++) {
+		group_by(&view, kind);
+		if (kind == KIND_THREAD)
+			find_outcome(&view, timeline_site(timeline, step->site)->median_ns, outcome);
+		for (size_t rank = 0; rank < view.group_count; rank++)
+			add_group(&view, rank);
+	}
 }

@@ -3,43 +3,59 @@
  * gathered over parts of a run adds up to the same whole however the run was divided.
  *
  * A worker is judged by its work: its time in a step less its waiting. It is late by as much as
- * that exceeds the median of the others'.
+ * that exceeds the median of the others'. Why it is late is asked of each part of that time by
+ * itself; see excess.h.
  */
 #pragma once
 
 #include "diagnosis/diagnosis.h"
-#include "model/timeline.h"
+#include "summary/excess.h"
 
 #define BLOCKS 20
 
+/* All that one was late by, whatever the cause. */
 struct lateness {
 	int64_t steps;
 	int64_t late_ns;
-	int64_t excess_ns[PART_COUNT]; /* they add up to late_ns */
-	int64_t gain_ns;	/* what the steps would be shorter by, had it not been late */
-	int64_t shared_gain_ns; /* likewise, had its excess been shared out among all */
+	int64_t part_ns[PART_COUNT]; /* they add up to late_ns */
+};
+
+/* What one part of its time did. */
+struct effect {
+	int64_t excess_ns;
+	int64_t gain_ns;	/* what the steps would be shorter by, were that mended */
+	int64_t shared_gain_ns; /* likewise, were extra running only shared out among all */
+};
+
+struct part_sums {
+	struct effect all;
+	struct effect slow;	 /* in the slow steps in which this part made it come last */
+	struct lateness in_slow; /* in those same steps */
+	int64_t usual_ns;	 /* what it would have had, to go by its peers */
+	int64_t common_gain_ns;	 /* in the steps in which it came last, had nobody had any */
+	int64_t block_excess_ns[BLOCKS];
 };
 
 /* A thread, core or host, at one site. */
 struct site_sums {
 	int64_t key; /* see site_sums_key() */
 	struct lateness all;
-	struct lateness slow; /* in the slow steps in which it came last */
-	int64_t last_ns;      /* the length of the steps in which it came last */
+	int64_t last_ns; /* the length of the steps in which it came last */
 	int64_t wait_ns;
-	int64_t span_ns; /* of its steps */
-	int64_t peers;	 /* summed over its steps */
+	int64_t span_ns;     /* of its steps */
+	int64_t own_span_ns; /* likewise, had no time been taken from any worker */
+	int64_t peers;	     /* summed over its steps */
 	int64_t part_ns[PART_COUNT];
-	int64_t gain_without_ns[PART_COUNT]; /* like gain_ns, had it had none of that part */
-	int64_t block_late_ns[BLOCKS];
-	int64_t block_span_ns[BLOCKS];
+	int64_t block_own_span_ns[BLOCKS];
+	struct part_sums by_part[PART_COUNT];
 };
 
 /* A thread while on one core. */
 struct pairing {
 	int64_t key; /* of the thread's index and the core */
-	struct lateness all;
-	int64_t behind_ns; /* only the lateness above zero */
+	int64_t steps;
+	int64_t excess_ns[PART_COUNT];
+	int64_t behind_ns; /* only the excess of running that is above zero */
 	int64_t part_ns[PART_COUNT];
 };
 
@@ -56,9 +72,9 @@ struct outcome {
 	uint32_t last_thread; /* index of the one who came last */
 	uint32_t last_core;
 	uint8_t last_part; /* enum part: that which made most of its lateness */
-	bool solo;	   /* it alone had anything to do */
+	bool solo;	   /* one worker had several times the work of any other */
+	bool others_idle;  /* and those did nothing at all */
 	int64_t late_ns;
-	int64_t gain_ns;
 	int64_t wait_ns; /* this and the next: of all workers together */
 	int64_t part_ns[PART_COUNT];
 };

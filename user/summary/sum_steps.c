@@ -4,7 +4,10 @@
 #define STEPS_PER_RANGE 64
 #define MIN_RANGES_PER_THREAD 16
 
-/* If fewer of a site's steps are solo, they are its slow steps rather than a serial section. */
+/*
+ * A site is a serial section if all but one worker are idle in this share of its steps. With fewer,
+ * those are its slow steps. It is the site that is judged, since a single step is easily disturbed.
+ */
 #define SERIAL_SHARE 0.25
 
 struct gatherer {
@@ -82,17 +85,17 @@ static void finish_helper(struct gatherer *helper)
 static void set_serial_aside(struct analysis *analysis)
 {
 	const struct timeline *timeline = analysis->timeline;
-	g_autofree int64_t *solos = g_new0(int64_t, timeline->sites->len);
+	g_autofree int64_t *idle_steps = g_new0(int64_t, timeline->sites->len);
 	g_autofree int64_t *steps = g_new0(int64_t, timeline->sites->len);
 	g_autoptr(GPtrArray) solo_sums = g_ptr_array_new();
 
 	for (guint i = 0; i < timeline->steps->len; i++) {
-		solos[timeline_step(timeline, i)->site] += analysis->outcomes[i].solo;
+		idle_steps[timeline_step(timeline, i)->site] += analysis->outcomes[i].others_idle;
 		steps[timeline_step(timeline, i)->site] += analysis->outcomes[i].workers > 0;
 	}
 	for (guint site = 0; site < timeline->sites->len; site++)
 		analysis->serial_sites[site] =
-			(double)solos[site] >= SERIAL_SHARE * (double)steps[site];
+			(double)idle_steps[site] >= SERIAL_SHARE * (double)steps[site];
 	table_each(struct site_sums, at_site, analysis->step_sums.by_site)
 		if (site_sums_is_solo(at_site) && !analysis->serial_sites[site_sums_site(at_site)])
 			g_ptr_array_add(solo_sums, at_site);
