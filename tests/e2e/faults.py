@@ -74,7 +74,7 @@ def planted(build, runtime, fault, victim, *options):
 
 def names_the_fault(profile, fault, victim):
     """Whether the worst finding has the fault's cause, place and code."""
-    expected, [found, *_] = FAULTS[fault], profile.json["stragglers"] or [None]
+    expected, [found, *_] = FAULTS[fault], profile.stragglers or [None]
     places = {"cpu": CPUS[victim], "tid": profile.process.value(f"worker {victim}")}
     return (found is not None and found["cause"] == expected.cause
             and (not expected.place or found[expected.place] == places[expected.place])

@@ -19,6 +19,7 @@ WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON = "/usr/bin/python3"
 CPUS = sorted(os.sched_getaffinity(0))
 NOBODY = 65534
+STAT_TICK_NS = 10**9 // os.sysconf("SC_CLK_TCK")
 # Only a hang takes this long.
 TIMEOUT_S = 120
 
@@ -51,6 +52,13 @@ def cgroup_mount(v1_controller=None):
 def sampling_error(count):
     """How far a count of random events may stray: chance goes further once in 150,000 times."""
     return 4.5 * math.sqrt(count)
+
+
+def stolen_ns():
+    """What the hypervisor has taken from each CPU so far, by the kernel's own count."""
+    rows = [line.split() for line in Path("/proc/stat").read_text().splitlines()]
+    return {int(row[0][3:]): int(row[8]) * STAT_TICK_NS for row in rows
+            if re.fullmatch(r"cpu\d+", row[0])}
 
 
 class Process:
@@ -158,8 +166,9 @@ class Stacks(list):
 class Profile:
     """A run of the profiler, and the files that it wrote."""
 
-    def __init__(self, process, stem):
+    def __init__(self, process, stem, stolen_before_ns=None):
         self.process, self._stem = process, stem
+        self._stolen_before_ns = stolen_before_ns or stolen_ns()
         self.recording = self.path("cprof")
 
     def path(self, ending):
@@ -176,6 +185,21 @@ class Profile:
     @cached_property
     def json(self):
         return json.loads(self.path("json").read_text())
+
+    def assert_stolen(self, claimed_ns, cpus):
+        """Checks a claim of steal against /proc/stat, which rounds and lags by a tick each."""
+        now_ns = stolen_ns()
+        counted_ns = sum(now_ns[cpu] - self._stolen_before_ns[cpu] + 2 * STAT_TICK_NS
+                         for cpu in cpus)
+        assert claimed_ns <= counted_ns, f"the kernel saw no such steal: {self.text}"
+
+    @property
+    def stragglers(self):
+        """All but steal, which no test plants: it is this machine's own, and must be true."""
+        for found in self.json["stragglers"]:
+            if found["cause"] == "steal":
+                self.assert_stolen(found["parts"]["steal_ns"] * found["steps"], [found["cpu"]])
+        return [found for found in self.json["stragglers"] if found["cause"] != "steal"]
 
     @cached_property
     def stacks(self):
@@ -202,6 +226,7 @@ class Profiler:
     def __init__(self, program, folder, spawn):
         self.program, self._folder, self._spawn = program, folder, spawn
         self._runs = 0
+        self._stolen_before_ns = stolen_ns()
 
     def spawn(self, *args, **how):
         return self._spawn(self.program, *args, **how)
@@ -214,7 +239,7 @@ class Profiler:
         self._runs += 1
         stem = self._folder / f"run{self._runs}"
         outputs = [word for ending in endings for word in ("-o", f"{stem}.{ending}")]
-        return Profile(self.spawn(verb, *outputs, *args, **how), stem)
+        return Profile(self.spawn(verb, *outputs, *args, **how), stem, self._stolen_before_ns)
 
     def start(self, *args, **how):
         """Begins a recording with every basic output, and returns once sampling runs."""

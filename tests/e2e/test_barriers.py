@@ -39,7 +39,7 @@ def record(cprof):
 def assert_extra_work_found(profile, source, job=None, counts=NEARLY_ALL):
     assert profile.json["steps"]["source"] == source
     assert profile.json["steps"]["count"] in counts
-    worst = profile.json["stragglers"][0]
+    worst = profile.stragglers[0]
     assert worst["tid"] == (job or profile.process).value("worker 1")
     assert (worst["cause"], worst["functions"][0]) == ("more-work", "extra_work")
 
@@ -69,12 +69,12 @@ def test_barriers_make_steps_in_a_region_that_began_before_we_came(cprof, spawn,
 
 
 @both_compilers
-def test_the_sleeper_is_accused_and_not_the_waiter_who_spins(record, openmp, runtime):
+def test_the_sleeper_is_named_and_not_the_waiter_who_spins(record, openmp, runtime):
     profile = record(openmp(runtime, "team.c"), *TEAM, "--nap-us", 5000)
     waiter, sleeper = (profile.thread(profile.process.value(f"worker {n}")) for n in (0, 1))
     assert waiter["running_ns"] > sleeper["running_ns"]
     assert waiter["waiting_ns"] > 2 * sleeper["waiting_ns"]
-    worst = profile.json["stragglers"][0]
+    worst = profile.stragglers[0]
     assert (worst["tid"], worst["cause"]) == (sleeper["tid"], "blocked")
 
 
@@ -106,7 +106,7 @@ def test_sites_are_ranked_by_time_lost_and_named_by_their_callers(record, openmp
     sites = profile.json["sites"][:2]
     assert [site["name"] for site in sites] == ["solve", "assemble"]
     assert all(site["steps"] in NEARLY_ALL for site in sites)
-    assert [(found["site"], found["tid"]) for found in profile.json["stragglers"][:2]] == [
+    assert [(found["site"], found["tid"]) for found in profile.stragglers[:2]] == [
         ("solve", profile.process.value("worker 1")),
         ("assemble", profile.process.value("worker 0"))]
 
@@ -117,15 +117,15 @@ def test_two_teams_in_one_function_are_kept_apart(record, openmp, runtime):
     one, other = profile.json["sites"]
     assert one["team"] != other["team"]
     assert all(site["workers"] == 2 and site["steps"] in NEARLY_ALL for site in (one, other))
-    assert [(found["tid"], found["cause"]) for found in profile.json["stragglers"]] == [
+    assert [(found["tid"], found["cause"]) for found in profile.stragglers] == [
         (profile.process.value("victim"), "blocked")]
 
 
 @pytest.mark.parametrize("flags", [("-fopenmp",), ()], ids=["openmp", "pthread"])
-def test_a_serial_section_is_serial_time_and_accuses_nobody(record, build, flags):
-    report = record(build("team.c", *flags), *TEAM, "--serial-percent", 100).json
-    assert report["stragglers"] == []
-    assert 0.3 < report["steps"]["serial"] < 0.7
+def test_a_serial_section_is_serial_time_and_names_nobody(record, build, flags):
+    profile = record(build("team.c", *flags), *TEAM, "--serial-percent", 100)
+    assert profile.stragglers == []
+    assert 0.3 < profile.json["steps"]["serial"] < 0.7
 
 
 @both_compilers

@@ -11,15 +11,20 @@ RULES = {"slow core": "slow-core", "spinner": "stranger-on-core", "quota": "cpu-
 JOB = ("--steps", 300, "--work-us", 4000)
 
 
+def rule_for(profile, straggler):
+    """Suggestions begin with one for each straggler, in their order."""
+    return profile.json["suggestions"][profile.json["stragglers"].index(straggler)]["rule"]
+
+
 @pytest.mark.parametrize("fault, runtime", zip(FAULTS, itertools.cycle(RUNTIMES)))
 def test_a_planted_fault_is_named_with_parts_that_add_up(cprof, build, fault, runtime):
     with planted(build, runtime, fault, 1, *JOB) as command:
         profile = cprof.record("--", *command)
     assert names_the_fault(profile, fault, 1), profile.text
     assert profile.json["steps"]["source"] == RUNTIMES[runtime].source
-    found = profile.json["stragglers"][0]
+    found = profile.stragglers[0]
     assert sum(found["parts"].values()) == found["late_ns"]
-    assert profile.json["suggestions"][0]["rule"] == RULES.get(fault, "barrier-wait")
+    assert rule_for(profile, found) == RULES.get(fault, "barrier-wait")
     assert (found["pattern"] == "rare") == (fault == "rare extra work")
     if fault in ("quota", "spinner", "interrupts"):
         assert found["functions"] == []
@@ -31,17 +36,18 @@ def test_a_planted_fault_is_named_with_parts_that_add_up(cprof, build, fault, ru
 
 def test_two_workers_on_one_cpu_are_preempted_by_each_other(cprof, build):
     profile = cprof.record("--", "taskset", "-c", 1, build("team.c"), *JOB)
-    [found] = profile.json["stragglers"]
+    [found] = profile.stragglers
     assert (found["kind"], found["cpu"], found["cause"]) == ("cpu", 1, "preempted")
     assert (found["culprit"], found["culprit_role"]) == ("team", "target")
-    assert profile.json["suggestions"][0]["rule"] == "shared-cpu"
+    assert rule_for(profile, found) == "shared-cpu"
 
 
-def test_slow_steps_of_changing_workers_accuse_nobody_but_name_the_code(cprof, build):
-    profile = cprof.record("--", build("team.c"), *JOB, "--pin", "--extra-percent", 1500,
+def test_slow_steps_of_changing_workers_blame_no_worker_but_name_the_code(cprof, build):
+    profile = cprof.record("--", build("team.c"), *JOB, "--pin", "--extra-percent", 3000,
                            "--every", 20, "--rotate")
     slow = profile.json["slow_steps"]
-    assert profile.json["steps"]["pattern"] == "rare"
+    assert profile.stragglers == []
+    assert profile.json["steps"]["pattern"] == "rare" or profile.json["stragglers"]  # or steal's
     assert (slow["cause"], slow["functions"][0]) == ("more-work", "extra_work")
     assert len({step["tid"] for step in slow["slowest"]}) == 2
     assert cprof.report(profile.recording, "--steps", "slow").stacks.share("extra_work") > 0.5

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import UNPRIVILEGED
+from harness import CPUS, UNPRIVILEGED
 
 SVG = "{http://www.w3.org/2000/svg}"
 ITERATIONS = 3000000
@@ -30,7 +30,12 @@ def test_two_runs_of_one_program_show_no_change(cprof, run_team):
     before, after = run_team(), run_team(steps=300, options=("-F", 997))
     # How much this machine's speed varies is not ours to test, hence the high floor.
     text = cprof.run("diff", before, after, "--floor", 100, under=UNPRIVILEGED).stdout
-    assert text.startswith("No change.") and "floor of 100%" in " ".join(text.split())
+    assert "floor of 100%" in " ".join(text.split())
+    if not text.startswith("No change."):  # then the hypervisor took much of one run
+        assert "That may be the machine's load" in " ".join(text.split())
+        run = max(map(cprof.report, (before, after)), key=lambda run: run.json["steps"]["steal"])
+        assert run.json["steps"]["steal"] > 0.05, text
+        run.assert_stolen(run.json["steps"]["steal"] * run.json["steps"]["total_ns"], CPUS)
     itself = diff(cprof, before, before, "--floor", 0)
     assert not itself["changed"] and itself["functions"] == []
 

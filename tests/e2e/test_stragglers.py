@@ -7,32 +7,44 @@ def test_a_spinner_beside_a_worker_is_named_with_its_cpu(cprof, team, spinner):
     job = team()
     spinner("--cpu", CPUS[1], "--name", "backup")
     profile = cprof.record("-d", 3, "-p", job.pid)
-    worst = profile.json["stragglers"][0]
+    worst = profile.stragglers[0]
     assert (worst["cpu"], worst["tid"]) == (CPUS[1], job.value("worker 1"))
     assert (worst["cause"], worst["culprit"]) == ("preempted", "backup")
     verdict = profile.text.split("\n\n")[0]
     assert f"CPU {CPUS[1]}" in verdict and "backup" in verdict
 
 
-def test_a_healthy_team_accuses_nobody(cprof, team):
-    report = cprof.record("-d", 3, "-p", team().pid).json
-    assert report["steps"]["source"] == "pthread"
-    assert report["stragglers"] == []
+def test_a_healthy_team_names_nobody(cprof, team):
+    profile = cprof.record("-d", 3, "-p", team().pid)
+    assert profile.json["steps"]["source"] == "pthread"
+    assert profile.stragglers == []
 
 
 def test_a_sleeping_worker_is_blocked(cprof, team):
     job = team("--nap-us", 6000, "--victim", 0)
     profile = cprof.record("-d", 2, "-p", job.pid)
-    worst = profile.json["stragglers"][0]
+    worst = profile.stragglers[0]
     assert (worst["tid"], worst["cause"]) == (job.value("worker 0"), "blocked")
     assert 0.5 < worst["late_ns"] / 6e6 < 2
 
 
 def test_a_worker_with_extra_work_is_named_with_the_function(cprof, team):
     job = team("--extra-percent", 100)
-    worst = cprof.record("-F", 499, "-d", 2, "-p", job.pid).json["stragglers"][0]
+    worst = cprof.record("-F", 499, "-d", 2, "-p", job.pid).stragglers[0]
     assert (worst["tid"], worst["cause"]) == (job.value("worker 1"), "more-work")
     assert worst["functions"][0] == "extra_work"
+
+
+def test_extra_work_is_found_beside_a_load_on_every_cpu(cprof, build, spinner):
+    for cpu in CPUS[:2]:
+        spinner("--cpu", cpu, "--name", "backup")
+    profile = cprof.record("-F", 499, "--", "env", "OMP_WAIT_POLICY=active",
+                           build("team.c", "-fopenmp"), "--pin", "--steps", 100, "--delay-ms", 300,
+                           "--extra-percent", 100)
+    by_cause = {found["cause"]: found for found in profile.stragglers}
+    assert by_cause["more-work"]["tid"] == profile.process.value("worker 1")
+    assert by_cause["more-work"]["functions"][0] == "extra_work"
+    assert by_cause["preempted"]["culprit"] == "backup"
 
 
 def test_steps_are_counted_from_the_barrier(cprof, build):
@@ -40,7 +52,7 @@ def test_steps_are_counted_from_the_barrier(cprof, build):
     steps = profile.json["steps"]
     assert steps["source"] == "pthread"
     assert 198 <= steps["count"] <= 200
-    assert 0.5 < steps["median_ns"] * 200 / profile.process.value("elapsed_ns") < 1.2
+    assert 0.85 < steps["total_ns"] / profile.process.value("elapsed_ns") <= 1
 
 
 def test_without_a_barrier_steps_are_windows_and_the_crowded_cpu_is_named(cprof, spinner):

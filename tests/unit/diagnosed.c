@@ -30,7 +30,7 @@ const struct straggler *straggler_at(const struct diagnosis *diagnosis, guint in
 }
 
 const struct straggler *only_straggler(const struct diagnosis *diagnosis, enum kind kind,
-					    enum cause cause)
+				       enum cause cause)
 {
 	if (diagnosis->stragglers->len != 1)
 		fail_msg("%u stragglers: %s", diagnosis->stragglers->len, diagnosis->verdict);

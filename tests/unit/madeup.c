@@ -123,7 +123,8 @@ static void make_share(struct play *play, int round, int place, bool its_turn)
 	bool idle = options->serial_section && place && (int)step->row.site == options->sites - 1;
 
 	*share = (struct share_row){ .thread = worker + 1, .cpu = play->cpus[worker] };
-	share->part_ns[PART_RUNNING] = idle ? draw_idle_ns(play) : draw_work_ns(play, worker, its_turn);
+	share->part_ns[PART_RUNNING] =
+		idle ? draw_idle_ns(play) : draw_work_ns(play, worker, its_turn);
 	step->strikes[place] = NULL;
 	for (int i = 0; i < MADEUP_FAULTS && !idle; i++) {
 		const struct fault *fault = &options->faults[i];
@@ -140,7 +141,8 @@ static void make_share(struct play *play, int round, int place, bool its_turn)
 
 static int64_t serial_work_ns(struct play *play)
 {
-	struct share_row master = { .cpu = play->cpus[play->step.team * play->step.count] };
+	int first = play->step.team * play->step.count;
+	struct share_row master = { .cpu = play->cpus[first] };
 
 	master.part_ns[PART_RUNNING] = play->options.serial_ns;
 	if (play->options.serial_ns)

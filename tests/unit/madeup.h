@@ -5,7 +5,7 @@
 
 #define MADEUP_FAULTS 2
 #define MADEUP_FIRST_TID 1000 /* worker n has this tid plus n */
-#define MADEUP_HOLDER "backup"
+#define MADEUP_OTHER_TASK "backup"
 #define MADEUP_INTERRUPT "eth0"
 
 /* Each comes on top of the jitter. */
@@ -60,6 +60,8 @@ struct madeup {
 	int64_t frequency_hz; /* [99] */
 	struct fault faults[MADEUP_FAULTS];
 	struct bursts bursts;
+	bool steps_unseen; /* the recording has only the samples */
+	bool exits; /* the command ends, but its threads leave their CPUs too late to be seen */
 
 	/* Options that differ only from `host` on give the hosts' recordings of one MPI job. */
 	int hosts; /* among which the workers are divided, in order [1] */

@@ -13,7 +13,7 @@ static const char *const usual_code[] = {
 	"residual;dot",	 "residual;dot",  "exchange_halo;memcpy", "relax;apply_boundary",
 };
 
-struct scribe {
+struct recorded {
 	struct madeup options;
 	struct writer *writer;
 	GError *error;
@@ -23,14 +23,14 @@ struct scribe {
 	GArray *shares;	     /* of the step at hand */
 	int first, per_host; /* this host's workers */
 	int64_t start_ns, end_ns;
-	uint32_t holder, interrupt;
+	uint32_t other_task, interrupt;
 };
 
-static uint32_t stack_of(struct scribe *scribe, const char *site, const char *code, bool asleep)
+static uint32_t stack_of(struct recorded *recorded, const char *site, const char *code, bool asleep)
 {
 	g_autofree char *text =
 		g_strconcat("_start;main;", site, ";", code, asleep ? ";schedule" : "", NULL);
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(scribe->stacks, text));
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(recorded->stacks, text));
 
 	if (id)
 		return id;
@@ -46,37 +46,38 @@ static uint32_t stack_of(struct scribe *scribe, const char *site, const char *co
 					.module = kernel ? NULL : "/opt/solver" };
 		path[depth] = &frames[depth];
 	}
-	id = writer_stack(scribe->writer, "solver", path, depth, true);
-	g_hash_table_insert(scribe->stacks, g_steal_pointer(&text), GUINT_TO_POINTER(id));
+	id = writer_stack(recorded->writer, "solver", path, depth, true);
+	g_hash_table_insert(recorded->stacks, g_steal_pointer(&text), GUINT_TO_POINTER(id));
 	return id;
 }
 
 /* Samples a stretch of time that begins at the sample's, and moves that to the stretch's end. */
-static void sample_stretch(struct scribe *scribe, struct sample_row *from, const char *site,
+static void sample_stretch(struct recorded *recorded, struct sample_row *from, const char *site,
 			   const char *code, int64_t length_ns)
 {
-	int period_ns = (int)(NS_PER_S / scribe->options.frequency_hz);
+	int period_ns = (int)(NS_PER_S / recorded->options.frequency_hz);
 	struct sample_row sample = *from;
 
 	from->time_ns += length_ns;
-	for (sample.time_ns += g_rand_int_range(scribe->random, 0, period_ns);
+	for (sample.time_ns += g_rand_int_range(recorded->random, 0, period_ns);
 	     sample.time_ns < from->time_ns; sample.time_ns += period_ns) {
-		int usual = g_rand_int_range(scribe->random, 0, G_N_ELEMENTS(usual_code));
+		int usual = g_rand_int_range(recorded->random, 0, G_N_ELEMENTS(usual_code));
 
-		sample.round = (sample.time_ns - scribe->start_ns) / period_ns;
-		sample.stack = stack_of(scribe, site, code ?: usual_code[usual],
+		sample.round = (sample.time_ns - recorded->start_ns) / period_ns;
+		sample.stack = stack_of(recorded, site, code ?: usual_code[usual],
 					sample.state == THREAD_BLOCKED);
-		writer_sample(scribe->writer, &sample);
+		writer_sample(recorded->writer, &sample);
 		if (sample.state == THREAD_ON_CPU)
-			writer_count(scribe->writer, sample.time_ns, COUNTER_TAKEN, 1);
+			writer_count(recorded->writer, sample.time_ns, COUNTER_TAKEN, 1);
 	}
 }
 
-static void sample_share(struct scribe *scribe, const struct step_row *step, const char *site,
+static void sample_share(struct recorded *recorded, const struct step_row *step, const char *site,
 			 const struct share_row *share, const struct fault *fault)
 {
 	struct sample_row sample = { .time_ns = step->start_ns + step->serial_ns,
-				     .step = step->number,
+				     .step = recorded->options.steps_unseen ? NO_STEP
+									    : step->number,
 				     .thread = share->thread,
 				     .cpu = share->cpu,
 				     .weight = 1,
@@ -84,74 +85,76 @@ static void sample_share(struct scribe *scribe, const struct step_row *step, con
 				     .whole = true };
 	const char *function = fault ? fault->function : NULL;
 	int64_t extra_ns = fault && fault->part == PART_RUNNING
-				   ? (int64_t)(fault->size * (double)scribe->options.step_ns)
+				   ? (int64_t)(fault->size * (double)recorded->options.step_ns)
 				   : 0;
 
-	sample.time_ns += share->part_ns[PART_STEAL];
-	sample_stretch(scribe, &sample, site, NULL,
-		       on_cpu_of(share->part_ns) - share->part_ns[PART_STEAL] - extra_ns);
-	sample_stretch(scribe, &sample, site, function, extra_ns);
+	/* Timers that fall due while the CPU is stolen fire when it is back, in the same code. */
+	extra_ns += extra_ns * share->part_ns[PART_STEAL] / MAX(share->part_ns[PART_RUNNING], 1);
+	sample_stretch(recorded, &sample, site, NULL, on_cpu_of(share->part_ns) - extra_ns);
+	sample_stretch(recorded, &sample, site, function, extra_ns);
 	sample.time_ns += runnable_of(share->part_ns);
 	sample.state = THREAD_BLOCKED;
-	sample_stretch(scribe, &sample, site, function, share->part_ns[PART_BLOCKED]);
+	sample_stretch(recorded, &sample, site, function, share->part_ns[PART_BLOCKED]);
 	sample.state = THREAD_ON_CPU;
 	sample.waiting = true;
-	sample_stretch(scribe, &sample, site,
-		       scribe->options.hosts > 1 ? "MPI_Allreduce" : "GOMP_barrier",
+	sample_stretch(recorded, &sample, site,
+		       recorded->options.hosts > 1 ? "MPI_Allreduce" : "GOMP_barrier",
 		       share->wait_ns);
 }
 
 static void write_step(void *context, const struct madeup_step *step)
 {
-	struct scribe *scribe = context;
-	struct site_row site = { scribe->options.hosts > 1 ? SOURCE_MPI : SOURCE_OPENMP,
+	struct recorded *recorded = context;
+	struct site_row site = { recorded->options.hosts > 1 ? SOURCE_MPI : SOURCE_OPENMP,
 				 madeup_site_names[step->row.site],
-				 .team = MAX(step->team * step->count - scribe->first, 0) + 1 };
+				 .team = MAX(step->team * step->count - recorded->first, 0) + 1 };
 	struct step_row row = step->row;
 
-	row.site = writer_site(scribe->writer, &site);
-	row.start_ns += scribe->start_ns;
-	row.end_ns += scribe->start_ns;
-	g_array_set_size(scribe->shares, 0);
-	for (int place = 0; place < step->count && !scribe->outline; place++) {
+	row.site = writer_site(recorded->writer, &site);
+	row.start_ns += recorded->start_ns;
+	row.end_ns += recorded->start_ns;
+	g_array_set_size(recorded->shares, 0);
+	for (int place = 0; place < step->count && !recorded->outline; place++) {
 		struct share_row share = step->shares[place];
 
-		if ((int)(share.thread - 1) / scribe->per_host != scribe->options.host)
+		if ((int)(share.thread - 1) / recorded->per_host != recorded->options.host)
 			continue;
-		share.thread -= scribe->first;
-		share.cpu -= scribe->first;
-		share.arrive_ns += scribe->start_ns;
-		share.preempted_by = share.part_ns[PART_PREEMPTED] ? scribe->holder : 0;
-		share.interrupted_by = share.part_ns[PART_INTERRUPTS] ? scribe->interrupt : 0;
-		g_array_append_val(scribe->shares, share);
-		sample_share(scribe, &row, site.name, &share, step->strikes[place]);
+		share.thread -= recorded->first;
+		share.cpu -= recorded->first;
+		share.arrive_ns += recorded->start_ns;
+		share.preempted_by = share.part_ns[PART_PREEMPTED] ? recorded->other_task : 0;
+		share.interrupted_by = share.part_ns[PART_INTERRUPTS] ? recorded->interrupt : 0;
+		g_array_append_val(recorded->shares, share);
+		sample_share(recorded, &row, site.name, &share, step->strikes[place]);
 	}
-	if (scribe->shares->len || scribe->outline)
-		writer_step(scribe->writer, &row, (void *)scribe->shares->data,
-			    scribe->shares->len);
-	scribe->end_ns = MAX(scribe->end_ns, row.end_ns);
-	if ((row.number + 1) % STEPS_PER_COMMIT == 0 && !scribe->error)
-		writer_commit(scribe->writer, scribe->end_ns, &scribe->error);
+	if ((recorded->shares->len || recorded->outline) && !recorded->options.steps_unseen)
+		writer_step(recorded->writer, &row, (void *)recorded->shares->data,
+			    recorded->shares->len);
+	recorded->end_ns = MAX(recorded->end_ns, row.end_ns);
+	if ((row.number + 1) % STEPS_PER_COMMIT == 0 && !recorded->error)
+		writer_commit(recorded->writer, recorded->end_ns, &recorded->error);
 }
 
-static struct writer *create_writer(const struct scribe *scribe, const char *path, GError **error)
+static struct writer *create_writer(const struct recorded *recorded, const char *path,
+				    GError **error)
 {
-	const struct madeup *options = &scribe->options;
+	const struct madeup *options = &recorded->options;
 	g_autofree char *id = g_uuid_string_random();
 	g_autofree char *host = g_strdup_printf("node%d", options->host);
-	struct run run = { id,
-			   options->host_name ?: host,
-			   "6.1.0",
-			   "solver",
-			   "shuffle",
-			   "auto",
-			   "",
-			   options->frequency_hz,
-			   options->seed,
-			   .cpus = scribe->per_host,
+	struct run run = { .id = id,
+			   .host = options->host_name ?: host,
+			   .kernel = "6.1.0",
+			   .target = "solver",
+			   .cpu_order = "shuffle",
+			   .step_option = "auto",
+			   .job = "",
+			   .frequency_hz = options->frequency_hz,
+			   .seed = options->seed,
+			   .command_end = options->exits ? COMMAND_EXITED : COMMAND_UNKNOWN,
+			   .cpus = recorded->per_host,
 			   .started_unix_ns = 1700000000 * NS_PER_S + options->clock_offset_ns,
-			   .start_ns = scribe->start_ns,
-			   .origin_ns = scribe->start_ns,
+			   .start_ns = recorded->start_ns,
+			   .origin_ns = recorded->start_ns,
 			   .window_ns = 100 * NS_PER_MS };
 
 	return writer_create(path, &run, error);
@@ -162,30 +165,31 @@ static bool write_job(const struct madeup *options, bool outline, const char *pa
 	g_autoptr(GRand) random = g_rand_new_with_seed(~options->seed - options->host);
 	g_autoptr(GHashTable) stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GArray) shares = array_of(struct share_row);
-	struct scribe scribe = { madeup_with_defaults(options),
-				 .outline = outline,
-				 .random = random,
-				 .stacks = stacks,
-				 .shares = shares,
-				 .start_ns = BOOTED_NS + options->clock_offset_ns };
+	struct recorded recorded = { madeup_with_defaults(options),
+				     .outline = outline,
+				     .random = random,
+				     .stacks = stacks,
+				     .shares = shares,
+				     .start_ns = BOOTED_NS + options->clock_offset_ns };
 
-	scribe.per_host = scribe.options.workers / scribe.options.hosts;
-	scribe.first = scribe.per_host * options->host;
-	scribe.writer = create_writer(&scribe, path, error);
-	if (!scribe.writer)
+	recorded.per_host = recorded.options.workers / recorded.options.hosts;
+	recorded.first = recorded.per_host * options->host;
+	recorded.writer = create_writer(&recorded, path, error);
+	if (!recorded.writer)
 		return false;
-	scribe.holder = writer_task(scribe.writer, 77, 77, MADEUP_HOLDER);
-	scribe.interrupt = writer_task(scribe.writer, 0, 0, MADEUP_INTERRUPT);
-	for (int i = 0; i < scribe.per_host; i++)
-		writer_thread(scribe.writer,
-			      &(struct thread_row){ i + 1, PID, MADEUP_FIRST_TID + scribe.first + i,
-						    "solver", .start_ns = scribe.start_ns });
-	madeup_play(options, write_step, &scribe);
-	bool written = !scribe.error && writer_finish(scribe.writer, scribe.end_ns, error);
+	recorded.other_task = writer_task(recorded.writer, 77, 77, MADEUP_OTHER_TASK);
+	recorded.interrupt = writer_task(recorded.writer, 0, 0, MADEUP_INTERRUPT);
+	for (int i = 0; i < recorded.per_host; i++)
+		writer_thread(recorded.writer,
+			      &(struct thread_row){ i + 1, PID,
+						    MADEUP_FIRST_TID + recorded.first + i, "solver",
+						    .start_ns = recorded.start_ns });
+	madeup_play(options, write_step, &recorded);
+	bool written = !recorded.error && writer_finish(recorded.writer, recorded.end_ns, error);
 
-	if (scribe.error)
-		g_propagate_error(error, scribe.error);
-	writer_destroy(scribe.writer);
+	if (recorded.error)
+		g_propagate_error(error, recorded.error);
+	writer_destroy(recorded.writer);
 	return written;
 }
 

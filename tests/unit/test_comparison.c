@@ -219,6 +219,34 @@ static void steps_slowed_by_other_load_come_with_a_warning(G_GNUC_UNUSED void **
 	assert_true(g_str_has_suffix(found->caveat, "for 0 a step before, and 5.0 ms after."));
 }
 
+#define STOLEN .bursts = { .share = 0.3, .part = PART_STEAL }
+
+static void steal_slows_the_steps_with_a_warning_and_grows_no_function(G_GNUC_UNUSED void **state)
+{
+	for (uint32_t seed = 0; seed < PAIRS; seed++) {
+		scoped_comparison found = compare(JOB(seed), JOB(seed + PAIRS, STOLEN));
+
+		assert_int_equal(found->step_times[STEP_MEAN].change, CHANGE_GREW);
+		assert_int_equal(found->functions->len, 0);
+		assert_int_equal(found->findings->len, 0);
+		assert_true(
+			g_str_has_prefix(found->caveat ?: "", "That may be the machine's load"));
+	}
+}
+
+static void commands_that_exited_are_compared_whole_under_steal(G_GNUC_UNUSED void **state)
+{
+	for (uint32_t seed = 0; seed < PAIRS; seed++) {
+		scoped_comparison found =
+			compare(JOB(seed, .steps = 40, .steps_unseen = true, .exits = true, STOLEN),
+				JOB(seed + PAIRS, .steps = 200, .steps_unseen = true, .exits = true,
+				    STOLEN));
+
+		assert_int_equal(found->basis, BASIS_RUN);
+		assert_near(found->work.ns[AFTER] / found->work.ns[BEFORE], 5, 0.2);
+	}
+}
+
 static void a_huge_flame_keeps_few_boxes_each_on_its_caller(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(flame_t) flame = flame_create();
@@ -261,6 +289,8 @@ int main(void)
 		cmocka_unit_test(a_finding_stays_when_only_its_thread_is_another),
 		cmocka_unit_test(a_finding_in_another_place_went_and_came),
 		cmocka_unit_test(steps_slowed_by_other_load_come_with_a_warning),
+		cmocka_unit_test(steal_slows_the_steps_with_a_warning_and_grows_no_function),
+		cmocka_unit_test(commands_that_exited_are_compared_whole_under_steal),
 		cmocka_unit_test(a_huge_flame_keeps_few_boxes_each_on_its_caller),
 	};
 

@@ -33,7 +33,7 @@ static void assert_cause(enum part part, enum kind kind, enum cause cause, const
 static void each_cause_is_one_finding_whose_parts_add_up(G_GNUC_UNUSED void **state)
 {
 	for (int roaming = 0; roaming < 2; roaming++) {
-		assert_cause(PART_PREEMPTED, KIND_CPU, CAUSE_PREEMPTED, MADEUP_HOLDER, roaming);
+		assert_cause(PART_PREEMPTED, KIND_CPU, CAUSE_PREEMPTED, MADEUP_OTHER_TASK, roaming);
 		assert_cause(PART_THROTTLED, KIND_THREAD, CAUSE_THROTTLED, "", roaming);
 		assert_cause(PART_BLOCKED, KIND_THREAD, CAUSE_BLOCKED, "", roaming);
 		assert_cause(PART_INTERRUPTS, KIND_CPU, CAUSE_INTERRUPTS, MADEUP_INTERRUPT,
@@ -84,7 +84,8 @@ static void a_blocked_worker_shows_where_it_slept(G_GNUC_UNUSED void **state)
 
 static void two_causes_in_one_worker_each_have_their_saving(G_GNUC_UNUSED void **state)
 {
-	struct madeup job = { .faults = { { .size = 0.6, .part = PART_BLOCKED }, { .size = 0.3 } } };
+	struct madeup job = { .faults = { { .size = 0.6, .part = PART_BLOCKED },
+					  { .size = 0.3 } } };
 	g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 
 	assert_int_equal(diagnosis->stragglers->len, 2);
@@ -98,9 +99,10 @@ static void two_causes_in_one_worker_each_have_their_saving(G_GNUC_UNUSED void *
 
 static void a_worker_that_runs_while_its_peer_sleeps_is_not_late(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(
-		.workers = 2,
-		.faults = { { .size = 0.5 }, { .size = 0.5, .who = 1, .part = PART_BLOCKED } });
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.workers = 2,
+			 .faults = { { .size = 0.5 },
+				     { .size = 0.5, .who = 1, .part = PART_BLOCKED } });
 
 	assert_int_equal(diagnosis->stragglers->len, 0);
 }
@@ -108,9 +110,10 @@ static void a_worker_that_runs_while_its_peer_sleeps_is_not_late(G_GNUC_UNUSED v
 /* As under a dynamic schedule, where one takes over the work of the other. */
 static void a_worker_that_runs_while_its_peer_is_preempted_is_not_late(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(
-		.workers = 2,
-		.faults = { { .size = 0.5 }, { .size = 0.5, .who = 1, .part = PART_PREEMPTED } });
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.workers = 2,
+			 .faults = { { .size = 0.5 },
+				     { .size = 0.5, .who = 1, .part = PART_PREEMPTED } });
 
 	array_each(struct straggler, straggler, diagnosis->stragglers)
 		assert_int_equal(straggler->cause, CAUSE_PREEMPTED);
@@ -119,9 +122,10 @@ static void a_worker_that_runs_while_its_peer_is_preempted_is_not_late(G_GNUC_UN
 
 static void the_parts_for_a_reader_add_up_and_none_is_negative(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(
-		.workers = 2,
-		.faults = { { .size = 0.1 }, { .size = 1, .who = 1, .part = PART_PREEMPTED } });
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.workers = 2,
+			 .faults = { { .size = 0.1 },
+				     { .size = 1, .who = 1, .part = PART_PREEMPTED } });
 	const struct straggler *found = only_straggler(diagnosis, KIND_CPU, CAUSE_PREEMPTED);
 
 	assert_within(found->late_ns, 0.9 * STEP_NS, 0.02 * STEP_NS);

@@ -63,7 +63,7 @@ static void one_bad_core_is_named_with_its_host(G_GNUC_UNUSED void **state)
 	assert_int_equal(found->kind, KIND_CPU);
 	assert_string_equal(found->place.host, "node2");
 	assert_int_equal(found->place.cpu, 1);
-	assert_string_equal(found->delayed_by, MADEUP_HOLDER);
+	assert_string_equal(found->delayed_by, MADEUP_OTHER_TASK);
 	assert_string_equal(g_array_index(diagnosis->suggestions, struct suggestion, 0).rule,
 			    "stranger-on-core");
 }

@@ -104,7 +104,8 @@ static void a_sleep_is_not_called_steal(G_GNUC_UNUSED void **state)
 
 		job.faults[0] = (struct fault){ .size = 0.5, .who = 1, .part = PART_BLOCKED };
 		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
-		const struct straggler *found = only_straggler(diagnosis, KIND_THREAD, CAUSE_BLOCKED);
+		const struct straggler *found =
+			only_straggler(diagnosis, KIND_THREAD, CAUSE_BLOCKED);
 
 		assert_int_equal(found->place.tid, MADEUP_FIRST_TID + 1);
 		assert_saving(found, &job);
@@ -188,7 +189,7 @@ static void twice_the_work_and_a_load_on_every_cpu_are_two_findings(G_GNUC_UNUSE
 		assert_int_equal(work->place.tid, MADEUP_FIRST_TID + 1);
 		assert_within(work->saving, true_saving(&job, 0), 0.1);
 		assert_true(load->everywhere);
-		assert_string_equal(load->delayed_by, MADEUP_HOLDER);
+		assert_string_equal(load->delayed_by, MADEUP_OTHER_TASK);
 		assert_within(load->saving, true_saving_of_bursts(&job), 0.1);
 	}
 }

@@ -35,7 +35,8 @@ static bool is_plainly_late(const struct site_sums *at_site, int workers)
 	double mean = (double)at_site->all.late_ns / PLAIN_BLOCKS;
 
 	for (int block = 0; block < BLOCKS; block++)
-		means[block * PLAIN_BLOCKS / BLOCKS] += (double)at_site->by_part[PART_RUNNING].block_excess_ns[block];
+		means[block * PLAIN_BLOCKS / BLOCKS] +=
+			(double)at_site->by_part[PART_RUNNING].block_excess_ns[block];
 	for (int block = 0; block < PLAIN_BLOCKS; block++)
 		squares += (means[block] - mean) * (means[block] - mean);
 	return (double)at_site->all.late_ns >= PLAIN_LATE_SHARE * (double)at_site->span_ns &&

@@ -28,16 +28,26 @@ static bool picks_steps(const struct selection *selection)
 	return selection->steps || selection->slow_steps;
 }
 
-/* Not one that -d cut short, nor the last of several periods. */
-static bool is_whole_command(const struct job *job)
+static bool all_threads_ended(const struct job *job)
 {
-	const struct run *run = job_run(job, 0);
-
 	for (uint32_t index = 0; index < job->threads->len; index++)
 		if (!job_thread_at(job, index)->row.end_ns)
 			return false;
-	return run->finished && run->origin_ns == run->start_ns &&
-	       !g_str_equal(run->target, TARGET_TEXT_ALL) &&
+	return true;
+}
+
+/*
+ * Not one that -d cut short, nor the last of several periods. A command's exit is announced before
+ * its threads leave their CPUs for good, and on a busy machine the recording may end in between.
+ * Recordings of format 1 know only of the threads.
+ */
+static bool is_whole_command(const struct job *job)
+{
+	const struct run *run = job_run(job, 0);
+	bool exited = run->command_end == COMMAND_EXITED && !run->stop_signal;
+
+	return (exited || all_threads_ended(job)) && run->finished &&
+	       run->origin_ns == run->start_ns && !g_str_equal(run->target, TARGET_TEXT_ALL) &&
 	       !g_str_has_prefix(run->target, TARGET_TEXT_PIDS " ") &&
 	       !g_str_has_prefix(run->target, TARGET_TEXT_CGROUP);
 }

@@ -98,10 +98,14 @@ static void count_side(struct counter_of_samples *counter, const struct selectio
 	samples_scan(run->job, selection, INT64_MAX, count_sample, counter);
 	for (int i = 0; i < counter->cut->units.count; i++)
 		units += counter->cut->units.values[i];
-	/* Those that were kept stand for the lost ones too. */
+	/*
+	 * Those that were kept stand for the lost ones too. The timers count on while the
+	 * hypervisor has the CPU, but that time is not the program's.
+	 */
 	comparison->flame->sample_ns[counter->side] =
 		ratio(NS_PER_S, (double)job_run(run->job, 0)->frequency_hz * units) *
-		MAX(ratio((double)samples->taken, (double)samples->kept), 1);
+		MAX(ratio((double)samples->taken, (double)samples->kept), 1) *
+		(1 - run->diagnosis->steps.steal);
 }
 
 /* A stack is judged with all that it calls, which this adds to its tally. */

@@ -101,14 +101,15 @@ static int main_sites(const struct timeline *timeline)
 	return count;
 }
 
-/* Summed over the workers, in a mean step. */
+/* Summed over the workers, in a mean step. Waiting for the hypervisor counts too. */
 static double runnable_ns(const struct comparison *comparison, enum side side)
 {
 	const struct step_summary *steps = &comparison->runs[side].diagnosis->steps;
 	double total_ns = 0;
 
 	array_each(struct step_bin, bin, steps->series)
-		total_ns += (double)bin->times.runnable_ns;
+		total_ns += (double)bin->times.runnable_ns +
+			    steps->steal * (double)bin->times.running_ns;
 	return ratio(total_ns, (double)steps->count);
 }
 

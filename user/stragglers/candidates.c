@@ -33,7 +33,7 @@
  * times what its peers do; more where no test shows that the difference is steady.
  */
 #define STANDS_OUT_FACTOR 1.5
-#define DISTURBED_FACTOR 3
+#define UNSTEADY_FACTOR 3
 
 /* An excess holds the job back if half of it shows as lateness, or a quarter could be saved. */
 #define SHOWING_SHARE 0.5
@@ -78,7 +78,8 @@ static void destroy_peers(void *peers)
 	g_free(peers);
 }
 
-/* Steps count without the time that was taken from them, lest a load make every excess look small. */
+/* Steps count without the time that was taken from them, lest a load make every excess look small.
+ */
 static double excess_share(const struct site_sums *sums, enum part part)
 {
 	return ratio((double)sums->by_part[part].all.excess_ns, (double)sums->own_span_ns);
@@ -155,12 +156,14 @@ static void sum_by_source(struct search *search)
 /* Over all its steps, since a burst that one CPU sits out at one site costs another at the next. */
 static bool stands_out(const struct source_sums *whole, enum part part, double factor)
 {
-	return (double)whole->part_ns[part] >= factor * (double)whole->usual_ns[part];
+	return part_is_own(part) ||
+	       (double)whole->part_ns[part] >= factor * (double)whole->usual_ns[part];
 }
 
 static int64_t own_excess_ns(const struct site_sums *sums)
 {
-	return sums->by_part[PART_RUNNING].all.excess_ns + sums->by_part[PART_BLOCKED].all.excess_ns;
+	return sums->by_part[PART_RUNNING].all.excess_ns +
+	       sums->by_part[PART_BLOCKED].all.excess_ns;
 }
 
 /*
@@ -283,6 +286,7 @@ static bool try_rare(struct search *search, const struct source_sums *whole, enu
 
 	return ratio((double)sums->by_part[part].slow.gain_ns, (double)whole->job_ns) >=
 		       MIN_RARE_GAIN &&
+	       stands_out(whole, part, UNSTEADY_FACTOR) &&
 	       2 * slow_steps > peers->slow_steps[part] && fair_share < 1 &&
 	       chance_of_hits(slow_steps, peers->slow_steps[part], fair_share) <=
 		       FALSE_ALARM_CHANCE / 2 / peers->members->len &&
@@ -292,7 +296,8 @@ static bool try_rare(struct search *search, const struct source_sums *whole, enu
 static bool is_large_loss(const struct search *search, int64_t gain_ns, int64_t job_ns)
 {
 	return (double)gain_ns > MIN_DISTURBED_GAIN * (double)job_ns &&
-	       (double)gain_ns > MIN_JOB_SHARE * (double)search->analysis->diagnosis->steps.total_ns;
+	       (double)gain_ns >
+		       MIN_JOB_SHARE * (double)search->analysis->diagnosis->steps.total_ns;
 }
 
 /* A quota follows the threads of a cgroup. All else that takes time from a job comes with a CPU. */
@@ -306,7 +311,7 @@ static void try_disturbed(struct search *search, const struct source_sums *whole
 	const struct site_sums *sums = &whole->sums;
 
 	if (!part_is_own(part) && site_sums_kind(sums) == kind_hit_by(part) &&
-	    sums->all.steps >= MIN_DISTURBED_STEPS && stands_out(whole, part, DISTURBED_FACTOR) &&
+	    sums->all.steps >= MIN_DISTURBED_STEPS && stands_out(whole, part, UNSTEADY_FACTOR) &&
 	    is_large_loss(search, sums->by_part[part].all.gain_ns, whole->job_ns))
 		add_candidate(search, whole, whole->by_site, SIGN_DISTURBED, part);
 }
@@ -318,8 +323,8 @@ static bool is_worse_off(const struct site_sums *a, const struct site_sums *b, e
 }
 
 /*
- * A quota, or a load on every CPU, holds up all alike, so that nobody need be late at all. Of what
- * it costs, only as much is common as the typical peer has: the rest is a finding of its own.
+ * A quota, or a load on every CPU, holds up all alike, so that nobody need be late at all. Where
+ * one CPU stands out, only as much of the cost is common as the typical one has.
  */
 static void try_everywhere(struct search *search, const struct peers *peers, enum part part)
 {
@@ -338,16 +343,27 @@ static void try_everywhere(struct search *search, const struct peers *peers, enu
 	const struct source_sums *whole = keyed_find(search->by_source, worst->key);
 	double common = MIN(ratio(typical_share(peers, part, taken_share), mean), 1);
 	int64_t job_ns = MAX(steps_ns, whole->job_ns);
+	int64_t common_ns = (int64_t)(common * (double)gain_ns);
 
-	gain_ns = (int64_t)(common * (double)gain_ns);
 	if (!worst->peers || worst->all.steps < MIN_DISTURBED_STEPS ||
-	    !is_large_loss(search, gain_ns, job_ns))
+	    !is_large_loss(search, common_ns, job_ns))
 		return;
+	bool has_own_finding =
+		site_sums_kind(worst) == KIND_CPU && stands_out(whole, part, STANDS_OUT_FACTOR);
 	struct candidate *candidate =
 		add_candidate(search, whole, whole->by_site, SIGN_EVERYWHERE, part);
 
-	candidate->common_gain_ns = gain_ns;
+	candidate->common_gain_ns = has_own_finding ? common_ns : gain_ns;
 	candidate->job_ns = job_ns;
+}
+
+/* Interrupts and steal would delay any thread on their CPU, so they are never a thread's own. */
+static bool may_be_late_by(const struct source_sums *whole, enum part part)
+{
+	if (!whole->by_site->len ||
+	    (site_sums_kind(&whole->sums) == KIND_THREAD && cause_is_of_core(cause_of_part(part))))
+		return false;
+	return stands_out(whole, part, STANDS_OUT_FACTOR);
 }
 
 static void judge_part(struct search *search, enum part part)
@@ -355,10 +371,8 @@ static void judge_part(struct search *search, enum part part)
 	table_each(struct source_sums, whole, search->by_source) {
 		const struct peers *peers = keyed_find(search->source_peers, whole->sums.key >> 32);
 
-		if (!whole->by_site->len ||
-		    !(part_is_own(part) || stands_out(whole, part, STANDS_OUT_FACTOR)))
-			continue;
-		if (!try_steady(search, whole, part, peers) && !try_rare(search, whole, part, peers))
+		if (may_be_late_by(whole, part) && !try_steady(search, whole, part, peers) &&
+		    !try_rare(search, whole, part, peers))
 			try_disturbed(search, whole, part);
 	}
 	/* Nothing within the machine can mend steal on all its CPUs, so that is no straggler. */

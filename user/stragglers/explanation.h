@@ -15,7 +15,7 @@ struct explanation {
 	enum part part;
 	int64_t excess_ns; /* of that part, in all */
 	bool of_main_source;
-	bool in_own_code; /* its extra running lies in functions that its peers hardly run */
+	bool in_own_code;	/* its extra running lies in functions that its peers hardly run */
 	struct stack_diff diff; /* has no stacks unless code can be at fault */
 };
 

@@ -13,7 +13,8 @@
 /* A worker has a part in its host's lateness if it shows at least a quarter of it. */
 #define HOST_LATENESS_DIVISOR 4
 
-/* Whatever stops a thread leaves its caches cold, so it also runs longer: by less than this share. */
+/* Whatever stops a thread leaves its caches cold, so it also runs longer: by less than this share.
+ */
 #define SIDE_EFFECT_SHARE 0.4
 
 struct scan {
@@ -126,7 +127,8 @@ static bool repeats(const struct explanation *explanation, const struct explanat
 
 	if (explanation->part != kept->part)
 		return false;
-	if (kept->straggler.everywhere) /* a CPU that is far worse off than the rest is another matter */
+	if (kept->straggler
+		    .everywhere) /* a CPU that is far worse off than the rest is another matter */
 		return explanation->straggler.everywhere || kept->part == PART_THROTTLED;
 	if (kept->part == PART_THROTTLED || kept->straggler.kind == KIND_HOST)
 		return core_host(explanation->core) == core_host(kept->core);

@@ -9,7 +9,8 @@
 #define IDLE_WORK_NS (50 * NS_PER_US)
 #define IDLE_FACTOR 10
 
-/* On a busy machine an idle worker can take far longer, but hardly a fifth of the one that works. */
+/* On a busy machine an idle worker can take far longer, but hardly a fifth of the one that works.
+ */
 #define SOLO_FACTOR 5
 
 void step_sums_init(struct step_sums *step_sums)
@@ -155,7 +156,8 @@ static struct effect effect_of_last(const struct view *view, enum part part)
 	if (part == PART_RUNNING) {
 		int64_t above_mean_ns = view->shares->row.part_ns[part] - mean_running_ns(view);
 
-		effect.shared_gain_ns = MIN(effect.gain_ns, gain_by_less(view, part, above_mean_ns));
+		effect.shared_gain_ns =
+			MIN(effect.gain_ns, gain_by_less(view, part, above_mean_ns));
 	}
 	return effect;
 }
@@ -305,8 +307,8 @@ static void find_outcome(struct view *view, int64_t median_ns, struct outcome *o
 	outcome->late_ns = lateness_of(view, 0).late_ns;
 	outcome->last_part = part_at_fault(view, outcome->late_ns, median_ns);
 	outcome->solo = view->count > 1 && most.second_ns <= most.first_ns / SOLO_FACTOR;
-	outcome->others_idle = outcome->solo && most.second_ns <= MIN(IDLE_WORK_NS,
-								      most.first_ns / IDLE_FACTOR);
+	outcome->others_idle =
+		outcome->solo && most.second_ns <= MIN(IDLE_WORK_NS, most.first_ns / IDLE_FACTOR);
 }
 
 void step_sums_add_step(struct step_sums *step_sums, const struct timeline *timeline, size_t index,
@@ -340,7 +342,8 @@ void step_sums_add_step(struct step_sums *step_sums, const struct timeline *time
 	for (enum kind kind = KIND_THREAD; kind <= (many_hosts ? KIND_HOST : KIND_CPU); kind++) {
 		group_by(&view, kind);
 		if (kind == KIND_THREAD)
-			find_outcome(&view, timeline_site(timeline, step->site)->median_ns, outcome);
+			find_outcome(&view, timeline_site(timeline, step->site)->median_ns,
+				     outcome);
 		for (size_t rank = 0; rank < view.group_count; rank++)
 			add_group(&view, rank);
 	}
