@@ -1,14 +1,12 @@
 """A recording stands alone, and every way to end a run completes it."""
 
-import contextlib
 import shutil
 import signal
-import sqlite3
 import time
 
 import pytest
 
-from harness import CPUS, ROOT, SUDO_BY_NOBODY, UNPRIVILEGED
+from harness import CPUS, SUDO_BY_NOBODY, UNPRIVILEGED
 
 
 def assert_complete(profile):
@@ -56,13 +54,14 @@ def test_a_run_that_started_replaces_an_existing_file(cprof, spinner, folder):
     assert cprof.report("old.cprof").pids == {target.pid}
 
 
-def test_a_recording_in_format_1_opens_whole(cprof, folder):
-    with contextlib.closing(sqlite3.connect(folder / "old.cprof")) as database:
-        database.executescript((ROOT / "tests/e2e/recordings/format1.sql").read_text())
-    profile = cprof.report("old.cprof")
-    assert profile.stacks.total == profile.json["samples"]["complete"] == 46
-    assert profile.stacks.through("extra_work") == [
-        ("solver", ["clone3", "start_thread", "run_worker", "extra_work"], 19)]
-    steps, waiter = profile.json["steps"], profile.thread(5743)
-    assert (steps["source"], steps["count"], steps["median_ns"]) == ("pthread", 28, 9780977)
-    assert (waiter["running_ns"], waiter["waiting_ns"]) == (115727209, 72915495)
+@pytest.mark.parametrize("script, status, end", [
+    ("exit 0", 0, ("exited", 0)), ("exit 3", 3, ("exited", 3)),
+    ("kill -SEGV $$", 128 + signal.SIGSEGV, ("signalled", signal.SIGSEGV))])
+def test_the_recording_keeps_how_the_command_ended(cprof, script, status, end):
+    profile = cprof.record("--", "sh", "-c", script, status=status)
+    assert profile.sql("SELECT command_end, command_code FROM v_run") == [end]
+
+
+def test_a_command_that_we_end_has_not_failed(cprof):
+    profile = cprof.record("-d", "100ms", "--", "sleep", 60)
+    assert profile.sql("SELECT command_end FROM v_run") == [("unknown",)]

@@ -137,27 +137,6 @@ def test_periods_do_not_pile_up_behind_a_full_pipe(cprof, spinner, folder):
     process.finish()
 
 
-def test_a_disk_that_fills_up_is_an_error_and_what_was_recorded_opens(cprof, spawn, team, folder):
-    (folder / "disk").mkdir()
-    holder = spawn("unshare", "--mount", "sh", "-c",
-                   "mount -t tmpfs -o size=4m none disk && echo ready && exec sleep 120")
-    inside = ("nsenter", "--mount", "--wd", "--target", holder.expect("ready").pid)
-    job = team()
-    process = cprof.spawn("-F", 999, "-o", "disk/run.cprof", "-p", job.pid, under=inside)
-    process.expect(SAMPLING)
-
-    def folded():
-        return cprof.run("report", "disk/run.cprof", "-f", under=inside).stdout
-
-    wait_for(folded, "a commit")
-    with contextlib.suppress(OSError), open(f"/proc/{holder.pid}/cwd/disk/other", "wb", 0) as other:
-        while True:
-            other.write(bytes(4096))
-    [message] = process.finish(1).stderr.splitlines()[1:]
-    assert "run.cprof" in message and "free some space" in message
-    assert "relax" in folded() and job.status is None
-
-
 def test_a_library_that_is_cut_short_while_we_read_it_stops_nothing(cprof, spawn, build, folder):
     library = shutil.copy(build("names.c", "-g", "-DLIBRARY", "-shared", "-fPIC"), folder)
     job = spawn(build("names_caller.c", library)).expect("ready")

@@ -40,11 +40,15 @@ static int64_t write_step(struct writer *writer, const struct plan *plan, int st
 						    ? g_rand_int_range(plan->random, 1, PASS_NS)
 						    : PASS_NS);
 			if (start_ns + begin_ns >= plan->from_ns)
-				writer_fragment(writer, &(struct fragment_row){
-								plan->unnumbered ? NO_STEP : step,
-								hop == stage ? "fwd" : "bwd", stage,
-								batch, 1, start_ns + begin_ns,
-								start_ns + free_ns[stage] });
+				writer_fragment(writer,
+						&(struct fragment_row){
+							.step = plan->unnumbered ? NO_STEP : step,
+							.name = hop == stage ? "fwd" : "bwd",
+							.stage = stage,
+							.microbatch = batch,
+							.thread = 1,
+							.begin_ns = start_ns + begin_ns,
+							.end_ns = start_ns + free_ns[stage] });
 		}
 	return start_ns + free_ns[0] + plan->outside_ns;
 }

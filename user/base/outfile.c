@@ -27,7 +27,7 @@ static const char *remedy_for(int cause)
 	}
 }
 
-static bool fail_to_write(const char *path, int cause, GError **error)
+bool fail_to_write(const char *path, int cause, GError **error)
 {
 	return fail(error, "cannot write %s: %s; %s", path, g_strerror(cause), remedy_for(cause));
 }

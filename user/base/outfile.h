@@ -13,6 +13,9 @@ struct outfile {
 	bool nameless;
 };
 
+/* Like fail(), with the errno `cause` and its remedy. */
+bool fail_to_write(const char *path, int cause, GError **error);
+
 /* Fails now if outfile_open() would later, or if there is no room. It changes nothing. */
 bool outfile_check(const char *path, size_t least_bytes, GError **error);
 

@@ -11,23 +11,29 @@
 /* Enough to ride out one slow report. Each has a recording on the disk, beyond --keep. */
 #define MAX_WAITING 3
 
+/* The files of a period, for --keep to delete. */
+struct kept {
+	char *recording;
+	int64_t unix_ns;
+};
+
 struct periods {
 	const struct options *options;
 	GThreadPool *writer;
 	int64_t named_unix_ns;
-	GQueue kept; /* of struct period, oldest first */
+	GQueue kept; /* of struct kept, oldest first */
 	GError *error;
 };
 
-static void destroy_period(void *period)
+static void destroy_kept(void *kept)
 {
-	g_free(((struct period *)period)->recording);
-	g_free(period);
+	g_free(((struct kept *)kept)->recording);
+	g_free(kept);
 }
 
 static void delete_oldest(struct periods *periods)
 {
-	struct period *oldest = g_queue_pop_head(&periods->kept);
+	struct kept *oldest = g_queue_pop_head(&periods->kept);
 	const GPtrArray *outputs = periods->options->outputs;
 	g_autofree char *cache = g_strconcat(oldest->recording, ".cache", NULL);
 
@@ -39,34 +45,51 @@ static void delete_oldest(struct periods *periods)
 		if (strstr(outputs->pdata[i], "%t"))
 			unlink(path);
 	}
-	destroy_period(oldest);
+	destroy_kept(oldest);
+}
+
+static void keep(struct periods *periods, const struct period *period)
+{
+	struct kept kept = { .recording = g_strdup(period->file->path),
+			     .unix_ns = period->unix_ns };
+
+	g_queue_push_tail(&periods->kept, g_memdup2(&kept, sizeof(kept)));
+	if (periods->kept.length > periods->options->keep)
+		delete_oldest(periods);
+}
+
+static void write_results(const struct options *options, const struct period *period,
+			  GError **error)
+{
+	if (options->recording)
+		recording_file_follow(period->file);
+	g_autoptr(job_t) job = job_open_file(period->file, error);
+
+	if (job)
+		results_write(options, job, period->unix_ns, options->eager && options->recording,
+			      error);
 }
 
 static void write_period(void *pointer, void *context)
 {
 	struct periods *periods = context;
 	const struct options *options = periods->options;
-	struct period *period = pointer;
+	g_autofree struct period *period = pointer;
 	g_autoptr(GError) error = NULL;
 
-	results_write(options, (const char *[]){ period->recording, NULL }, period->unix_ns,
-		      options->eager && options->recording, &error);
+	write_results(options, period, &error);
 	if (error && options->session.every_ns)
 		warn_once("%s", error->message);
 	if (!periods->error)
 		periods->error = g_steal_pointer(&error);
 	if (!options->recording)
-		unlink(period->recording);
+		unlink(period->file->path);
 	/* Nobody would get the periods to come. */
 	if (!options->recording && !options->outputs->len && stream_has_lost_reader(stdout))
 		signals_stop();
-	if (!options->keep) {
-		destroy_period(period);
-		return;
-	}
-	g_queue_push_tail(&periods->kept, period);
-	if (periods->kept.length > options->keep)
-		delete_oldest(periods);
+	if (options->keep)
+		keep(periods, period);
+	recording_file_release(period->file);
 }
 
 struct periods *periods_create(const struct options *options)
@@ -78,28 +101,35 @@ struct periods *periods_create(const struct options *options)
 	return periods;
 }
 
-bool periods_name_next(struct periods *periods, struct period *period, GError **error)
+/* NULL if there is no room for a recording. */
+static char *path_for(const char *pattern, int64_t unix_ns, GError **error)
 {
-	const char *pattern = periods->options->recording;
-
-	/* No two periods may get one name, even if the clock is set back. */
-	period->unix_ns = MAX(g_get_real_time() * NS_PER_US, periods->named_unix_ns + NS_PER_MS);
-	periods->named_unix_ns = period->unix_ns;
 	if (pattern) {
-		period->recording = results_path(pattern, period->unix_ns);
-		return outfile_check(period->recording, RECORDING_START_BYTES, error);
+		g_autofree char *path = results_path(pattern, unix_ns);
+
+		return outfile_check(path, RECORDING_START_BYTES, error) ? g_steal_pointer(&path)
+									 : NULL;
 	}
 	const char *folder = scratch_folder(error);
 
-	period->recording =
-		folder ? g_strdup_printf("%s/%" PRId64 ".cprof", folder, period->unix_ns) : NULL;
-	return folder != NULL;
+	return folder ? g_strdup_printf("%s/%" PRId64 ".cprof", folder, unix_ns) : NULL;
+}
+
+bool periods_claim_next(struct periods *periods, struct period *period, GError **error)
+{
+	/* No two periods may get one name, even if the clock is set back. */
+	period->unix_ns = MAX(g_get_real_time() * NS_PER_US, periods->named_unix_ns + NS_PER_MS);
+	periods->named_unix_ns = period->unix_ns;
+	g_autofree char *path = path_for(periods->options->recording, period->unix_ns, error);
+
+	period->file = path ? recording_file_claim(path, error) : NULL;
+	return period->file != NULL;
 }
 
 void periods_add(struct periods *periods, struct period *period)
 {
 	g_thread_pool_push(periods->writer, g_memdup2(period, sizeof(*period)), NULL);
-	period->recording = NULL;
+	period->file = NULL;
 }
 
 bool periods_are_behind(struct periods *periods)
@@ -114,7 +144,7 @@ bool periods_are_behind(struct periods *periods)
 bool periods_finish(struct periods *periods, GError **error)
 {
 	g_thread_pool_free(periods->writer, false, true);
-	g_queue_clear_full(&periods->kept, destroy_period);
+	g_queue_clear_full(&periods->kept, destroy_kept);
 	bool ok = !periods->error;
 
 	if (!ok)

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "cli/options.h"
+#include "recording/file.h"
 
 struct period {
-	char *recording;
+	struct recording_file *file;
 	int64_t unix_ns; /* of its start, as the names have it */
 };
 
@@ -12,10 +13,10 @@ struct periods;
 
 struct periods *periods_create(const struct options *options);
 
-/* Names the recording of a period that begins now. Without `-o X.cprof` it is a temporary one. */
-bool periods_name_next(struct periods *periods, struct period *period, GError **error);
+/* Claims the recording of a period that begins now. Without `-o X.cprof` it is a temporary one. */
+bool periods_claim_next(struct periods *periods, struct period *period, GError **error);
 
-/* Takes over a finished one. */
+/* Takes over one that will be written no further. */
 void periods_add(struct periods *periods, struct period *period);
 
 /* True, with a warning, while so many wait to be written that the present one should go on. */

@@ -57,14 +57,16 @@ static bool next_period(struct session *session, struct periods *periods, struct
 			GError **error)
 {
 	struct period next = { 0 };
-	bool ok = periods_name_next(periods, &next, error) &&
-		  session_switch(session, next.recording, error);
 
-	if (ok)
+	if (periods_claim_next(periods, &next, error) &&
+	    session_switch(session, next.file, error)) {
 		periods_add(periods, period);
-	g_free(period->recording);
-	*period = next;
-	return ok;
+		*period = next;
+		return true;
+	}
+	session_cut_short(session, "the next period's recording could not be begun");
+	g_clear_pointer(&next.file, recording_file_release);
+	return false;
 }
 
 static bool sample(const struct options *options, struct session *session, struct periods *periods,
@@ -85,8 +87,8 @@ static bool sample(const struct options *options, struct session *session, struc
 	}
 	show_status(NULL);
 	warn_of_losses(options, session_progress(session));
-	if (!*error)
-		periods_add(periods, period);
+	/* After a failure too: what was kept until then gets its report. */
+	periods_add(periods, period);
 	return !*error;
 }
 
@@ -96,8 +98,8 @@ static bool record(const struct options *options, struct child *child, GError **
 	struct period period = { 0 };
 	struct session *session = NULL;
 
-	if (results_check(options, error) && periods_name_next(periods, &period, error))
-		session = session_start(&options->session, child, period.recording, error);
+	if (results_check(options, error) && periods_claim_next(periods, &period, error))
+		session = session_start(&options->session, child, period.file, error);
 	bool ok = session && sample(options, session, periods, &period, error);
 
 	/* Closing probes and timers takes a while, in which the results are being written. */
@@ -106,8 +108,13 @@ static bool record(const struct options *options, struct child *child, GError **
 	if (ok)
 		session_check_wanted(session, &unfound);
 	g_clear_pointer(&session, session_destroy);
-	g_free(period.recording);
-	ok &= periods_finish(periods, ok ? error : NULL);
+	g_clear_pointer(&period.file, recording_file_release);
+	g_autoptr(GError) unwritten = NULL;
+
+	if (!periods_finish(periods, ok ? error : &unwritten))
+		ok = false;
+	if (unwritten)
+		warn_once("%s", unwritten->message);
 	if (ok && unfound)
 		g_propagate_error(error, g_steal_pointer(&unfound));
 	return !*error;

@@ -96,15 +96,12 @@ static void fill_cache(struct job *job, const struct options *options)
 	G_GNUC_UNUSED g_autoptr(diagnosis_t) diagnosis = diagnose_cached(job, &plain, NULL);
 }
 
-bool results_write(const struct options *options, const char *const *paths, int64_t unix_ns,
-		   bool use_cache, GError **error)
+bool results_write(const struct options *options, struct job *job, int64_t unix_ns, bool use_cache,
+		   GError **error)
 {
-	g_autoptr(job_t) job = job_open(paths, error);
 	g_autoptr(diagnosis_t) diagnosis = NULL;
 	bool ok = true;
 
-	if (!job)
-		return false;
 	if (results_needs(options) == NEEDS_DIAGNOSIS) {
 		diagnosis =
 			(use_cache ? diagnose_cached : diagnose)(job, &options->analysis, error);

@@ -13,8 +13,8 @@ enum needs results_needs(const struct options *options);
 bool results_check(const struct options *options, GError **error);
 
 /*
- * `paths` ends with NULL. `unix_ns` is for %t. One output's failure does not keep the others from
+ * `unix_ns` is for %t. One output's failure does not keep the others from
  * being written.
  */
-bool results_write(const struct options *options, const char *const *paths, int64_t unix_ns,
-		   bool use_cache, GError **error);
+bool results_write(const struct options *options, struct job *job, int64_t unix_ns, bool use_cache,
+		   GError **error);

@@ -148,7 +148,7 @@ int run_top(struct options *options, GError **error)
 	int status = top(options, view, error);
 
 	terminal_release();
-	if (view->whole && !*error) {
+	if (view->whole) { /* after a failure too, of what was kept until then */
 		g_autofree char *verdict = text_clean(view->whole->verdict, -1);
 
 		puts(verdict);

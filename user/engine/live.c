@@ -48,8 +48,11 @@ struct live *live_start(const struct session_options *options, int64_t span_ns, 
 	}
 	if (folder) {
 		live->path = g_build_filename(folder, "live.cprof", NULL);
-		live->session = session_start(options, options->command ? &live->child : NULL,
-					      live->path, error);
+		g_autoptr(recording_file_t) file = recording_file_claim(live->path, error);
+
+		if (file)
+			live->session = session_start(
+				options, options->command ? &live->child : NULL, file, error);
 	}
 	if (!live->session) {
 		if (options->command)

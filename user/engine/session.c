@@ -174,7 +174,7 @@ static void describe_run(struct session *session, int64_t start_ns)
 	session->period_end_ns = next_period_end_ns(session);
 }
 
-static bool begin_recording(struct session *session, const char *path, GError **error)
+static bool begin_recording(struct session *session, struct recording_file *file, GError **error)
 {
 	const struct session_options *options = session->options;
 	bool marked = g_str_equal(options->step, "auto");
@@ -193,7 +193,7 @@ static bool begin_recording(struct session *session, const char *path, GError **
 		.limits = &usual_limits,
 	};
 
-	session->writer = writer_create(path, &session->run, error);
+	session->writer = writer_create_in(file, &session->run, error);
 	if (session->writer)
 		session->recorder = recorder_create(&recorder, session->writer, &session->run);
 	return session->writer != NULL;
@@ -224,7 +224,7 @@ static bool check_not_stopped(struct child *child, GError **error)
 }
 
 struct session *session_start(const struct session_options *options, struct child *child,
-			      const char *path, GError **error)
+			      struct recording_file *file, GError **error)
 {
 	struct session *session = g_new0(struct session, 1);
 
@@ -234,7 +234,7 @@ struct session *session_start(const struct session_options *options, struct chil
 	    load(session, error) && check_not_stopped(child, error)) {
 		describe_run(session, capture_start(session->capture));
 		if ((child ? child_release(child, error) : search_target(session, error)) &&
-		    begin_recording(session, path, error))
+		    begin_recording(session, file, error))
 			return session;
 	}
 	session_destroy(session);
@@ -299,13 +299,13 @@ static void move_start(struct run *run, int64_t start_ns)
 	run->start_ns = start_ns;
 }
 
-bool session_switch(struct session *session, const char *path, GError **error)
+bool session_switch(struct session *session, struct recording_file *file, GError **error)
 {
 	move_start(&session->run, recorder_committed_ns(session->recorder));
 	session->period_end_ns = next_period_end_ns(session);
 	g_free(session->id);
 	session->run.id = session->id = g_uuid_string_random();
-	struct writer *next = writer_create(path, &session->run, error);
+	struct writer *next = writer_create_in(file, &session->run, error);
 
 	if (!next)
 		return false;
@@ -314,6 +314,11 @@ bool session_switch(struct session *session, const char *path, GError **error)
 	writer_destroy(session->writer);
 	session->writer = next;
 	return ok;
+}
+
+void session_cut_short(struct session *session, const char *why)
+{
+	writer_cut_short(session->writer, why);
 }
 
 void session_prune(struct session *session, int64_t span_ns)

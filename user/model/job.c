@@ -26,33 +26,51 @@ static void read_host(struct job *job, uint32_t host)
 	}
 }
 
-static bool read_hosts(struct job *job, const char *const *paths, GError **error)
+/* Takes over the reader, which is NULL if it could not be opened. */
+static bool add_host(struct job *job, struct reader *reader)
 {
-	if (g_strv_length((char **)paths) > MAX_HOSTS)
-		return fail(error, "that is over %d recordings; report on fewer at once",
-			    MAX_HOSTS);
-	for (; paths[job->hosts]; job->hosts++) {
-		job->readers[job->hosts] = reader_open(paths[job->hosts], error);
-		if (!job->readers[job->hosts])
-			return false;
-		read_host(job, job->hosts);
-	}
-	return job_check(job, error);
+	if (!reader)
+		return false;
+	job->readers[job->hosts] = reader;
+	read_host(job, job->hosts++);
+	return true;
 }
 
-struct job *job_open(const char *const *paths, GError **error)
+static struct job *create_job(size_t hosts)
 {
 	struct job *job = g_new0(struct job, 1);
 
-	job->readers = g_new0(struct reader *, g_strv_length((char **)paths));
+	job->readers = g_new0(struct reader *, hosts);
 	job->threads = g_ptr_array_new();
 	job->threads_by_key = keyed_table(g_free);
 	job->tasks = keyed_table(g_free);
 	job->texts = g_string_chunk_new(4 * KIB);
-	if (read_hosts(job, paths, error))
-		return job;
-	job_close(job);
-	return NULL;
+	return job;
+}
+
+struct job *job_open(const char *const *paths, GError **error)
+{
+	size_t hosts = g_strv_length((char **)paths);
+
+	if (hosts > MAX_HOSTS) {
+		fail(error, "that is over %d recordings; report on fewer at once", MAX_HOSTS);
+		return NULL;
+	}
+	g_autoptr(job_t) job = create_job(hosts);
+
+	for (size_t host = 0; host < hosts; host++)
+		if (!add_host(job, reader_open(paths[host], error)))
+			return NULL;
+	return job_check(job, error) ? g_steal_pointer(&job) : NULL;
+}
+
+struct job *job_open_file(const struct recording_file *file, GError **error)
+{
+	g_autoptr(job_t) job = create_job(1);
+
+	return add_host(job, reader_open_file(file, error)) && job_check(job, error)
+		       ? g_steal_pointer(&job)
+		       : NULL;
 }
 
 void job_close(struct job *job)

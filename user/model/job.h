@@ -32,6 +32,9 @@ struct job {
 
 /* `paths` ends with NULL. */
 struct job *job_open(const char *const *paths, GError **error);
+
+/* The recording that we have written. */
+struct job *job_open_file(const struct recording_file *file, GError **error);
 void job_close(struct job *job);
 typedef struct job job_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_t, job_close)

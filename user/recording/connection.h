@@ -7,6 +7,7 @@
 
 struct connection {
 	sqlite3 *db;
+	int fd, log_fd; /* its own; the second may be -1 */
 	int64_t format;
 	char *queries[TABLE_COUNT]; /* each is made when it is first needed */
 	int64_t rounds_left;	    /* of the query that is running */

@@ -1,11 +1,11 @@
 #include "recording/database.h"
 
-#include <stdlib.h>
-#include <unistd.h>
+#include <errno.h>
 
 #include "base/outfile.h"
 #include "base/text.h"
 #include "recording/schema.h"
+#include "recording/vfs.h"
 
 /* A longer name says nothing more, and a hostile file could make one of any length. */
 #define MAX_NAME_BYTES 4096
@@ -37,12 +37,16 @@ static const char *const statements[STATEMENT_COUNT] = {
 
 static bool check(struct database *database, int result)
 {
-	if (result != SQLITE_OK && result != SQLITE_DONE && result != SQLITE_ROW &&
-	    !database->error)
-		fail(&database->error,
-		     "cannot write %s: %s; free some space, or name another place", database->path,
-		     sqlite3_errmsg(database->connection));
-	return !database->error;
+	if (database->error || result == SQLITE_OK || result == SQLITE_DONE || result == SQLITE_ROW)
+		return !database->error;
+	if (result == SQLITE_FULL)
+		database->cause = ENOSPC;
+	else if (result == SQLITE_IOERR || result == SQLITE_CANTOPEN)
+		database->cause = sqlite3_system_errno(database->connection);
+	if (database->cause)
+		return fail_to_write(database->file->path, database->cause, &database->error);
+	return fail(&database->error, "cannot write %s: %s; free some space, or name another place",
+		    database->file->path, sqlite3_errmsg(database->connection));
 }
 
 static void prepare(struct database *database, const char *sql, sqlite3_stmt **statement)
@@ -61,67 +65,68 @@ static void disconnect(struct database *database)
 
 static bool create_file(struct database *database)
 {
-	static const char *const endings[] = { "-wal", "-shm", "-journal", ".cache" };
-	struct outfile file = { 0 }; /* SQLite gives its side files the same owner */
-	sqlite3_int64 size_bytes = 0;
+	sqlite3_int64 bytes = 0;
+	void *image = sqlite3_serialize(database->connection, "main", &bytes, 0);
+	bool ok = recording_file_create(database->file, image, bytes, &database->error);
 
-	if (database->error || !outfile_replace(&file, database->path, &database->error))
-		return false;
-	void *image = sqlite3_serialize(database->connection, "main", &size_bytes, 0);
-
-	fwrite(image, 1, size_bytes, file.stream);
 	sqlite3_free(image);
-	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-		g_autofree char *stale = g_strconcat(database->path, endings[i], NULL);
-
-		unlink(stale);
-	}
-	return outfile_commit(&file, &database->error);
+	return ok;
 }
 
-/* SQLite can then be told to follow no link, and cannot take the name for a URI. */
-static char *resolve_folder(const char *path)
-{
-	g_autofree char *folder = g_path_get_dirname(path);
-	g_autofree char *name = g_path_get_basename(path);
-	g_autofree char *resolved = realpath(folder, NULL);
-
-	return g_build_filename(resolved ? resolved : folder, name, NULL);
-}
-
-void database_create(struct database *database, const char *path)
+void database_create(struct database *database, struct recording_file *file)
 {
 	g_autofree char *creation = schema_creation();
 
-	*database = (struct database){ .path = resolve_folder(path) };
+	*database = (struct database){ .file = recording_file_acquire(file) };
 	if (check(database, sqlite3_open(":memory:", &database->connection)))
 		database_execute(database, creation);
 }
 
 void database_move_to_file(struct database *database)
 {
-	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW;
+	g_autofree char *address = recording_file_address(database->file);
 
-	if (!create_file(database))
+	if (database->error || !create_file(database))
 		return;
 	disconnect(database);
+	if (!check(database, vfs_open_to_write(address, &database->connection)))
+		return;
+	sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	/*
 	 * With a write-ahead log, readers can follow a live run, and a killed one leaves nothing to
 	 * roll back. A checkpoint at each commit keeps the main file complete even without the log.
 	 */
-	if (!check(database, sqlite3_open_v2(database->path, &database->connection, flags, NULL)))
+	if (database_execute(database, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
+				       "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1;"
+				       "BEGIN IMMEDIATE"))
+		recording_file_hold_log(database->file);
+}
+
+/* Any of these steps may fail, and the recording opens all the same. */
+void database_end(struct database *database, const char *cut_short)
+{
+	sqlite3 *connection = database->connection;
+
+	if (!connection)
 		return;
-	sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	database_execute(database,
-			 "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
-			 "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1; BEGIN");
+	recording_file_free_spare(database->file);
+	if (cut_short) {
+		char *sql = sqlite3_mprintf("UPDATE run SET cut_short = %Q", cut_short);
+
+		sqlite3_exec(connection, "ROLLBACK", NULL, NULL, NULL);
+		sqlite3_exec(connection, sql, NULL, NULL, NULL);
+		sqlite3_free(sql);
+	}
+	/* This merges the log, unless someone is reading. Other modes refuse a renamed file. */
+	sqlite3_exec(connection, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
+	disconnect(database);
 }
 
 void database_close(struct database *database)
 {
 	disconnect(database);
 	g_clear_error(&database->error);
-	g_free(database->path);
+	recording_file_release(database->file);
 }
 
 bool database_execute(struct database *database, const char *sql)

@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 
+#include "recording/file.h"
 #include "recording/rows.h"
 
 /* Those that do more than add a row. */
@@ -18,21 +19,25 @@ enum statement {
 };
 
 struct database {
-	char *path;
+	struct recording_file *file;
 	sqlite3 *connection;
 	sqlite3_stmt *insertions[TABLE_COUNT]; /* each is prepared when it is first needed */
 	sqlite3_stmt *statements[STATEMENT_COUNT];
 	int64_t rows[TABLE_COUNT]; /* added, in the tables that have ids */
 	int64_t highest_id;
+	int cause;     /* the errno behind the error, or 0 */
 	GError *error; /* the first; nothing is written after it */
 };
 
 /* Makes empty tables in memory, for the run's row alone. It must be closed even if that fails. */
-void database_create(struct database *database, const char *path);
+void database_create(struct database *database, struct recording_file *file);
 void database_close(struct database *database);
 
-/* Replaces whatever is at `path` in one step, so that a kill never leaves half a recording. */
+/* Writes those tables to the file, and begins a transaction there. */
 void database_move_to_file(struct database *database);
+
+/* Drops what has not been committed, and lets go of the file. `cut_short` may be NULL. */
+void database_end(struct database *database, const char *cut_short);
 
 bool database_execute(struct database *database, const char *sql);
 

@@ -1,16 +1,22 @@
 #include "recording/reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "recording/connection.h"
+#include "recording/vfs.h"
 
 #define MAX_REASON_BYTES 200
 #define BUSY_WAIT_MS 2000
 #define LOG_HEADER_BYTES 32
+
+/* SQLite's readers lock these bytes, to keep a writer from taking the log away. */
+#define READERS_FIRST_BYTE 0x40000002
+#define READERS_BYTES 510
 
 /* Nine years: a few times the length of a window still fits in 64 bits. */
 #define MAX_RUN_NS (INT64_C(1) << 58)
@@ -69,55 +75,51 @@ static bool check_format(struct reader *reader, GError **error)
 		return fail(error, "%s is not a recording; make one with cprof-bpf -o FILE.cprof",
 			    reader->path);
 	return version <= RECORDING_FORMAT_VERSION ||
-	       fail(error, "%s has format %" PRId64 ", from a later release; upgrade cprof-bpf",
-		    reader->path, version);
+	       fail(error,
+		    "%s has format %" PRId64
+		    ", from a later release, and this one reads up to format %d; upgrade cprof-bpf",
+		    reader->path, version, RECORDING_FORMAT_VERSION);
 }
 
-/*
- * With no log beside it, nobody is writing it, and we need not create files to read it. A kill can
- * also leave a log that is empty or has no index. That adds nothing, and only a writer can open it.
- */
-static bool has_log(const char *path)
+/* A recording's files, for as long as it takes to open it. */
+struct files {
+	const char *path;
+	int fd;
+	int log_fd;	       /* or -1 */
+	const char *live_path; /* if someone may be writing them, the name to meet them by */
+};
+
+static void connect_to(struct connection *connection, const struct files *files)
 {
-	g_autofree char *log = g_strconcat(path, "-wal", NULL);
-	g_autofree char *index = g_strconcat(path, "-shm", NULL);
-	g_autofree char *folder = g_path_get_dirname(path);
-	struct stat status;
+	struct flock shared = { .l_type = F_RDLCK,
+				.l_start = READERS_FIRST_BYTE,
+				.l_len = READERS_BYTES };
 
-	return stat(log, &status) == 0 && status.st_size > LOG_HEADER_BYTES &&
-	       (access(index, F_OK) == 0 || access(folder, W_OK) == 0);
+	connection->fd = fcntl(files->fd, F_DUPFD_CLOEXEC, 0);
+	connection->log_fd = fcntl(files->log_fd, F_DUPFD_CLOEXEC, 0);
+	if (files->live_path) {
+		/* SQLite's own lock is lost as soon as any thread closes the file. */
+		fcntl(connection->fd, F_OFD_SETLK, &shared);
+		sqlite3_open_v2(files->live_path, &connection->db,
+				SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
+		sqlite3_busy_timeout(connection->db, BUSY_WAIT_MS);
+	} else {
+		vfs_open_to_read(connection->fd, connection->log_fd, &connection->db);
+	}
+	connection_guard(connection);
+	sqlite3_exec(connection->db, "BEGIN", NULL, NULL, NULL);
 }
 
-static bool connect_to(struct reader *reader, GError **error)
-{
-	g_autofree char *absolute = realpath(reader->path, NULL);
-
-	if (!absolute || stat(absolute, &reader->file) || access(absolute, R_OK))
-		return fail(error, "cannot open %s: %s; check the name, and who may read it",
-			    reader->path, g_strerror(errno));
-	if (!S_ISREG(reader->file.st_mode))
-		return fail(error, "%s is not a recording; name a file made with -o FILE.cprof",
-			    reader->path);
-	g_autofree char *escaped = g_uri_escape_string(absolute, "/", false);
-	g_autofree char *uri =
-		g_strconcat("file:", escaped, has_log(absolute) ? "" : "?immutable=1", NULL);
-
-	sqlite3_open_v2(uri, &reader->connection->db,
-			SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
-	connection_guard(reader->connection);
-	sqlite3_busy_timeout(reader->connection->db, BUSY_WAIT_MS);
-	sqlite3_exec(reader->connection->db, "BEGIN", NULL, NULL, NULL);
-	return true;
-}
-
-struct reader *reader_open(const char *path, GError **error)
+static struct reader *open_files(const struct files *files, GError **error)
 {
 	struct reader *reader = g_new0(struct reader, 1);
 
-	reader->path = g_strdup(path);
+	reader->path = g_strdup(files->path);
 	reader->connection = g_new0(struct connection, 1);
 	reader->texts = g_string_chunk_new(256);
-	if (connect_to(reader, error) && check_format(reader, error)) {
+	fstat(files->fd, &reader->file);
+	connect_to(reader->connection, files);
+	if (check_format(reader, error)) {
 		reader->size_bytes = connection_ask(reader, "PRAGMA page_count") *
 				     connection_ask(reader, "PRAGMA page_size");
 		read_run(reader);
@@ -128,9 +130,80 @@ struct reader *reader_open(const char *path, GError **error)
 	return NULL;
 }
 
+/*
+ * A log says nothing of whose it is, and may be left from another run that had the same name. But
+ * every commit writes the run's row, so it is ours if the run is the same with it as without.
+ */
+static struct reader *open_with_own_log(const struct files *files, GError **error)
+{
+	struct files alone = { .path = files->path, .fd = files->fd, .log_fd = -1 };
+	struct stat log;
+
+	if (fstat(files->log_fd, &log) || !S_ISREG(log.st_mode) || log.st_size <= LOG_HEADER_BYTES)
+		return open_files(&alone, error);
+	struct reader *without = open_files(&alone, NULL);
+	struct reader *with = open_files(files, without ? NULL : error);
+
+	if (!without)
+		return with;
+	bool is_own = with && g_str_equal(with->run.id, without->run.id) &&
+		      with->run.end_ns >= without->run.end_ns;
+
+	if (with)
+		reader_close(is_own ? without : with);
+	return is_own ? with : without;
+}
+
+/* By a run of any release, or by another program that uses SQLite. */
+static bool is_in_use(int fd)
+{
+	struct flock any = { .l_type = F_WRLCK };
+
+	return fcntl(fd, F_OFD_GETLK, &any) == 0 && any.l_type != F_UNLCK;
+}
+
+static int open_to_read(const char *path)
+{
+	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+struct reader *reader_open(const char *path, GError **error)
+{
+	g_autofree char *absolute = realpath(path, NULL);
+
+	if (absolute && !g_file_test(absolute, G_FILE_TEST_IS_REGULAR)) {
+		fail(error, "%s is not a recording; name a file made with -o FILE.cprof", path);
+		return NULL;
+	}
+	auto_close int fd = absolute ? open_to_read(absolute) : -1;
+
+	if (fd < 0) {
+		fail(error, "cannot open %s: %s; check the name, and who may read it", path,
+		     g_strerror(errno));
+		return NULL;
+	}
+	g_autofree char *log = g_strconcat(absolute, "-wal", NULL);
+	auto_close int log_fd = g_file_test(log, G_FILE_TEST_IS_REGULAR) ? open_to_read(log) : -1;
+
+	return open_with_own_log(&(struct files){ .path = path,
+						  .fd = fd,
+						  .log_fd = log_fd,
+						  .live_path = is_in_use(fd) ? absolute : NULL },
+				 error);
+}
+
+struct reader *reader_open_file(const struct recording_file *file, GError **error)
+{
+	return open_files(
+		&(struct files){ .path = file->path, .fd = file->fd, .log_fd = file->log_fd },
+		error);
+}
+
 void reader_close(struct reader *reader)
 {
 	sqlite3_close(reader->connection->db);
+	close_fd(&reader->connection->log_fd);
+	close_fd(&reader->connection->fd);
 	for (enum table_id id = 0; id < TABLE_COUNT; id++)
 		g_free(reader->connection->queries[id]);
 	g_free(reader->connection);

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "recording/file.h"
 #include "recording/rows.h"
 
 /* One connection, for one thread. It sees the recording as it was when it was opened. */
@@ -17,7 +18,11 @@ struct reader {
 	struct connection *connection;
 };
 
+/* Neither changes or makes a file, but for the index of a log that is being written. */
 struct reader *reader_open(const char *path, GError **error);
+
+/* The recording that we have written, wherever it is by now. */
+struct reader *reader_open_file(const struct recording_file *file, GError **error);
 void reader_close(struct reader *reader);
 
 /* False if any query so far has failed. A failed query just gives no more rows. */

@@ -1,5 +1,6 @@
 #include "recording/writer.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "recording/interner.h"
@@ -33,11 +34,11 @@ void writer_describe(struct writer *writer, const struct run *run)
 	database_put(&writer->database, TABLE_run, &row);
 }
 
-struct writer *writer_create(const char *path, const struct run *run, GError **error)
+struct writer *writer_create_in(struct recording_file *file, const struct run *run, GError **error)
 {
 	struct writer *writer = g_new0(struct writer, 1);
 
-	database_create(&writer->database, path);
+	database_create(&writer->database, file);
 	writer->interner = interner_create(&writer->database);
 	writer->tasks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	writer->sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -51,6 +52,13 @@ struct writer *writer_create(const char *path, const struct run *run, GError **e
 	return NULL;
 }
 
+struct writer *writer_create(const char *path, const struct run *run, GError **error)
+{
+	g_autoptr(recording_file_t) file = recording_file_claim(path, error);
+
+	return file ? writer_create_in(file, run, error) : NULL;
+}
+
 void writer_destroy(struct writer *writer)
 {
 	database_close(&writer->database);
@@ -62,14 +70,28 @@ void writer_destroy(struct writer *writer)
 	g_free(writer);
 }
 
+void writer_cut_short(struct writer *writer, const char *why)
+{
+	database_end(&writer->database, why);
+}
+
+static bool fail_for_good(struct writer *writer, GError **error)
+{
+	int cause = writer->database.cause;
+	g_autofree char *why = g_strdup_printf("it could not be written any further (%s)",
+					       g_strerror(cause ? cause : EIO));
+
+	writer_cut_short(writer, why);
+	g_propagate_error(error, g_error_copy(writer->database.error));
+	return false;
+}
+
 static bool commit(struct writer *writer, int64_t end_ns, bool finished, GError **error)
 {
 	sums_write(writer->sums);
 	database_run(&writer->database, SET_END, NUMBERS(end_ns, finished));
-	if (!database_execute(&writer->database, finished ? "COMMIT" : "COMMIT; BEGIN")) {
-		g_propagate_error(error, g_error_copy(writer->database.error));
-		return false;
-	}
+	if (!database_execute(&writer->database, finished ? "COMMIT" : "COMMIT; BEGIN"))
+		return fail_for_good(writer, error);
 	if (g_hash_table_size(writer->tasks) > MAX_KNOWN_TASKS)
 		g_hash_table_remove_all(writer->tasks);
 	return true;
@@ -84,8 +106,7 @@ bool writer_finish(struct writer *writer, int64_t end_ns, GError **error)
 {
 	if (!commit(writer, end_ns, true, error))
 		return false;
-	/* Someone who is reading the file prevents this. It is complete all the same. */
-	sqlite3_exec(writer->database.connection, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+	database_end(&writer->database, NULL);
 	return true;
 }
 

@@ -6,10 +6,11 @@
 #pragma once
 
 #include "base/frame.h"
+#include "recording/file.h"
 #include "recording/rows.h"
 
 /* An empty recording with its log. */
-#define RECORDING_START_BYTES (192 * KIB)
+#define RECORDING_START_BYTES (224 * KIB)
 
 /* What a recording holds, of the things that a report keeps in memory. */
 struct extent {
@@ -23,17 +24,24 @@ struct extent {
 
 struct writer;
 
-/* Replaces whatever is at `path`. The file is owned by the user who called sudo. */
+/* Replaces whatever has the file's name. The file is owned by the user who called sudo. */
+struct writer *writer_create_in(struct recording_file *file, const struct run *run, GError **error);
+
+/* The same, for a caller that needs no claim on the name of its own. */
 struct writer *writer_create(const char *path, const struct run *run, GError **error);
 void writer_destroy(struct writer *writer);
 
 /* Brings the run's own row up to date, but for its end. The next commit keeps it. */
 void writer_describe(struct writer *writer, const struct run *run);
 
+/* A failure cuts the recording short. */
 bool writer_commit(struct writer *writer, int64_t end_ns, GError **error);
 
 /* The last commit. It leaves one file, with nothing beside it. */
 bool writer_finish(struct writer *writer, int64_t end_ns, GError **error);
+
+/* Ends the recording at its last commit, and keeps the reason there. */
+void writer_cut_short(struct writer *writer, const char *why);
 
 /*
  * Deletes all that lies before run->start_ns, which the caller has moved on. The ids of stacks

@@ -25,6 +25,7 @@
 struct shared_diagnosis {
 	int64_t done_us; /* 0 while it is being computed */
 	struct diagnosis *diagnosis;
+	char *run_ids; /* of the recordings that it is of */
 	GError *error;
 };
 
@@ -77,6 +78,7 @@ static void clear_shared(void *item)
 	struct shared_diagnosis *shared = item;
 
 	g_clear_pointer(&shared->diagnosis, diagnosis_destroy);
+	g_free(shared->run_ids);
 	g_clear_error(&shared->error);
 }
 
@@ -145,8 +147,30 @@ static void publish(struct source *source, const char *key, struct shared_diagno
 	g_cond_broadcast(&source->changed);
 }
 
+static char *run_ids_of(const struct job *job)
+{
+	GString *ids = g_string_new(NULL);
+
+	for (uint32_t host = 0; host < job->hosts; host++)
+		g_string_append(ids, job_run(job, host)->id);
+	return g_string_free(ids, false);
+}
+
+/* A page must not show the stacks of one job under the verdict on another. */
+static bool check_same_runs(const struct shared_diagnosis *shared, const struct job *job,
+			    GError **error)
+{
+	g_autofree char *ids = run_ids_of(job);
+
+	if (!shared || g_str_equal(ids, shared->run_ids))
+		return true;
+	g_set_error_literal(error, SOURCE_BUSY, 0,
+			    "the recording has just been replaced; ask again");
+	return false;
+}
+
 static struct diagnosis *compute(struct source *source, const struct selection *selection,
-				 GError **error)
+				 char **run_ids, GError **error)
 {
 	const struct source_options *options = &source->options;
 	struct diagnose_options how = { *selection, options->deadline_ns, options->threads };
@@ -158,6 +182,7 @@ static struct diagnosis *compute(struct source *source, const struct selection *
 
 	if (job) {
 		diagnosis = (options->use_cache ? diagnose_cached : diagnose)(job, &how, error);
+		*run_ids = run_ids_of(job);
 		job_close(job);
 	}
 	end_turn(source);
@@ -171,7 +196,7 @@ struct shared_diagnosis *source_diagnose(struct source *source, const struct sel
 	g_autoptr(shared_diagnosis_t) shared = join_or_claim(source, key);
 
 	if (!shared->done_us) {
-		shared->diagnosis = compute(source, selection, &shared->error);
+		shared->diagnosis = compute(source, selection, &shared->run_ids, &shared->error);
 		publish(source, key, shared);
 	}
 	if (shared->diagnosis)
@@ -194,7 +219,7 @@ bool source_write(struct source *source, const struct format *format,
 
 	if (job && !shared)
 		job_timeline(job);
-	bool ok = job && job_check(job, error);
+	bool ok = job && job_check(job, error) && check_same_runs(shared, job, error);
 
 	if (ok)
 		format->write(out, &report);
