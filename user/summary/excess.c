@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Peers that hardly ran say little about what a long run would have lost. */
+/* Peers that hardly ran say little about what a long step would have lost. */
 #define MAX_RUNNING_RATIO 32
 
 static int by_value(const void *a, const void *b)
@@ -42,12 +42,12 @@ static void compare_own(const struct share *const *shares, size_t count, enum pa
 }
 
 /*
- * The mean, since such time comes in bursts that leave the median at zero. A load takes twice as
- * much from a worker that runs twice as long, which is no fault of that worker's CPU. And a
- * burst that began during the serial work may still hold a worker back when it is called.
+ * The mean, since such time comes in bursts that leave the median at zero. The peers show only the
+ * bursts that met them running. But one that begins while a worker waits may still hold it back
+ * when it is called, so their loss is scaled up to `step_ns`, the whole undisturbed step.
  */
 static void compare_taken(const struct share *const *shares, size_t count, enum part part,
-			  int64_t serial_ns, struct excesses *excesses)
+			  int64_t step_ns, struct excesses *excesses)
 {
 	int64_t taken_ns = sum_of(shares, count, part);
 	int64_t running_ns = sum_of(shares, count, PART_RUNNING);
@@ -55,18 +55,22 @@ static void compare_taken(const struct share *const *shares, size_t count, enum 
 
 	for (size_t i = 0; i < count; i++) {
 		const int64_t *part_ns = shares[i]->row.part_ns;
-		double longer = ratio((double)(part_ns[PART_RUNNING] + serial_ns) * peers,
+		double longer = ratio((double)step_ns * peers,
 				      (double)(running_ns - part_ns[PART_RUNNING]));
 		double usual_ns = (double)(taken_ns - part_ns[part]) / peers;
 
 		excesses[i].ns[part] =
-			part_ns[part] - (int64_t)(usual_ns * CLAMP(longer, 1, MAX_RUNNING_RATIO));
+			part_ns[part] - (int64_t)(usual_ns * MIN(longer, MAX_RUNNING_RATIO));
 	}
 }
 
 void find_excesses(const struct share *const *shares, size_t count, int64_t serial_ns,
 		   struct excesses *excesses)
 {
+	int64_t longest_ns = 0;
+
+	for (size_t i = 0; i < count; i++)
+		longest_ns = MAX(longest_ns, own_work_ns(shares[i]->row.part_ns));
 	memset(excesses, 0, count * sizeof(*excesses));
 	for (enum part part = 0; count > 1 && part < PART_COUNT; part++) {
 		if (!sum_of(shares, count, part))
@@ -74,6 +78,6 @@ void find_excesses(const struct share *const *shares, size_t count, int64_t seri
 		if (part_is_own(part))
 			compare_own(shares, count, part, excesses);
 		else
-			compare_taken(shares, count, part, serial_ns, excesses);
+			compare_taken(shares, count, part, serial_ns + longest_ns, excesses);
 	}
 }
