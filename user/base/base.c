@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/clean.h"
 
 /* A machine full of broken files must not bury other warnings, nor grow a server's memory. */
 #define MAX_WARNINGS 10

@@ -1,13 +1,8 @@
-/* Text that others wrote, made safe to show; and numbers as people read and type them. */
+/* Text that others wrote, made fit to show; and numbers as people read and type them. */
 #pragma once
 
 #include "base/base.h"
-
-/*
- * A copy that is valid UTF-8 with no control characters. It reads up to the first NUL, and at
- * most `max_bytes` unless that is negative. The caller frees it.
- */
-char *text_clean(const char *text, gssize max_bytes);
+#include "base/clean.h"
 
 /* A copy of at most `columns` characters whose brackets stay balanced. The caller frees it. */
 char *text_shorten(const char *name, int columns);
