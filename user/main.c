@@ -50,6 +50,7 @@ static const char keys[] =
 	"  arrows, h j k l           select a core or thread; the first press goes to a straggler\n"
 	"  Tab                       switch between cores and threads\n"
 	"  Esc                       select nothing\n"
+	"  f                         show all findings and caveats\n"
 	"  Space                     hold the picture\n"
 	"  q                         quit, and print the last verdict\n";
 

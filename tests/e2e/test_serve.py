@@ -78,7 +78,7 @@ def change(recording, script):
 
 def check_metrics(text, folder, spawn):
     series = [line.rsplit(" ", 1)[0] for line in text.splitlines() if line[0] != "#"]
-    assert len(set(series)) == len(series) <= 424
+    assert len(set(series)) == len(series) <= 448
     (folder / "metrics").write_text(text)
     with open(folder / "metrics") as file:
         spawn("promtool", "check", "metrics", stdin=file).finish()

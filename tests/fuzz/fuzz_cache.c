@@ -98,7 +98,7 @@ static bool run(struct fuzz_input *input)
 
 	g_assert_nonnull(diagnosis);
 	if (!diagnosis->cached) {
-		g_autoptr(json_t) anew = diagnosis_to_json(diagnosis);
+		g_autoptr(json_t) anew = diagnosis_to_full_json(diagnosis);
 
 		g_assert_true(json_equal(anew, cached->json));
 		return false;
@@ -120,7 +120,7 @@ static void fill_cache(struct cached *cached, enum specimen specimen)
 
 	cached->report = (struct report){ job, &no_filters.selection,
 					  .diagnosis = diagnose_cached(job, &no_filters, NULL) };
-	cached->json = diagnosis_to_json(cached->report.diagnosis);
+	cached->json = diagnosis_to_full_json(cached->report.diagnosis);
 	cached->path = g_strconcat(specimen_path(specimen), ".cache", NULL);
 	g_assert_true(g_file_get_contents(cached->path, &cached->key, NULL, NULL));
 	cached->key[strcspn(cached->key, " ")] = '\0';

@@ -80,7 +80,7 @@ static bool is_used(const struct format *format, size_t index, struct job *job, 
 /* A missing text or a real that is no number would keep a diagnosis from ever being cached. */
 static void check_cacheable(const struct diagnosis *diagnosis)
 {
-	g_autoptr(json_t) json = diagnosis_to_json(diagnosis);
+	g_autoptr(json_t) json = diagnosis_to_full_json(diagnosis);
 	g_autoptr(diagnosis_t) copy = diagnosis_from_json(json);
 	g_autofree char *text = copy ? NULL : json_dumps(json, JSON_COMPACT);
 
@@ -93,6 +93,9 @@ static void check_totals(const struct diagnosis *diagnosis)
 	const struct sample_totals *samples = &diagnosis->samples;
 
 	g_assert_true(diagnosis->verdict && *diagnosis->verdict);
+	if (diagnosis->findings->len)
+		g_assert_cmpstr(diagnosis->verdict, ==,
+				g_array_index(diagnosis->findings, struct finding, 0).text);
 	g_assert_cmpint(samples->taken, ==, samples->kept + samples->lost);
 	g_assert_cmpint(samples->lost, >=, 0);
 	g_assert_cmpint(diagnosis->selected_samples, <=, samples->kept);
@@ -125,15 +128,17 @@ static bool use(struct report *report, enum specimen specimen, unsigned uses, GE
 	return job_check(job, error);
 }
 
-/* Outputs that need no diagnosis meet the damage first. */
-static void use_without_diagnosis(const char *const *paths, struct report report, unsigned uses)
+/* Outputs that need no findings meet the damage first. */
+static void use_briefly(const char *const *paths, struct report report, unsigned uses)
 {
 	g_autoptr(job_t) job = job_open(paths, NULL);
+	struct diagnose_options options = { .selection = *report.selection };
+	g_autoptr(diagnosis_t) brief = job ? diagnose_briefly(job, &options, NULL) : NULL;
 	const struct format *format;
 
 	report.job = job;
-	report.diagnosis = NULL;
-	if (!job || !job_timeline(job) || !job_check(job, NULL))
+	report.diagnosis = brief;
+	if (!brief)
 		return;
 	for (size_t i = 0; (format = format_at(i)); i++)
 		if (is_used(format, i, job, uses) && format->needs != NEEDS_DIAGNOSIS)
@@ -163,7 +168,7 @@ static bool run(struct fuzz_input *input)
 
 	if (!reported) {
 		check_error(error);
-		use_without_diagnosis(paths, report, uses);
+		use_briefly(paths, report, uses);
 	}
 	selection_clear(&selection);
 	return reported;

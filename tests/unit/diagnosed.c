@@ -36,7 +36,7 @@ const struct straggler *only_straggler(const struct diagnosis *diagnosis, enum k
 		fail_msg("%u stragglers: %s", diagnosis->stragglers->len, diagnosis->verdict);
 	const struct straggler *straggler = straggler_at(diagnosis, 0);
 
-	assert_string_equal(cause_names[straggler->cause], cause_names[cause]);
+	assert_string_equal(causes[straggler->cause].name, causes[cause].name);
 	assert_string_equal(kind_names[straggler->kind], kind_names[kind]);
 	assert_int_equal(parts_sum(&straggler->parts), straggler->late_ns);
 	return straggler;

@@ -68,8 +68,8 @@ static void the_second_answer_is_the_first_in_every_field(G_GNUC_UNUSED void **s
 
 	assert_true(!first->cached && second->cached);
 	second->cached = false;
-	g_autoptr(json_t) a = diagnosis_to_json(first);
-	g_autoptr(json_t) b = diagnosis_to_json(second);
+	g_autoptr(json_t) a = diagnosis_to_full_json(first);
+	g_autoptr(json_t) b = diagnosis_to_full_json(second);
 
 	assert_true(json_equal(a, b));
 }

@@ -145,7 +145,7 @@ static void a_cached_value_of_another_type_or_size_is_refused(G_GNUC_UNUSED void
 	execute("INSERT INTO gauges VALUES (1, 'queue', '');"
 		"INSERT INTO readings SELECT start_ns, 1, 1, 9223372036854775807, 0 FROM run");
 	g_autoptr(diagnosis_t) diagnosis = examine(NULL);
-	g_autoptr(json_t) sound = diagnosis_to_json(diagnosis);
+	g_autoptr(json_t) sound = diagnosis_to_full_json(diagnosis);
 	g_autoptr(diagnosis_t) copy = diagnosis_from_json(sound);
 
 	assert_non_null(copy);

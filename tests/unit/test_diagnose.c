@@ -260,8 +260,8 @@ static void the_report_is_the_same_on_one_thread_and_on_four(G_GNUC_UNUSED void 
 					  { 4, .who = 2, .every = 20 } } };
 	g_autoptr(diagnosis_t) alone = diagnose_on(&job, 1);
 	g_autoptr(diagnosis_t) shared = diagnose_on(&job, 4);
-	g_autoptr(json_t) first = diagnosis_to_json(alone);
-	g_autoptr(json_t) second = diagnosis_to_json(shared);
+	g_autoptr(json_t) first = diagnosis_to_full_json(alone);
+	g_autoptr(json_t) second = diagnosis_to_full_json(shared);
 
 	assert_int_equal(alone->stragglers->len, 2);
 	assert_true(json_equal(first, second));

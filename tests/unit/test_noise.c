@@ -28,7 +28,7 @@ static const struct straggler *with_cause(const struct diagnosis *diagnosis, enu
 	array_each(struct straggler, straggler, diagnosis->stragglers)
 		if (straggler->cause == cause)
 			return straggler;
-	fail_msg("no straggler is %s: %s", cause_names[cause], diagnosis->verdict);
+	fail_msg("no straggler is %s: %s", causes[cause].name, diagnosis->verdict);
 	return NULL;
 }
 

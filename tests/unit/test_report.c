@@ -225,12 +225,16 @@ static void one_of_two_recordings_of_a_host_is_not_called_the_host(G_GNUC_UNUSED
 
 static void lateness_at_one_site_of_many_says_in_how_many_steps(G_GNUC_UNUSED void **state)
 {
-	g_autofree char *text =
-		report_of(JOB(.sites = 4, .jitter = 0.001,
-			      .faults = { { 0.15, .who = 1, .site = madeup_site_names[1] } }),
-			  "");
+	g_autoptr(diagnosis_t) diagnosis = diagnose_with(
+		JOB(.sites = 4, .jitter = 0.001,
+		    .faults = { { .size = 0.15, .who = 1, .site = madeup_site_names[1] } }),
+		"", (struct selection){ 0 });
 
-	assert_says(text, "late on average in 25 of the steps");
+	assert_int_equal(diagnosis->stragglers->len, 1);
+	assert_says(g_array_index(diagnosis->stragglers, struct straggler, 0).text,
+		    "late on average in 25 of the steps");
+	assert_int_equal(diagnosis->findings->len, 0);
+	assert_says(diagnosis->verdict, "^No straggler worth mending: thread 1001 .* only 3.6%");
 }
 
 static void the_metric_of_an_early_cpu_is_zero(G_GNUC_UNUSED void **state)
@@ -244,6 +248,100 @@ static void the_metric_of_an_early_cpu_is_zero(G_GNUC_UNUSED void **state)
 	write_metrics(out, diagnosis, &(struct running_totals){ 0 });
 	fclose(out);
 	assert_says(text, "cprof_cpu_late_seconds\\{.*cpu=\"0\"\\} 0\n");
+}
+
+static const struct finding *finding_at(const struct diagnosis *diagnosis, guint index)
+{
+	assert_true(index < diagnosis->findings->len);
+	return &g_array_index(diagnosis->findings, struct finding, index);
+}
+
+static void a_healthy_job_has_no_finding_and_no_caveat(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = diagnose_with(JOB(), "", (struct selection){ 0 });
+
+	assert_int_equal(diagnosis->findings->len, 0);
+	assert_int_equal(diagnosis->caveats->len, 0);
+	assert_says(diagnosis->verdict, "^No straggler");
+}
+
+static void a_long_serial_section_comes_before_a_slight_straggler(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = diagnose_with(
+		JOB(.sites = 2, .serial_section = true, .jitter = 0.001,
+		    .faults = { { .size = 0.3, .who = 1, .site = madeup_site_names[0] } }),
+		"", (struct selection){ 0 });
+
+	/* Of a round's 23 ms, 10 are serial and 3 are the straggler's. */
+	assert_int_equal(finding_at(diagnosis, 0)->kind, FINDING_SERIAL);
+	assert_float_equal(finding_at(diagnosis, 0)->saving, 10.0 / 23, 0.02);
+	assert_float_equal(finding_at(diagnosis, 0)->shared_saving, 5.0 / 23, 0.02);
+	assert_int_equal(finding_at(diagnosis, 1)->kind, FINDING_STRAGGLER);
+	assert_float_equal(finding_at(diagnosis, 1)->saving, 3.0 / 23, 0.02);
+	assert_string_equal(diagnosis->verdict, finding_at(diagnosis, 0)->text);
+	assert_omits(diagnosis->verdict, "No straggler");
+}
+
+static void two_equally_late_workers_are_not_a_healthy_job(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis = diagnose_with(
+		(struct madeup){ .workers = 8,
+				 .steps = 100,
+				 .jitter = 0.001,
+				 .faults = { { .size = 1, .who = 1 }, { .size = 1, .who = 2 } } },
+		"", (struct selection){ 0 });
+
+	assert_int_equal(diagnosis->stragglers->len, 2);
+	assert_true(finding_at(diagnosis, 0)->saving > 0.3);
+}
+
+static void the_code_to_change_is_not_the_call_that_waits(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		diagnose_with(JOB(.faults = { { .size = 1,
+						.who = 1,
+						.part = PART_BLOCKED,
+						.function = "take;pthread_mutex_lock" } }),
+			      WALL, (struct selection){ 0 });
+	const struct finding *finding = finding_at(diagnosis, 0);
+
+	assert_int_equal(finding->functions->len, 1);
+	assert_string_equal(g_array_index(finding->functions, char *, 0), "take");
+	assert_true(finding->shared_saving == NO_VALUE);
+}
+
+static void each_limit_to_trust_is_one_caveat_and_in_the_text(G_GNUC_UNUSED void **state)
+{
+#define COUNT(name) "INSERT INTO counts(time_ns, name, value) SELECT end_ns, '" name "', 7 FROM run"
+	static const struct {
+		const char *sql, *kind, *says;
+	} cases[] = {
+		{ "UPDATE run SET command_end = 'exited', command_code = 3", "command-failed",
+		  "status 3" },
+		{ "UPDATE run SET command_end = 'signalled', command_code = 9", "command-failed",
+		  "killed by signal 9" },
+		{ "UPDATE run SET cut_short = 'the disk filled'", "ended-early",
+		  "the disk filled" },
+		{ "UPDATE run SET finished = 0", "unfinished", "not finished" },
+		{ COUNT("ring-full"), "lost-samples", "A full ring lost 7 of" },
+		{ COUNT("no-stack"), "truncated-stacks", "7 samples came without a stack" },
+		{ COUNT("lost-mappings"), "unnamed-code", "mappings were missed" },
+		{ COUNT("steps-left-out"), "steps-missed", "incomplete: 7" },
+		{ COUNT("fragment-marks-skipped"), "fragments-missed", "cut off: 7" },
+		{ COUNT("readings-skipped"), "readings-missed", "gauges: 7" },
+		{ NO_STEPS, "no-steps", "No barrier was seen" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(diagnosis_t) diagnosis =
+			diagnose_with(JOB(), cases[i].sql, (struct selection){ 0 });
+		g_autofree char *text = report_of(JOB(), cases[i].sql);
+
+		assert_says(text, cases[i].says);
+		assert_int_equal(diagnosis->caveats->len, 1);
+		assert_string_equal(g_array_index(diagnosis->caveats, struct caveat, 0).kind,
+				    cases[i].kind);
+	}
 }
 
 int main(void)
@@ -262,6 +360,11 @@ int main(void)
 		cmocka_unit_test(one_of_two_recordings_of_a_host_is_not_called_the_host),
 		cmocka_unit_test(lateness_at_one_site_of_many_says_in_how_many_steps),
 		cmocka_unit_test(the_metric_of_an_early_cpu_is_zero),
+		cmocka_unit_test(a_healthy_job_has_no_finding_and_no_caveat),
+		cmocka_unit_test(a_long_serial_section_comes_before_a_slight_straggler),
+		cmocka_unit_test(two_equally_late_workers_are_not_a_healthy_job),
+		cmocka_unit_test(the_code_to_change_is_not_the_call_that_waits),
+		cmocka_unit_test(each_limit_to_trust_is_one_caveat_and_in_the_text),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -222,9 +222,40 @@ static void a_spool_keeps_its_last_megabyte_and_knows_its_last_line(G_GNUC_UNUSE
 	assert_in_range(lseek(copy, 0, SEEK_END), MIB, MIB + 100);
 }
 
+static void a_key_shows_all_findings_and_caveats_and_goes_back(G_GNUC_UNUSED void **state)
+{
+	struct diagnosis *made = team_of(4, 1);
+	struct finding finding = { .text = made->verdict,
+				   .suggestion.action = "Move it.",
+				   .details = diagnosis_array(made, sizeof(char *)) };
+	struct caveat caveat = { .kind = "lost-samples", .text = "A full ring lost 7." };
+
+	g_array_append_val(made->findings, finding);
+	finding.text = "Serial sections take a third of the time.";
+	finding.suggestion.action = "Share them out.";
+	g_array_append_val(made->findings, finding);
+	g_array_append_val(made->caveats, caveat);
+	g_autoptr(view_t) view = view_of(made);
+	g_autofree char *overview = screen_of(view, 24, 80);
+
+	assert_shows(overview, "Try: Move it.");
+	assert_shows(overview, "Also: Serial sections");
+	assert_shows(overview, "Caveats: lost-samples");
+	press(view, 'f');
+	g_autofree char *page = screen_of(view, 24, 80);
+
+	assert_shows(page, "Try: Share them out.");
+	assert_shows(page, "A full ring lost 7.");
+	press(view, 'f');
+	g_autofree char *again = screen_of(view, 24, 80);
+
+	assert_string_equal(again, overview);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_key_shows_all_findings_and_caveats_and_goes_back),
 		cmocka_unit_test(all_of_256_cores_fit_a_small_screen_with_the_rest),
 		cmocka_unit_test(a_few_cores_get_bars_and_figures_even_when_idle),
 		cmocka_unit_test(bands_fill_a_screen_of_any_size_without_overlap),

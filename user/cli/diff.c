@@ -63,7 +63,10 @@ static bool show(const struct options *options, const struct comparison *compari
 		ok &= write_file(options->outputs->pdata[i], &report, ok ? error : NULL);
 	report.colour = stream_takes_colour(stdout);
 	diff_format_of(options->format, NULL)->write(stdout, &report);
-	return stream_finish(stdout, "to standard output", ok ? error : NULL) && ok;
+	ok &= stream_finish(stdout, "to standard output", ok ? error : NULL);
+	if (options->format->needs == NEEDS_STACKS)
+		results_warn(comparison->caveats, NEEDS_STACKS);
+	return ok;
 }
 
 static bool compare_jobs(const struct options *options, struct job *before, struct job *after,

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/outfile.h"
-#include "model/timeline.h"
 #include "report/cache.h"
 
 char *results_path(const char *pattern, int64_t unix_ns)
@@ -53,26 +52,25 @@ enum needs results_needs(const struct options *options)
 	return needs;
 }
 
-/* Formats that hold only stacks have no place to say it. */
-static void say_if_empty(struct job *job, const struct selection *selection)
+void results_warn(const GArray *caveats, enum needs needs)
 {
-	if (job_has_samples(job)) {
-		g_autofree char *why = selection_is_empty(job, selection)
-					       ? selection_why_empty(job, selection)
-					       : NULL;
-
-		if (why)
-			warn_once("%s", why);
+	/* With the reader gone, nobody is left to be misled. */
+	if (ferror(stdout))
 		return;
-	}
-	g_autoptr(diagnosis_t) diagnosis =
-		diagnose(job, &(struct diagnose_options){ .threads = 1 }, NULL);
+	array_each(struct caveat, caveat, caveats)
+		if (!caveat->of_steps || needs >= NEEDS_STEPS)
+			warn_once("%s", caveat->text);
+}
 
-	if (diagnosis && diagnosis->says_why_empty)
-		warn_once("%s", diagnosis->verdict);
-	else
-		warn_once("No samples: the target hardly ran. Raise -F, or see its waits with "
-			  "--wall.");
+static struct diagnosis *diagnose_for(struct job *job, const struct options *options,
+				      bool use_cache, GError **error)
+{
+	struct diagnose_options how = options->analysis;
+
+	how.only_stacks_recorded = options->session.only_stacks;
+	if (results_needs(options) != NEEDS_DIAGNOSIS)
+		return diagnose_briefly(job, &how, error);
+	return (use_cache ? diagnose_cached : diagnose)(job, &how, error);
 }
 
 static bool write_file(const char *path, const struct report *report, GError **error)
@@ -99,19 +97,11 @@ static void fill_cache(struct job *job, const struct options *options)
 bool results_write(const struct options *options, struct job *job, int64_t unix_ns, bool use_cache,
 		   GError **error)
 {
-	g_autoptr(diagnosis_t) diagnosis = NULL;
+	g_autoptr(diagnosis_t) diagnosis = diagnose_for(job, options, use_cache, error);
 	bool ok = true;
 
-	if (results_needs(options) == NEEDS_DIAGNOSIS) {
-		diagnosis =
-			(use_cache ? diagnose_cached : diagnose)(job, &options->analysis, error);
-		if (!diagnosis)
-			return false;
-	} else if (job_timeline(job) && !job_check(job, error)) {
+	if (!diagnosis)
 		return false;
-	}
-	if (options->format->needs != NEEDS_DIAGNOSIS)
-		say_if_empty(job, &options->analysis.selection);
 	struct report report = { job, &options->analysis.selection, options->roots,
 				 .diagnosis = diagnosis };
 
@@ -124,6 +114,10 @@ bool results_write(const struct options *options, struct job *job, int64_t unix_
 	show_status(NULL);
 	options->format->write(stdout, &report);
 	ok &= stream_finish(stdout, "to standard output", ok ? error : NULL);
+	if (options->format->needs != NEEDS_DIAGNOSIS)
+		results_warn(diagnosis->caveats, options->roots & (BY_STEP | BY_FRAGMENT)
+							 ? NEEDS_STEPS
+							 : options->format->needs);
 	if (use_cache && options->eager)
 		fill_cache(job, options);
 	return ok && job_check(job, error);

@@ -9,6 +9,9 @@ char *results_path(const char *pattern, int64_t unix_ns);
 /* The most that any of the outputs needs, with the filters and roots that it is given. */
 enum needs results_needs(const struct options *options);
 
+/* After stacks went to standard output: says the caveats that concern them on standard error. */
+void results_warn(const GArray *caveats, enum needs needs);
+
 /* Fails if an output could not be written, before any work is done for it. */
 bool results_check(const struct options *options, GError **error);
 

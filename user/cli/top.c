@@ -42,8 +42,8 @@ static bool update(struct view *view, const struct live *live, bool whole_too, G
 		return false;
 	if (whole_too) {
 		g_autoptr(GArray) online = kernel_online_cpus();
-		struct diagnosis *whole =
-			diagnose(job, &(struct diagnose_options){ .threads = 1 }, error);
+		struct diagnosis *whole = diagnose(
+			job, &(struct diagnose_options){ .threads = 1, .live = true }, error);
 
 		if (!whole)
 			return false;

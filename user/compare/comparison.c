@@ -183,6 +183,8 @@ struct comparison *comparison_create(const struct compared_run runs[SIDES],
 					   basis,
 					   .functions = array_of(struct function_change),
 					   .findings = array_of(struct finding_change),
+					   .marginal_findings = array_of(struct finding_change),
+					   .caveats = array_of(struct caveat),
 					   .flame = flame_create(),
 					   .texts = g_string_chunk_new(KIB) };
 	for (int side = 0; side < SIDES; side++)
@@ -203,6 +205,8 @@ void comparison_destroy(struct comparison *comparison)
 {
 	g_array_unref(comparison->functions);
 	g_array_unref(comparison->findings);
+	g_array_unref(comparison->marginal_findings);
+	g_array_unref(comparison->caveats);
 	flame_destroy(comparison->flame);
 	g_string_chunk_free(comparison->texts);
 	g_free(comparison);

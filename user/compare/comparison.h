@@ -76,7 +76,8 @@ struct comparison {
 	enum basis basis;
 	bool changed;
 	const char *verdict;
-	const char *caveat; /* or NULL */
+	const char *caveat; /* the first of the comparison's own, or NULL */
+	GArray *caveats;    /* of struct caveat: its own, and then the runs' */
 
 	int64_t steps[SIDES]; /* these two only with BASIS_STEP */
 	struct measure step_times[STEP_MEASURE_COUNT];
@@ -85,6 +86,7 @@ struct comparison {
 	int64_t functions_compared;
 	GArray *functions; /* of struct function_change, largest first; only those that changed */
 	GArray *findings;  /* of struct finding_change, by fate */
+	GArray *marginal_findings; /* likewise, but they can come and go by chance */
 	struct flame *flame;
 
 	GStringChunk *texts;

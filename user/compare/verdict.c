@@ -125,36 +125,100 @@ static bool load_explains_steps(const struct comparison *comparison)
 		       EXPLAINING_SHARE;
 }
 
-static const char *caveat_of(struct comparison *comparison)
+static const char *machine_load(struct comparison *comparison)
+{
+	if (!load_explains_steps(comparison))
+		return NULL;
+	return comparison_text(comparison,
+			       "That may be the machine's load and not the program: workers waited "
+			       "for a CPU for %s a step before, and %s after.",
+			       duration_text(runnable_ns(comparison, BEFORE)).s,
+			       duration_text(runnable_ns(comparison, AFTER)).s);
+}
+
+static const char *few_samples(struct comparison *comparison)
+{
+	const int64_t *samples = flame_node(comparison->flame, ROOT_NODE)->total;
+
+	if (MIN(samples[BEFORE], samples[AFTER]) >= FEW_SAMPLES)
+		return NULL;
+	return comparison_text(
+		comparison,
+		"With %" PRId64 " and %" PRId64
+		" samples only a large change in a function shows; record for longer, "
+		"or raise -F.",
+		samples[BEFORE], samples[AFTER]);
+}
+
+static const char *steps_differ(struct comparison *comparison)
 {
 	const struct timeline *before = job_timeline(comparison->runs[BEFORE].job);
 	const struct timeline *after = job_timeline(comparison->runs[AFTER].job);
-	const int64_t *samples = flame_node(comparison->flame, ROOT_NODE)->total;
 
-	if (load_explains_steps(comparison))
-		return comparison_text(
-			comparison,
-			"That may be the machine's load and not the program: workers waited "
-			"for a CPU for %s a step before, and %s after.",
-			duration_text(runnable_ns(comparison, BEFORE)).s,
-			duration_text(runnable_ns(comparison, AFTER)).s);
-	if (MIN(samples[BEFORE], samples[AFTER]) < FEW_SAMPLES)
-		return comparison_text(comparison,
-				       "With %" PRId64 " and %" PRId64
-				       " samples only a large change in a function shows; record "
-				       "for longer, or raise -F.",
-				       samples[BEFORE], samples[AFTER]);
 	if (comparison->basis == BASIS_STEP &&
 	    (before->source != after->source || main_sites(before) != main_sites(after)))
 		return "The runs' steps end at different places, so a step may not be the same "
 		       "work in both; record both with one --step SYMBOL.";
-	if (comparison->basis != BASIS_STEP && before->source != after->source)
+	if (before->source != after->source)
 		return "Only one run has steps, so waiting counts as work in both; record both "
 		       "with the same --step.";
-	if (comparison->basis == BASIS_SECOND)
-		return "Without steps the work done is unknown, and on a busy CPU one function's "
-		       "growth squeezes the others; record with --step SYMBOL, or a whole command.";
 	return NULL;
+}
+
+static const char *work_unknown(struct comparison *comparison)
+{
+	if (comparison->basis != BASIS_SECOND)
+		return NULL;
+	return "Without steps the work done is unknown, and on a busy CPU one function's growth "
+	       "squeezes the others; record with --step SYMBOL, or a whole command.";
+}
+
+static bool has_caveat(const struct diagnosis *diagnosis, const struct caveat *wanted)
+{
+	array_each(struct caveat, caveat, diagnosis->caveats)
+		if (g_str_equal(caveat->text, wanted->text))
+			return true;
+	return false;
+}
+
+static void add_caveats_of_run(struct comparison *comparison, enum side side)
+{
+	static const char *const leads[SIDES] = { "Before", "After" };
+
+	array_each(struct caveat, caveat, comparison->runs[side].diagnosis->caveats) {
+		bool of_both = has_caveat(comparison->runs[!side].diagnosis, caveat);
+		struct caveat told = *caveat;
+
+		told.text = comparison_text(comparison, "%s: %s",
+					    of_both ? "Both runs" : leads[side], caveat->text);
+		if (!of_both || side == BEFORE)
+			g_array_append_val(comparison->caveats, told);
+	}
+}
+
+static void list_caveats(struct comparison *comparison)
+{
+	static const struct {
+		const char *kind;
+		const char *(*word)(struct comparison *comparison);
+	} rows[] = {
+		{ .kind = "machine-load", .word = machine_load },
+		{ .kind = "too-short", .word = few_samples },
+		{ .kind = "steps-differ", .word = steps_differ },
+		{ .kind = "work-unknown", .word = work_unknown },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		struct caveat caveat = { .kind = rows[i].kind,
+					 .text = rows[i].word(comparison),
+					 .of_verdict = true };
+
+		if (caveat.text)
+			g_array_append_val(comparison->caveats, caveat);
+		comparison->caveat = comparison->caveat ?: caveat.text;
+	}
+	for (int side = 0; side < SIDES; side++)
+		add_caveats_of_run(comparison, side);
 }
 
 void word_comparison(struct comparison *comparison)
@@ -170,5 +234,5 @@ void word_comparison(struct comparison *comparison)
 		say_findings(text, comparison) || overall || comparison->functions->len;
 	comparison->verdict = comparison_text(comparison, "%s%s",
 					      comparison->changed ? "" : "No change. ", text->str);
-	comparison->caveat = caveat_of(comparison);
+	list_caveats(comparison);
 }

@@ -1,4 +1,4 @@
-/* Why a worker is late. */
+/* Why a worker is late. A new cause is a name here and a row in cause.c. */
 #pragma once
 
 #include "recording/rows.h"
@@ -13,13 +13,27 @@ enum cause {
 	CAUSE_INTERRUPTS,
 	CAUSE_STEAL,
 	CAUSE_COUNT,
+	CAUSE_NONE = CAUSE_COUNT, /* of a finding whose kind says it all; it has no row */
 };
 
-extern const char *const cause_names[CAUSE_COUNT];
-extern const char *const cause_phrases[CAUSE_COUNT]; /* to follow a thread: "is blocked" */
+struct cause_row {
+	const char *name;
+	const char *phrase; /* to follow a thread: "is blocked" */
+	bool of_core;	    /* it would delay any thread on that core */
+	bool shareable;	    /* other workers could take over some of the excess */
+	const char *rule;   /* the name of its suggestion, or NULL for none */
+	const char *action; /* unless the detector knows better */
+};
+
+extern const struct cause_row causes[CAUSE_COUNT];
 
 /* What an excess in that part of a step is put down to, until more is known. */
 enum cause cause_of_part(enum part part);
 
-/* Whether it would delay any thread on that core. */
-bool cause_is_of_core(enum cause cause);
+static inline bool cause_is_of_core(enum cause cause)
+{
+	return causes[cause].of_core;
+}
+
+/* Whether they are the same, or one leaves open a choice that the other has made. */
+bool causes_agree(enum cause a, enum cause b);

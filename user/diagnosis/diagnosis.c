@@ -2,6 +2,19 @@
 
 const char *const kind_names[KIND_COUNT] = { "thread", "cpu", "host" };
 const char *const pattern_names[PATTERN_COUNT] = { "even", "steady", "rare", "rotating" };
+const char *const finding_kind_names[FINDING_KIND_COUNT] = {
+	[FINDING_STRAGGLER] = "straggler",
+	[FINDING_STAGE] = "stage",
+	[FINDING_LOCK] = "lock",
+	[FINDING_SERIAL] = "serial",
+	[FINDING_INPUT] = "input",
+	[FINDING_BLOCKED] = "blocked",
+	[FINDING_BUBBLE] = "bubble",
+	[FINDING_COMMUNICATION] = "communication",
+	[FINDING_OVERSUBSCRIBED] = "oversubscribed",
+	[FINDING_UNEXPLAINED] = "unexplained",
+};
+const char *const evidence_names[EVIDENCE_COUNT] = { "steps", "path", "samples" };
 const char *const task_role_names[ROLE_COUNT] = { "stranger", "target", "profiler" };
 
 struct diagnosis *diagnosis_create(void)
@@ -10,6 +23,8 @@ struct diagnosis *diagnosis_create(void)
 
 	diagnosis->texts = g_string_chunk_new(4 * KIB);
 	diagnosis->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	diagnosis->findings = diagnosis_array(diagnosis, sizeof(struct finding));
+	diagnosis->caveats = diagnosis_array(diagnosis, sizeof(struct caveat));
 	diagnosis->threads = diagnosis_array(diagnosis, sizeof(struct thread_summary));
 	diagnosis->cpus = diagnosis_array(diagnosis, sizeof(struct cpu_summary));
 	diagnosis->steps.series = diagnosis_array(diagnosis, sizeof(struct step_bin));
@@ -40,6 +55,17 @@ void diagnosis_destroy(struct diagnosis *diagnosis)
 const char *diagnosis_text(struct diagnosis *diagnosis, const char *text)
 {
 	return text ? g_string_chunk_insert_const(diagnosis->texts, text) : NULL;
+}
+
+const char *diagnosis_format(struct diagnosis *diagnosis, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	return diagnosis_text(diagnosis, text);
 }
 
 GArray *diagnosis_array(struct diagnosis *diagnosis, size_t item_bytes)

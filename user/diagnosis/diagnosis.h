@@ -1,6 +1,6 @@
 /*
  * Everything that a report says, as plain data. diagnose() makes it; outputs only show it.
- * docs/formats.md explains each field, under the same name.
+ * docs/formats.md explains each field, nearly always under the same name.
  */
 #pragma once
 
@@ -210,6 +210,63 @@ struct suggestion {
 	const char *action;
 };
 
+enum finding_kind {
+	FINDING_STRAGGLER,
+	FINDING_STAGE,
+	FINDING_LOCK,
+	FINDING_SERIAL,
+	FINDING_INPUT,
+	FINDING_BLOCKED,
+	FINDING_BUBBLE,
+	FINDING_COMMUNICATION,
+	FINDING_OVERSUBSCRIBED,
+	FINDING_UNEXPLAINED,
+	FINDING_KIND_COUNT,
+};
+
+/* The best first. */
+enum evidence {
+	EVIDENCE_STEPS,
+	EVIDENCE_PATH,
+	EVIDENCE_SAMPLES,
+	EVIDENCE_COUNT,
+};
+
+extern const char *const finding_kind_names[FINDING_KIND_COUNT];
+extern const char *const evidence_names[EVIDENCE_COUNT];
+
+/* A finding's number that has no meaning. */
+#define NO_VALUE (-1)
+
+/* One reason that the job is slower than it need be. */
+struct finding {
+	enum finding_kind kind;
+	enum cause cause;
+	enum evidence evidence;
+	struct place place; /* any of it may be NULL or NO_VALUE */
+	int64_t rank;
+	GArray *functions; /* of const char * */
+	double saving, shared_saving;
+	const char *text;
+	struct suggestion suggestion; /* has its action; the rule may be NULL */
+
+	/* These are for the other outputs, and not in the JSON report. */
+	GArray *details;     /* of const char *: lines to show under the text */
+	enum kind follows;   /* whether it goes with the thread, its CPU or its host */
+	const char *subject; /* what it is about, in words that hold in another run too */
+	double threshold;    /* the saving under which its detector says nothing, if that is high */
+};
+
+/* One thing that limits trust in the report. */
+struct caveat {
+	const char *kind;
+	const char *text;
+
+	/* Not in the JSON report. */
+	bool of_verdict; /* it is shown right below the verdict */
+	bool of_steps;	 /* it does not concern stacks alone */
+};
+
 struct stage_summary {
 	int64_t stage, busy_ns;
 	double idle;
@@ -250,8 +307,9 @@ struct diagnosis {
 	bool cached;
 	struct coverage coverage;
 	const char *verdict;
-	bool says_why_empty; /* the verdict does; this is in no output, and so in no cache */
-	const char *caveat;  /* that the verdict needs, or NULL */
+	const char *caveat; /* the first that the verdict needs, or NULL */
+	GArray *findings;   /* largest saving first */
+	GArray *caveats;    /* gravest first */
 	struct run_summary run;
 	struct sample_totals samples;
 	int64_t selected_samples; /* those that pass the filters; all counts below are of these */
@@ -294,6 +352,9 @@ static inline const struct gauge *diagnosis_empty_gauge(const struct diagnosis *
 /* In less time, one task that starts or ends beside the target looks like a crowded CPU. */
 #define MIN_JUDGED_NS (200 * NS_PER_MS)
 
+/* Two threads that take turns at one lock are blocked for a little under half of their time. */
+#define MUCH_BLOCKED 0.3
+
 /* Of the time in steps. Some waiting is part of any healthy job. */
 #define MUCH_WAITING 0.25
 
@@ -304,4 +365,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(diagnosis_t, diagnosis_destroy)
 
 /* These live as long as the diagnosis. NULL stays NULL. */
 const char *diagnosis_text(struct diagnosis *diagnosis, const char *text);
+const char *diagnosis_format(struct diagnosis *diagnosis, const char *format, ...)
+	G_GNUC_PRINTF(2, 3);
 GArray *diagnosis_array(struct diagnosis *diagnosis, size_t item_bytes);

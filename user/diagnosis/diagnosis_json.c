@@ -22,13 +22,15 @@ enum type {
 struct field {
 	const char *name;
 	enum type type;
-	bool optional;	/* a text that may be NULL */
+	bool optional;	/* null stands for NULL, NO_VALUE, or the choice after the last */
+	bool internal;	/* only the cache and the page get it */
 	bool unbounded; /* an integer that the target chose, and that is only shown */
 	bool left_out;
 	size_t offset;
 	const struct field *fields; /* of an object, or of a list's one item; ends at END */
 	size_t size;		    /* of a list's item, or the number of choices */
 	const char *const *choices;
+	size_t choice_bytes; /* from one's name to the next's; 0 in a plain array of names */
 };
 
 /* Each of these is about a member of the struct that OWNER names at the time. */
@@ -45,6 +47,9 @@ struct field {
 #define OPTIONAL(member) AT(member, TYPE_TEXT, .optional = true)
 #define CHOICE(member, names)                                                                      \
 	AT(member, TYPE_CHOICE, .size = G_N_ELEMENTS(names), .choices = (names))
+#define CAUSE(member, ...)                                                                         \
+	AT(member, TYPE_CHOICE, .size = CAUSE_COUNT, .choices = &causes[0].name,                   \
+	   .choice_bytes = sizeof(struct cause_row), __VA_ARGS__)
 #define OBJECT(member, table) AT(member, TYPE_OBJECT, .fields = (table))
 #define INLINE(member, table)                                                                      \
 	{                                                                                          \
@@ -54,9 +59,9 @@ struct field {
 	AT(member, TYPE_LIST,                                                                      \
 	   .fields = &(const struct field){ .type = TYPE_OBJECT, .fields = item##_fields },        \
 	   .size = sizeof(struct item))
-#define TEXTS(member)                                                                              \
+#define TEXTS(member, ...)                                                                         \
 	AT(member, TYPE_LIST, .fields = &(const struct field){ .type = TYPE_TEXT },                \
-	   .size = sizeof(char *))
+	   .size = sizeof(char *), __VA_ARGS__)
 #define END                                                                                        \
 	{                                                                                          \
 		0                                                                                  \
@@ -119,7 +124,7 @@ static const struct field parts_fields[] = { EACH_PART(PART) END };
 #undef OWNER
 #define OWNER struct straggler
 static const struct field straggler_fields[] = {
-	CHOICE(kind, kind_names), INLINE(place, place_fields), CHOICE(cause, cause_names),
+	CHOICE(kind, kind_names), INLINE(place, place_fields), CAUSE(cause),
 	NAMED("culprit", delayed_by, TYPE_TEXT, .optional = true),
 	NAMED("culprit_pid", delayed_by_pid, TYPE_INTEGER),
 	NAMED("culprit_tid", delayed_by_tid, TYPE_INTEGER),
@@ -133,11 +138,11 @@ static const struct field straggler_fields[] = {
 #define OWNER struct slow_step
 static const struct field slow_step_fields[] = {
 	ANY_INTEGER(step), INTEGER(duration_ns), INLINE(place, place_fields),
-	CHOICE(cause, cause_names), INTEGER(late_ns), END };
+	CAUSE(cause), INTEGER(late_ns), END };
 #undef OWNER
 #define OWNER struct slow_steps
 static const struct field slow_steps_fields[] = {
-	INTEGER(count), REAL(saving), CHOICE(cause, cause_names), TEXTS(functions), INTEGER(samples),
+	INTEGER(count), REAL(saving), CAUSE(cause), TEXTS(functions), INTEGER(samples),
 	LIST(slowest, slow_step), END };
 #undef OWNER
 #define OWNER struct function_summary
@@ -187,6 +192,28 @@ static const struct field gauge_fields[] = {
 static const struct field suggestion_fields[] = {
 	TEXT(rule), TEXT(text), TEXT(evidence), TEXT(action), END };
 #undef OWNER
+#define OWNER struct finding
+static const struct field finding_fields[] = {
+	CHOICE(kind, finding_kind_names), CAUSE(cause, .optional = true),
+	CHOICE(evidence, evidence_names),
+	NAMED("host", place.host, TYPE_TEXT, .optional = true),
+	NAMED("cpu", place.cpu, TYPE_INTEGER, .optional = true),
+	NAMED("tid", place.tid, TYPE_INTEGER, .optional = true),
+	AT(rank, TYPE_INTEGER, .optional = true),
+	NAMED("name", place.name, TYPE_TEXT, .optional = true),
+	TEXTS(functions), REAL(saving), AT(shared_saving, TYPE_REAL, .optional = true), TEXT(text),
+	NAMED("action", suggestion.action, TYPE_TEXT),
+	NAMED("rule", suggestion.rule, TYPE_TEXT, .optional = true, .internal = true),
+	NAMED("advice", suggestion.text, TYPE_TEXT, .internal = true),
+	TEXTS(details, .internal = true),
+	AT(follows, TYPE_CHOICE, .size = KIND_COUNT, .choices = kind_names, .internal = true),
+	AT(subject, TYPE_TEXT, .internal = true), AT(threshold, TYPE_REAL, .internal = true), END };
+#undef OWNER
+#define OWNER struct caveat
+static const struct field caveat_fields[] = {
+	TEXT(kind), TEXT(text), AT(of_verdict, TYPE_BOOLEAN, .internal = true),
+	AT(of_steps, TYPE_BOOLEAN, .internal = true), END };
+#undef OWNER
 #define OWNER struct stage_summary
 static const struct field stage_summary_fields[] = {
 	INTEGER(stage), INTEGER(busy_ns), REAL(idle), END };
@@ -214,7 +241,7 @@ static const struct field coverage_fields[] = { BOOLEAN(complete), REAL(steps), 
 #define OWNER struct diagnosis
 static const struct field diagnosis_fields[] = {
 	BOOLEAN(cached), OBJECT(coverage, coverage_fields), TEXT(verdict), OPTIONAL(caveat),
-	OBJECT(run, run_fields),
+	LIST(findings, finding), LIST(caveats, caveat), OBJECT(run, run_fields),
 	OBJECT(samples, samples_fields), INTEGER(selected_samples),
 	LIST(stragglers, straggler), LIST(suggestions, suggestion),
 	LIST(inputs, input), OBJECT(blocking, blocking_fields), OBJECT(rings, rings_fields),
@@ -230,35 +257,61 @@ static const struct field diagnosis_fields[] = {
 
 /* NOLINTBEGIN(misc-no-recursion): as deep as the tables above nest, whatever the input */
 
-static json_t *write_value(const struct field *field, const void *value);
+static const char *choice_name(const struct field *field, int choice)
+{
+	return *(const char *const *)((const char *)field->choices +
+				      choice * (field->choice_bytes ?: sizeof(char *)));
+}
 
-static json_t *write_fields(json_t *object, const struct field *fields, const void *owner)
+static bool is_null(const struct field *field, const void *value)
+{
+	switch (field->type) {
+	case TYPE_INTEGER:
+		return field->optional && *(const int64_t *)value == NO_VALUE;
+	case TYPE_REAL:
+		return field->optional && *(const double *)value == NO_VALUE;
+	case TYPE_TEXT:
+		return !*(char *const *)value;
+	case TYPE_CHOICE:
+		return (size_t) * (const int *)value == field->size;
+	default:
+		return false;
+	}
+}
+
+static json_t *write_value(const struct field *field, const void *value, bool internal);
+
+static json_t *write_fields(json_t *object, const struct field *fields, const void *owner,
+			    bool internal)
 {
 	for (const struct field *field = fields; field->name; field++) {
 		const void *value = (const char *)owner + field->offset;
 
 		if (field->left_out)
 			continue;
-		if (*field->name)
-			json_object_set_new(object, field->name, write_value(field, value));
-		else
-			write_fields(object, field->fields, value);
+		if (!*field->name)
+			write_fields(object, field->fields, value, internal);
+		else if (internal || !field->internal)
+			json_object_set_new(object, field->name,
+					    write_value(field, value, internal));
 	}
 	return object;
 }
 
-static json_t *write_list(const struct field *field, const GArray *items)
+static json_t *write_list(const struct field *field, const GArray *items, bool internal)
 {
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < items->len; i++)
-		json_array_append_new(list,
-				      write_value(field->fields, items->data + i * field->size));
+		json_array_append_new(
+			list, write_value(field->fields, items->data + i * field->size, internal));
 	return list;
 }
 
-static json_t *write_value(const struct field *field, const void *value)
+static json_t *write_value(const struct field *field, const void *value, bool internal)
 {
+	if (is_null(field, value))
+		return json_null();
 	switch (field->type) {
 	case TYPE_INTEGER:
 		return json_integer(*(const int64_t *)value);
@@ -267,13 +320,13 @@ static json_t *write_value(const struct field *field, const void *value)
 	case TYPE_BOOLEAN:
 		return json_boolean(*(const bool *)value);
 	case TYPE_TEXT:
-		return *(char *const *)value ? json_string(*(char *const *)value) : json_null();
+		return json_string(*(char *const *)value);
 	case TYPE_CHOICE:
-		return json_string(field->choices[*(const int *)value]);
+		return json_string(choice_name(field, *(const int *)value));
 	case TYPE_OBJECT:
-		return write_fields(json_object(), field->fields, value);
+		return write_fields(json_object(), field->fields, value, internal);
 	default:
-		return write_list(field, *(GArray *const *)value);
+		return write_list(field, *(GArray *const *)value, internal);
 	}
 }
 
@@ -313,29 +366,31 @@ static const char *read_text(struct diagnosis *diagnosis, const json_t *json)
 static bool read_choice(const struct field *field, const json_t *json, int *choice)
 {
 	for (*choice = 0; (size_t)*choice < field->size; ++*choice)
-		if (g_strcmp0(json_string_value(json), field->choices[*choice]) == 0)
+		if (g_strcmp0(json_string_value(json), choice_name(field, *choice)) == 0)
 			return true;
-	return false;
+	return field->optional && json_is_null(json);
 }
 
 /* False unless the value is one that outputs can show. */
 static bool read_value(struct diagnosis *diagnosis, const struct field *field, const json_t *json,
 		       void *value)
 {
+	bool null = field->optional && json_is_null(json);
+
 	switch (field->type) {
 	case TYPE_INTEGER:
-		*(int64_t *)value = json_integer_value(json);
-		return json_is_integer(json) &&
-		       (field->unbounded || fabs(json_number_value(json)) <= MAX_INTEGER);
+		*(int64_t *)value = null ? NO_VALUE : json_integer_value(json);
+		return null || (json_is_integer(json) &&
+				(field->unbounded || fabs(json_number_value(json)) <= MAX_INTEGER));
 	case TYPE_REAL:
-		*(double *)value = json_number_value(json);
-		return json_is_number(json) && fabs(json_number_value(json)) <= MAX_REAL;
+		*(double *)value = null ? NO_VALUE : json_number_value(json);
+		return null || (json_is_number(json) && fabs(json_number_value(json)) <= MAX_REAL);
 	case TYPE_BOOLEAN:
 		*(bool *)value = json_is_true(json);
 		return json_is_boolean(json);
 	case TYPE_TEXT:
 		*(const char **)value = read_text(diagnosis, json);
-		return json_is_string(json) || (field->optional && json_is_null(json));
+		return null || json_is_string(json);
 	case TYPE_CHOICE:
 		return read_choice(field, json, value);
 	case TYPE_OBJECT:
@@ -357,8 +412,28 @@ struct diagnosis *diagnosis_from_json(const json_t *json)
 		       : NULL;
 }
 
-json_t *diagnosis_to_json(const struct diagnosis *diagnosis)
+static json_t *write_diagnosis(const struct diagnosis *diagnosis, bool internal)
 {
 	return write_fields(json_pack("{si}", "version", JSON_REPORT_VERSION), diagnosis_fields,
-			    diagnosis);
+			    diagnosis, internal);
+}
+
+json_t *diagnosis_to_json(const struct diagnosis *diagnosis)
+{
+	return write_diagnosis(diagnosis, false);
+}
+
+json_t *diagnosis_to_full_json(const struct diagnosis *diagnosis)
+{
+	return write_diagnosis(diagnosis, true);
+}
+
+json_t *findings_to_json(const GArray *findings)
+{
+	return write_list(&(struct field)LIST(findings, finding), findings, false);
+}
+
+json_t *caveats_to_json(const GArray *caveats)
+{
+	return write_list(&(struct field)LIST(caveats, caveat), caveats, false);
 }

@@ -10,6 +10,11 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis);
+json_t *findings_to_json(const GArray *findings);
+json_t *caveats_to_json(const GArray *caveats);
 
-/* NULL if a field is missing, of another type or out of range. */
+/* With the fields that other outputs need and the JSON report leaves out. */
+json_t *diagnosis_to_full_json(const struct diagnosis *diagnosis);
+
+/* Reads full JSON. NULL if a field is missing, of another type or out of range. */
 struct diagnosis *diagnosis_from_json(const json_t *json);

@@ -65,6 +65,14 @@ static void read_stacks(struct loader *loader, uint32_t host)
 	}
 }
 
+static void calltree_destroy(struct calltree *tree)
+{
+	g_array_unref(tree->frames);
+	g_array_unref(tree->nodes);
+	g_hash_table_unref(tree->nodes_by_stack);
+	g_free(tree);
+}
+
 const struct calltree *job_calltree(struct job *job)
 {
 	if (job->calltree)
@@ -77,6 +85,7 @@ const struct calltree *job_calltree(struct job *job)
 	g_autoptr(GHashTable) children = keyed_table(g_free);
 	struct loader loader = { job, tree, by_text, by_id, children };
 
+	job->destroy_calltree = calltree_destroy;
 	*tree = (struct calltree){ array_of(struct frame), array_of(struct node),
 				   keyed_table(g_free) };
 	g_array_append_val(tree->frames, root);
@@ -86,14 +95,6 @@ const struct calltree *job_calltree(struct job *job)
 		read_stacks(&loader, host);
 	}
 	return tree;
-}
-
-void calltree_destroy(struct calltree *tree)
-{
-	g_array_unref(tree->frames);
-	g_array_unref(tree->nodes);
-	g_hash_table_unref(tree->nodes_by_stack);
-	g_free(tree);
 }
 
 uint32_t calltree_node(const struct calltree *tree, uint32_t host, uint32_t stack)

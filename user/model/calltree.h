@@ -21,7 +21,6 @@ struct calltree {
 
 /* The job owns it. */
 const struct calltree *job_calltree(struct job *job);
-void calltree_destroy(struct calltree *tree);
 
 /* ROOT_NODE if the recording has no such stack. */
 uint32_t calltree_node(const struct calltree *tree, uint32_t host, uint32_t stack);

@@ -1,8 +1,5 @@
 #include "model/job.h"
 
-#include "model/calltree.h"
-#include "model/timeline.h"
-
 #define MAX_HOSTS 4096
 
 static void read_host(struct job *job, uint32_t host)
@@ -75,8 +72,8 @@ struct job *job_open_file(const struct recording_file *file, GError **error)
 
 void job_close(struct job *job)
 {
-	g_clear_pointer(&job->calltree, calltree_destroy);
-	g_clear_pointer(&job->timeline, timeline_destroy);
+	g_clear_pointer(&job->calltree, job->destroy_calltree);
+	g_clear_pointer(&job->timeline, job->destroy_timeline);
 	for (uint32_t host = 0; host < job->hosts; host++)
 		reader_close(job->readers[host]);
 	g_free(job->readers);

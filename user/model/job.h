@@ -28,6 +28,8 @@ struct job {
 	/* Made when first asked for; see calltree.h and timeline.h. */
 	struct calltree *calltree;
 	struct timeline *timeline;
+	void (*destroy_calltree)(struct calltree *tree);
+	void (*destroy_timeline)(struct timeline *timeline);
 };
 
 /* `paths` ends with NULL. */

@@ -1,7 +1,8 @@
 /* Matches the steps that several hosts recorded of one job. */
 #pragma once
 
-#include "model/timeline.h"
+#include "model/job.h"
+#include "model/step.h"
 
 /*
  * Leaves in each host's timeline just the steps that all have seen, in one order. Recordings that

@@ -286,28 +286,6 @@ bool sums_count_steps(struct job *job, const struct selection *selection, int64_
 	return true;
 }
 
-struct search {
-	const struct job *job;
-	bool found;
-};
-
-static void note_if_shown(void *context, const struct sample *sample)
-{
-	struct search *search = context;
-
-	search->found |= sample_is_shown(search->job, sample);
-}
-
-bool selection_is_empty(struct job *job, const struct selection *selection)
-{
-	struct search search = { .job = job };
-
-	if (!selection_has_filters(selection))
-		return false;
-	sums_scan(job, selection, INT64_MAX, note_if_shown, &search);
-	return !search.found;
-}
-
 static void widen(struct range *range, int64_t number)
 {
 	*range = (struct range){ MIN(range->first, number), MAX(range->last, number) };

@@ -36,10 +36,7 @@ static inline bool selection_has_filters(const struct selection *selection)
 	return selection->tids || selection->cpus || selection->steps || selection->slow_steps;
 }
 
-/* Whether the filters leave no sample to show. Reads all of them. */
-bool selection_is_empty(struct job *job, const struct selection *selection);
-
-/* The sentence for that case, with what there is to choose from. */
+/* Says that the filters leave no sample to show, and what there is to choose from. */
 char *selection_why_empty(struct job *job, const struct selection *selection);
 
 /* A sample with what it refers to looked up. */

@@ -19,6 +19,15 @@
  */
 #define MAX_UNCHECKED_WINDOWS 65536
 
+static void timeline_destroy(struct timeline *timeline)
+{
+	g_array_unref(timeline->sites);
+	g_array_unref(timeline->steps);
+	g_hash_table_unref(timeline->by_number);
+	g_ptr_array_unref(timeline->others);
+	g_free(timeline);
+}
+
 static bool is_length_borne_out(struct reader *reader)
 {
 	rows_each(count, row, reader)
@@ -152,6 +161,7 @@ const struct timeline *job_timeline(struct job *job)
 		return job->timeline;
 	struct timeline *timeline = job->timeline = read_timeline(job, 0);
 
+	job->destroy_timeline = timeline_destroy;
 	for (uint32_t host = 1; host < job->hosts; host++)
 		g_ptr_array_add(timeline->others, read_timeline(job, host));
 	if (job->hosts > 1) {
@@ -161,15 +171,6 @@ const struct timeline *job_timeline(struct job *job)
 	for (uint32_t host = 0; host < job->hosts; host++)
 		index_numbers(timeline_of_host(timeline, host));
 	return timeline;
-}
-
-void timeline_destroy(struct timeline *timeline)
-{
-	g_array_unref(timeline->sites);
-	g_array_unref(timeline->steps);
-	g_hash_table_unref(timeline->by_number);
-	g_ptr_array_unref(timeline->others);
-	g_free(timeline);
 }
 
 int64_t timeline_index(const struct timeline *timeline, uint32_t host, int64_t number)

@@ -16,12 +16,13 @@ static json_t *run_json(const struct diff_report *report, enum side side)
 	const struct comparison *comparison = report->comparison;
 	const struct diagnosis *diagnosis = comparison->runs[side].diagnosis;
 
-	return json_pack("{ss ss sI sI sI sI sf}", "file", report->files[side], "target",
+	return json_pack("{ss ss sI sI sI sI sf so}", "file", report->files[side], "target",
 			 diagnosis->run.target, "duration_ns",
 			 (json_int_t)diagnosis->run.duration_ns, "frequency_hz",
 			 (json_int_t)diagnosis->run.frequency_hz, "samples",
 			 (json_int_t)flame_node(comparison->flame, ROOT_NODE)->total[side], "steps",
-			 (json_int_t)comparison->steps[side], "waiting", diagnosis->steps.waiting);
+			 (json_int_t)comparison->steps[side], "waiting", diagnosis->steps.waiting,
+			 "findings", findings_to_json(diagnosis->findings));
 }
 
 static json_t *steps_json(const struct comparison *comparison)
@@ -72,14 +73,15 @@ void write_diff_json(FILE *out, const struct diff_report *report)
 {
 	const struct comparison *comparison = report->comparison;
 	g_autoptr(json_t) json = json_pack(
-		"{si sb ss ss? ss sf so so so so sI so so}", "version", JSON_REPORT_VERSION,
+		"{si sb ss ss? ss sf so so so so sI so so so}", "version", JSON_REPORT_VERSION,
 		"changed", comparison->changed, "verdict", comparison->verdict, "caveat",
 		comparison->caveat, "per", basis_names[comparison->basis], "floor",
 		comparison->floor, "before", run_json(report, BEFORE), "after",
 		run_json(report, AFTER), "steps", steps_json(comparison), "work",
 		measure_json(&comparison->work), "functions_compared",
 		(json_int_t)comparison->functions_compared, "functions", functions_json(comparison),
-		"findings", findings_json(comparison));
+		"findings", findings_json(comparison), "caveats",
+		caveats_to_json(comparison->caveats));
 
 	json_dumpf(json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
 	fputc('\n', out);

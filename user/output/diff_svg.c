@@ -57,9 +57,18 @@ void write_diff_svg(FILE *out, const struct diff_report *report)
 	g_autofree char *subtitle = g_strdup_printf(
 		"From %s to %s. Width is CPU time %s, in the run where a stack took longer.",
 		before, after, basis_phrases[comparison->basis]);
+	struct flame_graph graph = {
+		.flame = comparison->flame,
+		.title = comparison->verdict,
+		.subtitle = subtitle,
+		.if_empty = "Neither run has samples to compare.",
+		.caveats = comparison->caveats,
+		.swatches = swatches,
+		.swatch_count = SHADE_COUNT,
+		.swatch_of = swatch_of,
+		.describe = describe,
+		.context = comparison,
+	};
 
-	draw_flame_graph(out,
-			 &(struct flame_graph){ comparison->flame, comparison->verdict, subtitle,
-						"Neither run has samples to compare.", swatches,
-						SHADE_COUNT, swatch_of, describe, comparison });
+	draw_flame_graph(out, &graph);
 }

@@ -82,10 +82,14 @@ static void print_functions(FILE *out, const struct diff_report *report)
 		fprintf(out, "  --format json has %u more.\n", functions->len - MAX_FUNCTIONS);
 }
 
-static void print_findings(FILE *out, const GArray *findings)
-{
-	static const char *const leads[FATE_COUNT] = { "Came:   ", "Went:   ", "Stayed: " };
+static const char *const fate_leads[FATE_COUNT] = { "Came:   ", "Went:   ", "Stayed: " };
+static const char *const marginal_leads[FATE_COUNT] = {
+	[FATE_CAME] = "Only after, maybe by chance: ",
+	[FATE_WENT] = "Only before, maybe by chance: ",
+};
 
+static void print_findings(FILE *out, const GArray *findings, const char *const *leads)
+{
 	if (findings->len)
 		fputc('\n', out);
 	for (guint i = 0; i < MIN(findings->len, MAX_FINDINGS); i++) {
@@ -102,6 +106,13 @@ static void print_findings(FILE *out, const GArray *findings)
 		fprintf(out, "--format json has %u more.\n", findings->len - MAX_FINDINGS);
 }
 
+static void print_caveats(FILE *out, const GArray *caveats, bool of_verdict)
+{
+	array_each(struct caveat, caveat, caveats)
+		if (caveat->of_verdict == of_verdict)
+			print_paragraph(out, "", caveat->text);
+}
+
 void write_diff_text(FILE *out, const struct diff_report *report)
 {
 	const struct comparison *comparison = report->comparison;
@@ -114,13 +125,14 @@ void write_diff_text(FILE *out, const struct diff_report *report)
 	fputs(report->colour ? "\033[1m" : "", out);
 	print_paragraph(out, "", comparison->verdict);
 	fputs(report->colour ? "\033[0m" : "", out);
-	if (comparison->caveat)
-		print_paragraph(out, "", comparison->caveat);
+	print_caveats(out, comparison->caveats, true);
 	print_runs(out, report);
 	if (comparison->basis == BASIS_STEP)
 		print_steps(out, report);
 	print_functions(out, report);
-	print_findings(out, comparison->findings);
+	print_findings(out, comparison->findings, fate_leads);
+	print_findings(out, comparison->marginal_findings, marginal_leads);
 	fputc('\n', out);
 	print_paragraph(out, "", noise);
+	print_caveats(out, comparison->caveats, false);
 }

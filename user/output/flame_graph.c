@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "output/flame_layout.h"
 #include "output/labels.h"
+#include "output/table.h"
 
 /* In pixels. */
 #define PAGE_WIDTH 1200
@@ -19,12 +20,14 @@
 #define MIN_BOX_WIDTH 0.5
 #define GAP 0.6 /* between boxes that are wide enough to spare it */
 
+#define TITLE_ROWS 2
 #define HEADER_ROWS 4
 #define EMPTY_ROWS 2
 #define MIN_LABEL_COLUMNS 3
 #define TOOLTIP_COLUMNS 240
 
 #define INK "#1a1a1a"
+#define CAVEAT_INK "#9a3b00"
 #define FAINT_INK "#555555"
 
 /* A wide character, as in Chinese, takes two columns. */
@@ -125,16 +128,29 @@ static void draw_header(FILE *out, const struct flame_graph *graph, int rows)
 	draw_line(out, 1, " fill=\"" FAINT_INK "\"", graph->subtitle);
 }
 
+static GPtrArray *caveat_lines(const GArray *caveats)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	array_each(struct caveat, caveat, caveats)
+		wrap_text(caveat->text, (int)(GRAPH_WIDTH / COLUMN_WIDTH), lines);
+	return lines;
+}
+
 void draw_flame_graph(FILE *out, const struct flame_graph *graph)
 {
 	struct flame_layout layout = flame_lay_out(graph->flame, MIN_BOX_WIDTH / GRAPH_WIDTH);
 	g_autoptr(GArray) boxes = layout.boxes;
-	int end_row = HEADER_ROWS + (boxes->len ? (int)layout.rows : EMPTY_ROWS);
+	g_autoptr(GPtrArray) caveats = caveat_lines(graph->caveats);
+	int first_row = HEADER_ROWS + (int)caveats->len;
+	int end_row = first_row + (boxes->len ? (int)layout.rows : EMPTY_ROWS);
 
 	draw_header(out, graph, end_row + (layout.left_out > 0));
-	draw_legend(out, graph, boxes, 2);
+	for (guint i = 0; i < caveats->len; i++)
+		draw_line(out, TITLE_ROWS + (int)i, " fill=\"" CAVEAT_INK "\"", caveats->pdata[i]);
+	draw_legend(out, graph, boxes, TITLE_ROWS + (int)caveats->len);
 	if (!boxes->len)
-		draw_line(out, HEADER_ROWS, "", graph->if_empty);
+		draw_line(out, first_row, "", graph->if_empty);
 	array_each(struct flame_box, box, boxes)
 		draw_box(out, graph, box, end_row - 1 - (int)box->node->depth);
 	if (layout.left_out) {

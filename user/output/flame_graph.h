@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "diagnosis/diagnosis.h"
 #include "model/flame.h"
 
 struct swatch {
@@ -15,6 +16,7 @@ struct flame_graph {
 	const struct flame *flame;
 	const char *title, *subtitle;
 	const char *if_empty;
+	const GArray *caveats; /* of struct caveat */
 
 	const struct swatch *swatches; /* the legend has those that are used */
 	size_t swatch_count;

@@ -11,7 +11,7 @@ struct report {
 	struct job *job;
 	const struct selection *selection;
 	unsigned roots;			   /* --by: a set of enum split */
-	const struct diagnosis *diagnosis; /* NULL unless the format asks for it */
+	const struct diagnosis *diagnosis; /* may be a brief one, unless the format needs it all */
 	bool colour;
 };
 

@@ -105,7 +105,7 @@ json_t *html_data(const struct report *report)
 	g_autoptr(heatmap_t) map =
 		heatmap_create(report->job, report->selection, report->diagnosis);
 	g_autoptr(heat_stacks_t) stacks = heat_stacks_create(report->job, report->selection, map);
-	json_t *diagnosis = diagnosis_to_json(report->diagnosis);
+	json_t *diagnosis = diagnosis_to_full_json(report->diagnosis);
 
 	/* The page does not show it, and it has no bound. */
 	json_object_del(diagnosis, "threads");

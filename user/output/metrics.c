@@ -5,6 +5,7 @@
 /* These bound the number of series, which docs/serve.md states. */
 #define MAX_CPUS 256
 #define MAX_STRAGGLERS 8
+#define MAX_FINDINGS 8
 #define MAX_GAUGES 16
 #define MAX_LABEL_BYTES 128
 
@@ -98,7 +99,7 @@ static void put_lateness(struct metric metric, const char *rank, const struct st
 {
 	put(metric,
 	    LABELS("rank", rank, "host", who->place.host, "cpu", digits(who->place.cpu).s, "kind",
-		   kind_names[who->kind], "cause", cause_names[who->cause], "thread",
+		   kind_names[who->kind], "cause", causes[who->cause].name, "thread",
 		   who->place.name, "culprit", who->delayed_by),
 	    seconds(who->late_ns));
 }
@@ -144,6 +145,44 @@ static void write_stragglers(FILE *out, const GArray *stragglers)
 			rows[row].put(metric, digits(i + 1).s,
 				      &g_array_index(stragglers, struct straggler, i));
 	}
+}
+
+static void put_finding(struct metric metric, guint index, const struct finding *finding)
+{
+	const struct place *place = &finding->place;
+
+	put(metric,
+	    LABELS("rank", digits(index + 1).s, "kind", finding_kind_names[finding->kind], "cause",
+		   finding->cause == CAUSE_NONE ? NULL : causes[finding->cause].name, "evidence",
+		   evidence_names[finding->evidence], "host", place->host, "cpu",
+		   place->cpu == NO_VALUE ? NULL : digits(place->cpu).s, "thread", place->name,
+		   "function",
+		   finding->functions->len ? g_array_index(finding->functions, char *, 0) : NULL),
+	    finding->saving);
+}
+
+static void write_findings(FILE *out, const GArray *findings)
+{
+	put_one(out, "cprof_findings", "Reasons found that the job is slower than it need be.",
+		findings->len);
+	if (!findings->len)
+		return;
+	struct metric metric = begin(out, "cprof_finding_saving_ratio",
+				     "The share of the time that it costs; rank 1 is the verdict.");
+
+	for (guint i = 0; i < MIN(findings->len, MAX_FINDINGS); i++)
+		put_finding(metric, i, &g_array_index(findings, struct finding, i));
+}
+
+static void write_caveats(FILE *out, const GArray *caveats)
+{
+	if (!caveats->len)
+		return;
+	struct metric metric =
+		begin(out, "cprof_caveat", "1 for each limit to trust in the diagnosis.");
+
+	array_each(struct caveat, caveat, caveats)
+		put(metric, LABELS("kind", caveat->kind), 1);
 }
 
 /* Names that differ only beyond a label's length would give one series twice. */
@@ -211,6 +250,8 @@ void write_metrics(FILE *out, const struct diagnosis *diagnosis,
 		seconds(diagnosis->run.duration_ns));
 	put_one(out, "cprof_diagnosis_complete", "0 if the deadline cut the diagnosis short.",
 		diagnosis->coverage.complete);
+	write_findings(out, diagnosis->findings);
+	write_caveats(out, diagnosis->caveats);
 	write_steps(out, &diagnosis->steps);
 	write_cpus(out, diagnosis->cpus);
 	write_stragglers(out, diagnosis->stragglers);

@@ -229,6 +229,12 @@ static void put_head(struct encoder *encoder, const struct report *report)
 	pprof__profile__pack_to_buffer(&head, &encoder->buffer);
 }
 
+static void put_caveats(struct encoder *encoder, const GArray *caveats)
+{
+	array_each(struct caveat, caveat, caveats)
+		PUT(encoder, comment_texts, text_index(encoder, caveat->text));
+}
+
 static GHashTable *id_table(void)
 {
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -254,6 +260,7 @@ void write_pprof(FILE *out, const struct report *report)
 			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		g_error("out of memory"); /* as any of GLib's allocations would */
 	put_head(&encoder, report);
+	put_caveats(&encoder, report->diagnosis->caveats);
 	mapping_id(&encoder, profile_main_program(profile));
 	array_each(struct profile_row, row, profile->rows) {
 		if (ferror(out))

@@ -1,6 +1,7 @@
 /* A sampled profile for each thread, in the order of time. */
 #include <string.h>
 
+#include "diagnosis/diagnosis_json.h"
 #include "output/formats.h"
 #include "output/json_list.h"
 #include "output/labels.h"
@@ -121,9 +122,10 @@ void write_speedscope(FILE *out, const struct report *report)
 	fputs("{\"$schema\":\"" SCHEMA "\",\"profiles\":[\n", out);
 	size_t busiest =
 		write_profiles(&(struct writer){ out, profile, report->roots, frames, indexes });
-	json_auto_t *rest = json_pack("{ss ss sI s{sO}}", "name", job_run(report->job, 0)->target,
-				      "exporter", "cprof-bpf@" CPROF_VERSION, "activeProfileIndex",
-				      (json_int_t)busiest, "shared", "frames", frames);
+	json_auto_t *rest = json_pack(
+		"{ss ss sI s{sO} so}", "name", job_run(report->job, 0)->target, "exporter",
+		"cprof-bpf@" CPROF_VERSION, "activeProfileIndex", (json_int_t)busiest, "shared",
+		"frames", frames, "caveats", caveats_to_json(report->diagnosis->caveats));
 
 	fputs("],\n", out);
 	json_dumpf(rest, out, JSON_COMPACT | JSON_EMBED);

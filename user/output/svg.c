@@ -34,8 +34,7 @@ void write_svg(FILE *out, const struct report *report)
 	const struct selection *selection = report->selection;
 	const struct run *run = job_run(report->job, 0);
 	g_autoptr(flame_t) flame = flame_of_job(report->job, selection, report->roots);
-	bool filtered =
-		selection->tids || selection->cpus || selection->steps || selection->slow_steps;
+	bool filtered = selection_has_filters(selection);
 	g_autofree char *target = text_shorten(run->target, TARGET_COLUMNS);
 	g_autofree char *title = g_strdup_printf(
 		"Time %s: %s", run->wall ? "on and off the CPU" : "on the CPU", target);
@@ -46,11 +45,20 @@ void write_svg(FILE *out, const struct report *report)
 		filtered ? " that pass the filters" : "", run->frequency_hz,
 		duration_text((double)(run->end_ns - run->start_ns)).s, run->host,
 		report->job->hosts > 1 ? " and others" : "");
+	struct flame_graph graph = {
+		.flame = flame,
+		.title = title,
+		.subtitle = subtitle,
+		.if_empty = filtered ? "No samples pass the filters."
+				     : "No samples: the target did not run. --wall shows where it "
+				       "waits.",
+		.caveats = report->diagnosis->caveats,
+		.swatches = swatches,
+		.swatch_count = G_N_ELEMENTS(swatches),
+		.swatch_of = swatch_of,
+		.describe = describe,
+		.context = flame,
+	};
 
-	draw_flame_graph(out, &(struct flame_graph){ flame, title, subtitle,
-						     filtered ? "No samples pass the filters."
-							      : "No samples: the target did not "
-								"run. --wall shows where it waits.",
-						     swatches, G_N_ELEMENTS(swatches), swatch_of,
-						     describe, flame });
+	draw_flame_graph(out, &graph);
 }

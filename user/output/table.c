@@ -20,25 +20,36 @@ static int width_of(const char *text)
 	return width;
 }
 
-void print_paragraph(FILE *out, const char *lead, const char *text)
+void wrap_text(const char *text, int columns, GPtrArray *lines)
 {
 	g_auto(GStrv) words = g_strsplit(text, " ", -1);
-	int indent = width_of(lead), column = indent;
+	g_autoptr(GString) line = g_string_new(NULL);
+	int column = 0;
 
-	fputs(lead, out);
 	for (char **word = words; *word; word++) {
 		/* A number stays with its unit, and with the word that says what it is. */
 		bool pair = word[1] && (g_ascii_isdigit(word[1][0]) || g_ascii_isdigit(word[0][0]));
 		int needed = width_of(*word) + (pair ? 1 + width_of(word[1]) : 0);
 
-		if (column > indent && column + 1 + needed > PAGE_COLUMNS) {
-			fprintf(out, "\n%*s", indent, "");
-			column = indent;
+		if (column && column + 1 + needed > columns) {
+			g_ptr_array_add(lines, g_strdup(line->str));
+			g_string_truncate(line, 0);
+			column = 0;
 		}
-		fprintf(out, "%s%s", column > indent ? " " : "", *word);
-		column += (column > indent) + width_of(*word);
+		g_string_append_printf(line, "%s%s", column ? " " : "", *word);
+		column += (column > 0) + width_of(*word);
 	}
-	fputc('\n', out);
+	g_ptr_array_add(lines, g_strdup(line->str));
+}
+
+void print_paragraph(FILE *out, const char *lead, const char *text)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	int indent = width_of(lead);
+
+	wrap_text(text, PAGE_COLUMNS - indent, lines);
+	for (guint i = 0; i < lines->len; i++)
+		fprintf(out, "%*s%s\n", indent, i ? "" : lead, (const char *)lines->pdata[i]);
 }
 
 struct table *table_create(const char *headings)

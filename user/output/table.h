@@ -7,6 +7,9 @@
 
 #define PAGE_COLUMNS 100
 
+/* Breaks the text between words, and appends the lines, which the array must free. */
+void wrap_text(const char *text, int columns, GPtrArray *lines);
+
 /* Lines after the first are indented as far as `lead` is long. */
 void print_paragraph(FILE *out, const char *lead, const char *text);
 

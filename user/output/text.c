@@ -8,16 +8,13 @@
 #include "output/text_gauges.h"
 #include "output/text_pipeline.h"
 
-#define MORE_STRAGGLERS 2
-#define SUGGESTION_ROWS 3
+#define FINDING_ROWS 5
 #define CPU_ROWS 6
 #define THREAD_ROWS 6
 #define SITE_ROWS 3
 #define SLOW_ROWS 3
 #define FUNCTION_ROWS 6
 #define WAIT_ROWS 4
-#define STACK_FRAMES 4
-#define NAME_COLUMNS 40
 
 /* Slow steps that cost less are the machine's usual hiccups. */
 #define NOTABLE_SAVING 0.05
@@ -44,69 +41,49 @@ static const char *host_cell(const struct page *page, const char *host)
 	return page->diagnosis->run.hosts > 1 ? host : "";
 }
 
-static void print_parts(const struct page *page, const struct straggler *straggler)
+static void print_findings(const struct page *page)
 {
-	const int64_t *part_ns = straggler->parts.ns;
-	g_autoptr(GString) text = g_string_new(NULL);
+	const GArray *findings = page->diagnosis->findings;
 
-	for (int part = 0; part < PART_COUNT; part++)
-		if (part_is_shown(part) && llabs(part_ns[part]) > straggler->late_ns / 100)
-			g_string_append_printf(text, "%s%s %s", text->len ? ", " : "",
-					       part_table[part].name, TIME(part_ns[part]));
-	if (straggler->functions->len)
-		g_string_append_printf(text, "; code from %" PRId64 " samples", straggler->samples);
-	if (straggler->site)
-		print_paragraph(page->out, "  Late by: ", text->str);
+	for (guint i = 0; i < MIN(findings->len, FINDING_ROWS); i++) {
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+
+		if (i)
+			print_paragraph(page->out, "Also: ", finding->text);
+		array_each(const char *, line, finding->details)
+			print_paragraph(page->out, "  ", *line);
+	}
+	if (findings->len > FINDING_ROWS)
+		fprintf(page->out, "And %u more; --format json lists them.\n",
+			findings->len - FINDING_ROWS);
 }
 
-static void print_stack(const struct page *page, const GArray *stack)
+static void print_caveats(const struct page *page, bool of_verdict)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
-	guint end = stack->len;
-
-	while (end > 1 && g_str_has_suffix(g_array_index(stack, char *, end - 1), "_[k]"))
-		end--;
-	for (guint i = end > STACK_FRAMES ? end - STACK_FRAMES : 0; i < end; i++) {
-		g_autofree char *name = text_shorten(g_array_index(stack, char *, i), NAME_COLUMNS);
-
-		g_string_append_printf(text, "%s%s", text->len ? " > " : "", name);
-	}
-	if (text->len)
-		print_paragraph(page->out, "  Waits in: ", text->str);
+	array_each(struct caveat, caveat, page->diagnosis->caveats)
+		if (caveat->of_verdict == of_verdict &&
+		    !g_str_equal(caveat->text, page->diagnosis->verdict))
+			print_paragraph(page->out, of_verdict ? "" : "  - ", caveat->text);
 }
 
 static void print_verdict(const struct page *page)
 {
-	const GArray *stragglers = page->diagnosis->stragglers;
-
 	fputs(page->colour ? "\033[1m" : "", page->out);
 	print_paragraph(page->out, "", page->diagnosis->verdict);
 	fputs(page->colour ? "\033[0m" : "", page->out);
-	if (page->diagnosis->caveat)
-		print_paragraph(page->out, "", page->diagnosis->caveat);
-	for (guint i = 0; i < MIN(stragglers->len, 1 + MORE_STRAGGLERS); i++) {
-		const struct straggler *straggler = &g_array_index(stragglers, struct straggler, i);
-
-		if (i)
-			print_paragraph(page->out, "Also: ", straggler->text);
-		else
-			print_parts(page, straggler);
-		print_stack(page, straggler->stack);
-	}
-	if (stragglers->len > 1 + MORE_STRAGGLERS)
-		fprintf(page->out, "And %u more; --format json lists them.\n",
-			stragglers->len - 1 - MORE_STRAGGLERS);
+	print_findings(page);
+	print_caveats(page, true);
 }
 
-static void print_suggestions(const struct page *page)
+static void print_advice(const struct page *page)
 {
-	const GArray *suggestions = page->diagnosis->suggestions;
+	const GArray *findings = page->diagnosis->findings;
 
-	if (suggestions->len)
-		heading(page, "What to try", SUGGESTION_ROWS, suggestions->len);
-	for (guint i = 0; i < MIN(suggestions->len, SUGGESTION_ROWS); i++)
+	if (findings->len)
+		heading(page, "What to try", FINDING_ROWS, findings->len);
+	for (guint i = 0; i < MIN(findings->len, FINDING_ROWS); i++)
 		print_paragraph(page->out, "  - ",
-				g_array_index(suggestions, struct suggestion, i).text);
+				g_array_index(findings, struct finding, i).suggestion.text);
 }
 
 static int by_lateness(const void *first, const void *second)
@@ -194,7 +171,7 @@ static void print_slow_steps(const struct page *page)
 		table_add(table, "%" PRId64 "\t%s\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s",
 			  step->step, TIME(step->duration_ns), host_cell(page, step->place.host),
 			  step->place.tid, step->place.cpu, TIME(step->late_ns),
-			  cause_names[step->cause]);
+			  causes[step->cause].name);
 	}
 	table_print(table, page->out, page->colour);
 }
@@ -261,61 +238,6 @@ static void print_waits(const struct page *page)
 	table_print(table, page->out, page->colour);
 }
 
-static void add_caveats(GString *text, const struct diagnosis *diagnosis)
-{
-	const struct sample_totals *samples = &diagnosis->samples;
-
-	if (samples->lost_by_reason.ring_full)
-		g_string_append_printf(text, " A full ring lost %" PRId64 ".",
-				       samples->lost_by_reason.ring_full);
-	if (samples->without_stack)
-		g_string_append_printf(text,
-				       " A ring ran short, so %" PRId64 " came without a stack.",
-				       samples->without_stack);
-	if (samples->lost_mappings)
-		g_string_append(text,
-				" Some mappings were missed, so short processes may lack names.");
-	if (diagnosis->selected_samples != samples->kept)
-		g_string_append_printf(text,
-				       " The filters keep %" PRId64
-				       "; cores' and threads' times are of the whole run.",
-				       diagnosis->selected_samples);
-	if (diagnosis->steps.seen < 1)
-		g_string_append_printf(
-			text,
-			" Barriers came fast and were watched in bursts: %s of steps were seen.",
-			percent_text(diagnosis->steps.seen).s);
-	if (diagnosis->steps.left_out && diagnosis->steps.source != SOURCE_WINDOW)
-		g_string_append_printf(text, " Steps left out as incomplete: %" PRId64 ".",
-				       diagnosis->steps.left_out);
-	if (diagnosis->fragment_marks_skipped)
-		g_string_append_printf(
-			text,
-			" Fragment markers skipped as unbalanced, nested or cut off: %" PRId64 ".",
-			diagnosis->fragment_marks_skipped);
-	if (diagnosis->lost_marks)
-		g_string_append_printf(text,
-				       " Marks and readings lost to a full ring: %" PRId64 ".",
-				       diagnosis->lost_marks);
-	if (diagnosis->readings_skipped)
-		g_string_append_printf(
-			text, " Readings skipped as there were too many gauges: %" PRId64 ".",
-			diagnosis->readings_skipped);
-	if (!diagnosis->run.finished)
-		g_string_append(text,
-				" The recording was not finished, and may lack its last second.");
-	array_each(struct unnamed_file, file, diagnosis->unnamed) {
-		if (2 * file->waiting > file->samples) /* a name would only confirm that it spins */
-			continue;
-		g_string_append_printf(
-			text,
-			" %s of samples have no name in %s: install its -dbgsym or "
-			"-debuginfo package, or set DEBUGINFOD_URLS, and record again.",
-			SHARE(file->samples, diagnosis->selected_samples), file->module);
-		break;
-	}
-}
-
 static void print_trust(const struct page *page)
 {
 	const struct sample_totals *samples = &page->diagnosis->samples;
@@ -337,8 +259,8 @@ static void print_trust(const struct page *page)
 		text, " The profiler used %s of CPU, and at most %s of its %s of rings.",
 		TIME(run->own_cpu_ns), bytes_text((double)page->diagnosis->rings.peak_bytes).s,
 		bytes_text((double)page->diagnosis->rings.size_bytes).s);
-	add_caveats(text, page->diagnosis);
 	print_paragraph(page->out, "  ", text->str);
+	print_caveats(page, false);
 }
 
 void write_text(FILE *out, const struct report *report)
@@ -346,7 +268,7 @@ void write_text(FILE *out, const struct report *report)
 	struct page page = { out, report->diagnosis, report->colour };
 
 	print_verdict(&page);
-	print_suggestions(&page);
+	print_advice(&page);
 	print_cpus(&page);
 	print_threads(&page);
 	print_steps(&page);

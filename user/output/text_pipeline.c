@@ -61,10 +61,6 @@ void print_pipeline(FILE *out, const struct diagnosis *diagnosis, bool colour)
 		" of %" PRId64 " microbatches in flight at most.",
 		pipeline->steps, pipeline->left_out, duration_text((double)pipeline->step_ns).s,
 		percent_text(pipeline->bubble).s, pipeline->peak_in_flight, pipeline->microbatches);
-	if (diagnosis->run.hosts > 1 && pipeline->host)
-		g_string_append_printf(text, " These are the stages on %s alone.", pipeline->host);
-	if (pipeline->truncated)
-		g_string_append(text, " Only the first million fragments were read.");
 	print_paragraph(out, "  ", text->str);
 	print_stages(out, pipeline->stages);
 	print_path(out, pipeline->critical_path);

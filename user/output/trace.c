@@ -1,4 +1,5 @@
 /* Chrome's trace event JSON, which Perfetto opens. */
+#include "diagnosis/diagnosis_json.h"
 #include "output/formats.h"
 #include "output/trace_tracks.h"
 
@@ -127,10 +128,14 @@ static void put_episode(void *context, const struct episode *episode)
 void write_trace(FILE *out, const struct report *report)
 {
 	struct trace trace = { .events.out = out, .job = report->job };
+	g_autoptr(json_t) other =
+		json_pack("{so}", "caveats", caveats_to_json(report->diagnosis->caveats));
 
 	trace.tracks = tracks_create(report->job, &trace.events);
 	fputs("{\"traceEvents\":[", out);
 	episodes_scan(report->job, report->selection, put_episode, &trace);
-	fputs("\n]}\n", out);
+	fputs("\n],\"otherData\":", out);
+	json_dumpf(other, out, JSON_COMPACT);
+	fputs("}\n", out);
 	tracks_destroy(trace.tracks);
 }

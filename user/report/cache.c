@@ -99,7 +99,7 @@ static struct diagnosis *look_up(const struct cache *cache)
 
 static void store(const struct cache *cache, const struct diagnosis *diagnosis)
 {
-	g_autoptr(json_t) json = diagnosis_to_json(diagnosis);
+	g_autoptr(json_t) json = diagnosis_to_full_json(diagnosis);
 	g_autofree char *text = json_dumps(json, JSON_COMPACT);
 	g_autofree char *line = make_line(cache->key, text);
 	struct outfile file = { 0 };

@@ -67,44 +67,84 @@ static bool steps_say_little(const struct analysis *analysis)
 							    (double)diagnosis->run.duration_ns);
 }
 
+static void find_late_workers(struct analysis *analysis)
+{
+	if (analysis->timeline->source != SOURCE_WINDOW)
+		find_stragglers(analysis);
+	if (steps_say_little(analysis) && analysis->diagnosis->run.duration_ns >= MIN_JUDGED_NS)
+		find_contention(analysis);
+}
+
+/* Each may read what those before it have filled in. The detectors come after them all. */
+static void (*const summaries[])(struct analysis *analysis) = {
+	summarise_steps, find_late_workers, summarise_pipeline,
+	find_inputs,	 summarise_gauges,  find_blocking,
+};
+
+static void analysis_begin(struct analysis *analysis, struct job *job,
+			   const struct diagnose_options *options)
+{
+	const struct timeline *timeline = job_timeline(job);
+
+	*analysis = (struct analysis){
+		.job = job,
+		.selection = &options->selection,
+		.timeline = timeline,
+		.diagnosis = diagnosis_create(),
+		.live = options->live,
+		.only_stacks_recorded = options->only_stacks_recorded,
+		.stop_ns = INT64_MAX,
+		.outcomes = g_new0(struct outcome, timeline->steps->len),
+		.step_samples = g_new0(int64_t, timeline->steps->len),
+		.serial_sites = g_new0(bool, timeline->sites->len),
+	};
+	step_sums_init(&analysis->step_sums);
+	summarise_run(job, analysis->diagnosis);
+	analysis->diagnosis->coverage =
+		(struct coverage){ .complete = true, .steps = 1, .samples = 1 };
+}
+
+static struct diagnosis *analysis_end(struct analysis *analysis, GError **error)
+{
+	g_autoptr(diagnosis_t) diagnosis = analysis->diagnosis;
+
+	step_sums_clear(&analysis->step_sums);
+	g_free(analysis->outcomes);
+	g_free(analysis->step_samples);
+	g_free(analysis->serial_sites);
+	return job_check(analysis->job, error) ? g_steal_pointer(&diagnosis) : NULL;
+}
+
 struct diagnosis *diagnose(struct job *job, const struct diagnose_options *options, GError **error)
 {
 	int64_t deadline_ns = options->deadline_ns ? now_ns() + options->deadline_ns : 0;
-	const struct timeline *timeline = job_timeline(job);
-	g_autoptr(diagnosis_t) diagnosis = diagnosis_create();
-	g_autofree struct outcome *outcomes = g_new0(struct outcome, timeline->steps->len);
-	g_autofree int64_t *step_samples = g_new0(int64_t, timeline->steps->len);
-	g_autofree bool *serial_sites = g_new0(bool, timeline->sites->len);
-	struct analysis analysis = { job,
-				     &options->selection,
-				     timeline,
-				     diagnosis,
-				     .outcomes = outcomes,
-				     .step_samples = step_samples,
-				     .serial_sites = serial_sites };
+	struct analysis analysis;
 
-	step_sums_init(&analysis.step_sums);
-	summarise_run(job, diagnosis);
-	diagnosis->coverage.samples = 1;
+	analysis_begin(&analysis, job, options);
+	struct coverage *coverage = &analysis.diagnosis->coverage;
+
 	allow(&analysis, deadline_ns, STEPS_TIME_SHARE);
 	sum_steps(&analysis, options->threads);
 	allow(&analysis, deadline_ns, TOTALS_TIME_SHARE);
 	count_totals(&analysis);
 	allow(&analysis, deadline_ns, 1);
-	summarise_steps(&analysis);
-	if (timeline->source != SOURCE_WINDOW)
-		find_stragglers(&analysis);
-	if (steps_say_little(&analysis) && diagnosis->run.duration_ns >= MIN_JUDGED_NS)
-		find_contention(&analysis);
-	summarise_pipeline(&analysis);
-	find_inputs(&analysis);
-	summarise_gauges(&analysis);
-	find_blocking(&analysis);
-	diagnosis->coverage.complete =
-		diagnosis->coverage.steps == 1 && diagnosis->coverage.samples == 1;
-	drop_unselected_threads(&analysis);
+	for (size_t i = 0; i < G_N_ELEMENTS(summaries); i++)
+		summaries[i](&analysis);
+	list_findings(&analysis);
+	coverage->complete &= coverage->steps == 1 && coverage->samples == 1;
+	list_caveats(&analysis);
 	write_verdict(&analysis);
-	make_suggestions(diagnosis);
-	step_sums_clear(&analysis.step_sums);
-	return job_check(job, error) ? g_steal_pointer(&diagnosis) : NULL;
+	drop_unselected_threads(&analysis);
+	return analysis_end(&analysis, error);
+}
+
+struct diagnosis *diagnose_briefly(struct job *job, const struct diagnose_options *options,
+				   GError **error)
+{
+	struct analysis analysis;
+
+	analysis_begin(&analysis, job, options);
+	count_totals(&analysis);
+	list_caveats(&analysis);
+	return analysis_end(&analysis, error);
 }

@@ -169,11 +169,20 @@ static bool check_same_runs(const struct shared_diagnosis *shared, const struct 
 	return false;
 }
 
+static struct diagnose_options how_to_diagnose(const struct source *source,
+					       const struct selection *selection)
+{
+	return (struct diagnose_options){ .selection = *selection,
+					  .deadline_ns = source->options.deadline_ns,
+					  .threads = source->options.threads,
+					  .live = source->options.live };
+}
+
 static struct diagnosis *compute(struct source *source, const struct selection *selection,
 				 char **run_ids, GError **error)
 {
 	const struct source_options *options = &source->options;
-	struct diagnose_options how = { *selection, options->deadline_ns, options->threads };
+	struct diagnose_options how = how_to_diagnose(source, selection);
 	struct diagnosis *diagnosis = NULL;
 
 	if (!take_turn(source, error))
@@ -214,12 +223,14 @@ bool source_write(struct source *source, const struct format *format,
 	if ((format->needs == NEEDS_DIAGNOSIS && !shared) || !take_turn(source, error))
 		return false;
 	struct job *job = job_open(source->options.paths, error);
-	struct report report = { job, selection, roots,
-				 .diagnosis = shared ? shared->diagnosis : NULL };
-
-	if (job && !shared)
-		job_timeline(job);
-	bool ok = job && job_check(job, error) && check_same_runs(shared, job, error);
+	struct diagnose_options how = how_to_diagnose(source, selection);
+	g_autoptr(diagnosis_t) brief = job && !shared ? diagnose_briefly(job, &how, error) : NULL;
+	struct report report = { .job = job,
+				 .selection = selection,
+				 .roots = roots,
+				 .diagnosis = shared ? shared->diagnosis : brief };
+	bool ok = job && report.diagnosis && job_check(job, error) &&
+		  check_same_runs(shared, job, error);
 
 	if (ok)
 		format->write(out, &report);

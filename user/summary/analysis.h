@@ -9,7 +9,8 @@ struct analysis {
 	const struct selection *selection;
 	const struct timeline *timeline;
 	struct diagnosis *diagnosis;
-	int64_t stop_ns; /* when the present stage has to settle for what it has */
+	bool live, only_stacks_recorded; /* see struct diagnose_options */
+	int64_t stop_ns;		 /* when the present stage has to settle for what it has */
 	struct step_sums step_sums;
 	struct outcome *outcomes; /* for each step; one with no workers was not looked at */
 	int64_t *step_samples;	  /* likewise */

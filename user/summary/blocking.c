@@ -2,9 +2,6 @@
 #include "summary/analysis.h"
 #include "summary/hottest.h"
 
-/* Two threads that take turns at one lock are blocked for a little under half of their time. */
-#define MUCH_BLOCKED 0.3
-
 /* Of the busiest thread's running time. One that runs for less is a helper, and meant to idle. */
 #define WORKING_SHARE 0.25
 

@@ -37,48 +37,6 @@ static void draw_title(const struct panel *panel)
 	pen_put(&pen, INK_FAINT, facts->str);
 }
 
-/* Breaks lines between words, and cuts the band's last one short. Returns the next free row. */
-static int draw_paragraph(const struct panel *panel, int row, enum ink ink, const char *text)
-{
-	g_auto(GStrv) words = g_strsplit(text, " ", -1);
-	char **word = words;
-
-	for (; *word && row < panel->band.height; row++) {
-		struct pen pen = panel_row(panel, row);
-		g_autoptr(GString) line = g_string_new(*word++);
-
-		while (*word && (row == panel->band.height - 1 ||
-				 text_width(line->str) + 1 + text_width(*word) <= pen_room(&pen)))
-			g_string_append_printf(line, " %s", *word++);
-		pen_put(&pen, ink, line->str);
-	}
-	return row;
-}
-
-static void draw_verdict(const struct panel *panel)
-{
-	const struct diagnosis *diagnosis = panel->view->whole;
-	int row = draw_paragraph(panel, 0, diagnosis->stragglers->len ? INK_ALARM : INK_STRONG,
-				 diagnosis->verdict);
-
-	if (diagnosis->caveat)
-		row = draw_paragraph(panel, row, INK_PLAIN, diagnosis->caveat);
-	for (guint i = 1; i < diagnosis->stragglers->len && row < panel->band.height; i++) {
-		g_autofree char *text = g_strconcat(
-			"Also: ", g_array_index(diagnosis->stragglers, struct straggler, i).text,
-			NULL);
-
-		row = draw_paragraph(panel, row, INK_PLAIN, text);
-	}
-	if (diagnosis->suggestions->len) {
-		g_autofree char *text = g_strconcat(
-			"Try: ", g_array_index(diagnosis->suggestions, struct suggestion, 0).action,
-			NULL);
-
-		draw_paragraph(panel, row, INK_PLAIN, text);
-	}
-}
-
 static void draw_pipeline(const struct panel *panel)
 {
 	const struct pipeline_summary *pipeline = &panel->view->whole->pipeline;
@@ -168,6 +126,7 @@ static void draw_keys(const struct panel *panel)
 		{ "q", "quit" },
 		{ "arrows", "select" },
 		{ "Tab", view->pane == PANE_CORES ? "threads" : "cores" },
+		{ "f", view->shows_findings ? "back" : "findings" },
 		{ "Esc", "select none" },
 		{ "Space", view->paused ? "resume" : "pause" },
 	};
@@ -200,11 +159,17 @@ void draw_view(WINDOW *window, const struct view *view)
 		[BAND_KEYS] = draw_keys,
 	};
 	static draw_band *const later[BAND_COUNT] = {
-		[BAND_TITLE] = draw_title,   [BAND_VERDICT] = draw_verdict,
-		[BAND_STEPS] = draw_steps,   [BAND_PIPELINE] = draw_pipeline,
-		[BAND_GRID] = draw_grid,     [BAND_FUNCTIONS] = draw_functions,
-		[BAND_OUTPUT] = draw_output, [BAND_WARNING] = draw_warning,
+		[BAND_TITLE] = draw_title,
+		[BAND_VERDICT] = draw_verdict,
+		[BAND_STEPS] = draw_steps,
+		[BAND_PIPELINE] = draw_pipeline,
+		[BAND_GRID] = draw_grid,
+		[BAND_FUNCTIONS] = draw_functions,
+		[BAND_OUTPUT] = draw_output,
+		[BAND_WARNING] = draw_warning,
 		[BAND_KEYS] = draw_keys,
+		[BAND_CAVEATS] = draw_caveat_kinds,
+		[BAND_FINDINGS_PAGE] = draw_findings_page,
 	};
 	draw_band *const *drawers = view->whole ? later : at_first;
 	struct layout layout = layout_of(view, getmaxy(window), getmaxx(window));

@@ -34,6 +34,8 @@ bool view_press(struct view *view, const struct grid *grid, int key)
 		view_switch_pane(view);
 	} else if (key == ESCAPE) {
 		view_choose(view, NOTHING_CHOSEN);
+	} else if (key == 'f') {
+		view->shows_findings = !view->shows_findings;
 	} else if (key == ' ') {
 		view->paused = !view->paused;
 	}

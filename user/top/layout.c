@@ -11,6 +11,9 @@
 #define STEPS_ROWS 3
 #define FEW_FUNCTION_ROWS 5
 
+/* The page of findings has a title above it and the keys below. */
+#define MIN_PAGE_HEIGHT 3
+
 /* From this height on, blank lines are worth their room. */
 #define ROOMY_HEIGHT 30
 
@@ -67,7 +70,7 @@ static bool has_gap_before(int name)
 	       name == BAND_FUNCTIONS;
 }
 
-struct layout layout_of(const struct view *view, int height, int width)
+static struct layout overview(const struct view *view, int height, int width)
 {
 	struct layout layout = { .width = MAX(width, 1) };
 	struct band *bands = layout.bands;
@@ -86,6 +89,7 @@ struct layout layout_of(const struct view *view, int height, int width)
 		{ BAND_FUNCTIONS, 2 },
 		{ BAND_STEPS, 2 },
 		{ BAND_TITLE, 1 },
+		{ BAND_CAVEATS, view->whole && view->whole->caveats->len },
 		{ BAND_PIPELINE, view->whole && view->whole->pipeline.steps },
 		{ BAND_GRID, 1 + grid_of(view, 4, layout.width).down },
 		{ BAND_VERDICT, MAX(rows_for(VERDICT_CHARACTERS, layout.width), 3) + roomy },
@@ -110,4 +114,19 @@ struct layout layout_of(const struct view *view, int height, int width)
 		top = bands[name].top + bands[name].height;
 	}
 	return layout;
+}
+
+struct layout layout_of(const struct view *view, int height, int width)
+{
+	struct layout layout = overview(view, height, width);
+
+	if (!view->shows_findings || !view->whole || height < MIN_PAGE_HEIGHT)
+		return layout;
+	return (struct layout){
+		.width = layout.width,
+		.grid = layout.grid,
+		.bands = { [BAND_TITLE] = { .top = 0, .height = 1 },
+			   [BAND_FINDINGS_PAGE] = { .top = 1, .height = height - 2 },
+			   [BAND_KEYS] = { .top = height - 1, .height = 1 } },
+	};
 }

@@ -22,10 +22,12 @@ struct grid {
 enum band_name {
 	BAND_TITLE,
 	BAND_VERDICT,
+	BAND_FINDINGS_PAGE, /* takes the place of all but the title and the keys */
 	BAND_STEPS,
 	BAND_PIPELINE,
 	BAND_GRID,
 	BAND_FUNCTIONS,
+	BAND_CAVEATS,
 	BAND_OUTPUT,
 	BAND_WARNING,
 	BAND_KEYS,

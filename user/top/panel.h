@@ -18,5 +18,11 @@ static inline struct pen panel_row(const struct panel *panel, int row)
 			     row < panel->band.height ? panel->layout->width : 0 };
 }
 
+/* Breaks lines between words, and cuts the band's last one short. Returns the next free row. */
+int draw_paragraph(const struct panel *panel, int row, enum ink ink, const char *text);
+
+void draw_verdict(const struct panel *panel);
+void draw_caveat_kinds(const struct panel *panel);
+void draw_findings_page(const struct panel *panel);
 void draw_steps(const struct panel *panel);
 void draw_grid(const struct panel *panel);

@@ -28,8 +28,9 @@ struct view {
 	enum pane pane;
 	int64_t chosen; /* an id, so that the choice outlasts a change of order */
 	bool paused;
-	char *warning; /* our own last message, or NULL */
-	char *output;  /* the command's last line, or NULL */
+	bool shows_findings; /* all of them and the caveats, in place of the rest */
+	char *warning;	     /* our own last message, or NULL */
+	char *output;	     /* the command's last line, or NULL */
 };
 
 struct view *view_create(void);

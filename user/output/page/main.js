@@ -22,8 +22,8 @@ function onPageKey(event) {
 
 const hasSamples = data.tree.parents.length > 1;
 
-if (report.stragglers.length)
-	state.kind = kindFor(report.stragglers[0]);
+if (report.findings.length && report.findings[0].tid !== null)
+	state.kind = kindFor(report.findings[0]);
 showSummary();
 section("heat", view().lanes.length, showHeatmap, showSteps, showGauges);
 section("pipeline", report.pipeline.steps, showPipeline);

@@ -3,7 +3,8 @@
 /* exported data, report, stepNoun, state, update, watch, view, laneName, laneAt, stepsName */
 
 /*
- * report: the JSON report. columns: steps, or runs of steps_per_column of them.
+ * report: the JSON report, with its internal fields.
+ * columns: steps, or runs of steps_per_column of them.
  * views.cpu, views.thread: `lanes`, whose max_us and mean_us have a value for each column, or -1;
  *   and `counts`, which has for each lane, and then for all other samples, flat triples of a group
  *   of columns (or -1), a node and a count.
@@ -43,7 +44,7 @@ function laneName(lane) {
 	return report.run.hosts > 1 ? `${lane.host} ${name}` : name;
 }
 
-/* The index of the lane that holds a straggler, or null. */
+/* The index of the lane that holds a finding's thread or CPU, or null. */
 function laneAt(kind, who) {
 	const key = kind === "cpu" ? "cpu" : "tid";
 	const index = data.views[kind].lanes.findIndex(

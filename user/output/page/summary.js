@@ -1,41 +1,33 @@
-/* The verdict, the other stragglers, the suggestions and the run's figures. */
+/* The verdict, the findings, the caveats and the run's figures. */
 /* global byId, make, duration, percent, whole, plural, report, stepNoun, update, laneAt */
 /* exported showSummary, kindFor */
 
-const kindFor = straggler => straggler.kind === "thread" ? "thread" : "cpu";
+const kindFor = finding => finding.follows === "thread" ? "thread" : "cpu";
 
-const SMALLEST_PART = 0.01; /* of the lateness: less is clutter */
-
-function latenessParts({ parts, late_ns }) {
-	const texts = Object.entries(parts)
-		.filter(([, ns]) => Math.abs(ns) > SMALLEST_PART * late_ns)
-		.sort((a, b) => b[1] - a[1])
-		.map(([name, ns]) => `${name.replace("_ns", "")} ${duration(ns)}`);
-	return texts.length ? `Late by: ${texts.join(", ")}.` : "";
+function compareButton(finding) {
+	const kind = kindFor(finding), lane = laneAt(kind, finding);
+	if (lane === null || !report.selected_samples)
+		return "";
+	const button = make("button", "", "Compare its code");
+	button.addEventListener("click", () => {
+		update({ kind, lane, range: null, compare: true });
+		byId("code").scrollIntoView({ block: "nearest" });
+	});
+	return button;
 }
 
-function stragglerItem(straggler) {
-	const told = report.verdict.includes(straggler.text);
-	const item = make("li", "straggler", told ? "" : `${straggler.text} `,
-		latenessParts(straggler));
-	const kind = kindFor(straggler), lane = laneAt(kind, straggler);
-	if (straggler.stack && straggler.stack.length)
-		item.append(` It waits in ${straggler.stack.join(" › ")}.`);
-	if (lane !== null && report.selected_samples) {
-		const button = make("button", "", "Compare its code");
-		button.addEventListener("click", () => {
-			update({ kind, lane, range: null, compare: true });
-			byId("code").scrollIntoView({ block: "nearest" });
-		});
-		item.append(button);
-	}
+function findingItem(finding) {
+	const { text, details, advice, action } = finding;
+	const pieces = action.split("`").map((piece, i) => i % 2 ? make("code", "", piece) : piece);
+	const item = make("li", finding.kind, ...details.map(line => make("p", "quiet", line)),
+		make("p", "", advice.slice(0, -action.length), make("strong", "", ...pieces),
+			compareButton(finding)));
+	if (finding !== report.findings[0])
+		item.prepend(make("p", "", `Also: ${text}`));
 	return item;
 }
 
-function suggestionItem({ evidence, action }) {
-	const pieces = action.split("`").map((text, i) => i % 2 ? make("code", "", text) : text);
-	return make("li", "", `${evidence} `, make("strong", "", ...pieces));
-}
+const caveatItem = ({ text, of_verdict }) => make("li", of_verdict ? "of-verdict" : "", text);
 
 function figures() {
 	const { steps, samples, run } = report;
@@ -62,9 +54,9 @@ function showSummary() {
 		run.hosts > 1 ? plural(run.hosts, "host") : run.host, plural(run.cpus, "CPU"),
 		`Linux ${run.kernel}`, `${run.frequency_hz} Hz`].join(" · ");
 	byId("verdict").textContent = report.verdict.replace(/(\d) (?=[mun]?s\b)/g, "$1\u00a0");
-	byId("caveat").textContent = report.caveat;
-	byId("findings").append(...report.stragglers.map(stragglerItem),
-		...report.suggestions.map(suggestionItem));
+	byId("findings").append(...report.findings.map(findingItem));
+	byId("caveats").append(
+		...report.caveats.filter(({ text }) => text !== report.verdict).map(caveatItem));
 	byId("figures").append(...figures().map(
 		([name, value]) => make("div", "", make("dt", "", name), make("dd", "", value))));
 }

@@ -1,0 +1,281 @@
+/* All that limits trust in a report. A new caveat is a function and a row at the end. */
+#include "findings/findings.h"
+#include "findings/wording.h"
+
+#define MUCH_TRUNCATED 0.10
+#define ENOUGH_SAMPLES 50
+
+/* Adds a sentence to a caveat's text. */
+static G_GNUC_PRINTF(2, 3) void say(GString *text, const char *format, ...)
+{
+	va_list arguments;
+
+	if (text->len)
+		g_string_append_c(text, ' ');
+	va_start(arguments, format);
+	g_string_append_vprintf(text, format, arguments);
+	va_end(arguments);
+}
+
+static void deadline(const struct analysis *analysis, GString *text)
+{
+	const struct coverage *coverage = &analysis->diagnosis->coverage;
+
+	if (!coverage->complete)
+		say(text,
+		    "The deadline cut this short: it covers %s of the steps, spread over the run, "
+		    "and the first %s of the samples.",
+		    PERCENT(coverage->steps), PERCENT(coverage->samples));
+}
+
+static void say_command_end(GString *text, const struct run *run, bool name_host)
+{
+	g_autofree char *who = g_strconcat("The command", name_host ? " on " : "",
+					   name_host ? run->host : "", NULL);
+
+	if (run->command_end == COMMAND_EXITED)
+		say(text, "%s exited with status %" PRId64 ",", who, run->command_code);
+	else
+		say(text, "%s was %s by signal %" PRId64 " (%s),", who,
+		    run->command_code == run->stop_signal ? "stopped along with the profiler"
+							  : "killed",
+		    run->command_code, g_strsignal((int)run->command_code));
+	say(text, "so this may not be a profile of its usual work.");
+}
+
+static void command_failed(const struct analysis *analysis, GString *text)
+{
+	const struct job *job = analysis->job;
+	uint32_t failures = 0;
+
+	for (uint32_t host = 0; host < job->hosts; host++) {
+		const struct run *run = job_run(job, host);
+
+		if (run->command_end != COMMAND_UNKNOWN && run->command_code && !failures++)
+			say_command_end(text, run, job->hosts > 1);
+	}
+	if (failures > 1)
+		say(text, "It failed in %u of the %u recordings.", failures, job->hosts);
+}
+
+static void steal(const struct analysis *analysis, GString *text)
+{
+	if (analysis->diagnosis->steps.steal >= MUCH_STEAL)
+		say(text,
+		    "The hypervisor took %s of the job's CPU time, which makes times long and "
+		    "uneven; ask for dedicated cores.",
+		    PERCENT(analysis->diagnosis->steps.steal));
+}
+
+static void no_steps(const struct analysis *analysis, GString *text)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+
+	if (analysis->timeline->source == SOURCE_WINDOW && !analysis->only_stacks_recorded &&
+	    diagnosis->samples.kept && diagnosis->run.duration_ns >= MIN_JUDGED_NS &&
+	    g_str_equal(diagnosis->run.step_option, "auto"))
+		say(text, "No barrier was seen, so steps are windows of time. --step or --wait can "
+			  "name the job's own.");
+}
+
+static void no_samples(const struct analysis *analysis, GString *text)
+{
+	const char *why = why_no_samples(analysis);
+
+	if (why && !analysis->diagnosis->off_cpu->len &&
+	    !g_str_equal(why, about_short_run(analysis->diagnosis)))
+		say(text, "%s", why);
+}
+
+static void too_short(const struct analysis *analysis, GString *text)
+{
+	struct diagnosis *diagnosis = analysis->diagnosis;
+
+	if (diagnosis->run.duration_ns >= MIN_JUDGED_NS)
+		return;
+	if (analysis->timeline->source == SOURCE_WINDOW)
+		say(text, "%s", about_short_run(diagnosis));
+	else
+		say(text, "The run ended after %s, so a brief disturbance weighs much.",
+		    DURATION(diagnosis->run.duration_ns));
+}
+
+static void filtered(const struct analysis *analysis, GString *text)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+	const char *why = why_none_pass_filters(analysis);
+
+	if (why)
+		say(text, "%s", why);
+	else if (selection_has_filters(analysis->selection))
+		say(text,
+		    "The filters keep %" PRId64 " of %" PRId64
+		    " samples; cores' and threads' times are of the whole run.",
+		    diagnosis->selected_samples, diagnosis->samples.kept);
+}
+
+static void lost_samples(const struct analysis *analysis, GString *text)
+{
+	const struct sample_totals *samples = &analysis->diagnosis->samples;
+
+	if (samples->lost_by_reason.ring_full)
+		say(text, "A full ring lost %" PRId64 " of %" PRId64 " samples; lower -F.",
+		    samples->lost_by_reason.ring_full, samples->taken);
+	/* Until the recording is finished, they may yet be read. */
+	if (samples->lost_by_reason.unread && analysis->diagnosis->run.finished)
+		say(text, "Samples taken but never read: %" PRId64 " of %" PRId64 ".",
+		    samples->lost_by_reason.unread, samples->taken);
+}
+
+static struct suggestion advice_on_truncation(struct diagnosis *diagnosis)
+{
+	const struct sample_totals *samples = &diagnosis->samples;
+	int64_t truncated = samples->kept - samples->complete;
+	double share = ratio((double)truncated, (double)samples->kept);
+	struct suggestion advice = { .rule = "truncated-stacks" };
+
+	if (samples->kept < ENOUGH_SAMPLES || share < MUCH_TRUNCATED)
+		return advice;
+	advice.evidence = diagnosis_format(diagnosis, "%s of the stacks did not reach their root.",
+					   PERCENT(share));
+	advice.action = 2 * samples->without_stack > truncated
+				? "The rings ran short: lower -F."
+				: "Raise --stack-limit for deep stacks; build code that has no "
+				  "unwind tables with frame pointers.";
+	advice.text = diagnosis_format(diagnosis, "%s %s", advice.evidence, advice.action);
+	return advice;
+}
+
+/* This one is among the suggestions too. */
+static void truncated_stacks(const struct analysis *analysis, GString *text)
+{
+	struct diagnosis *diagnosis = analysis->diagnosis;
+	struct suggestion advice = advice_on_truncation(diagnosis);
+
+	if (advice.text) {
+		say(text, "%s", advice.text);
+		g_array_append_val(diagnosis->suggestions, advice);
+	}
+	if (diagnosis->samples.without_stack)
+		say(text, "A ring ran short, so %" PRId64 " samples came without a stack.",
+		    diagnosis->samples.without_stack);
+}
+
+static void unnamed_code(const struct analysis *analysis, GString *text)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+
+	array_each(struct unnamed_file, file, diagnosis->unnamed) {
+		const char *share = diagnosis_text(
+			analysis->diagnosis,
+			PERCENT(ratio((double)file->samples, (double)diagnosis->selected_samples)));
+
+		if (2 * file->waiting > file->samples) /* a name would only confirm that it spins */
+			continue;
+		if (*file->module)
+			say(text,
+			    "%s of samples have no name in %s: install its -dbgsym or -debuginfo "
+			    "package, or set DEBUGINFOD_URLS, and record again.",
+			    share, file->module);
+		else
+			say(text,
+			    "%s of samples are in code that is in no file and has no name. If a "
+			    "JIT "
+			    "made it, have that write a perf map.",
+			    share);
+		break;
+	}
+	if (diagnosis->samples.lost_mappings)
+		say(text, "Some mappings were missed, so short processes may lack names.");
+}
+
+static void steps_missed(const struct analysis *analysis, GString *text)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+
+	if (diagnosis->steps.seen < 1)
+		say(text, "Barriers came fast and were watched in bursts: %s of steps were seen.",
+		    PERCENT(diagnosis->steps.seen));
+	if (diagnosis->steps.left_out && analysis->timeline->source != SOURCE_WINDOW)
+		say(text, "Steps left out as incomplete: %" PRId64 ".", diagnosis->steps.left_out);
+	if (diagnosis->lost_marks)
+		say(text, "Marks and readings lost to a full ring: %" PRId64 ".",
+		    diagnosis->lost_marks);
+}
+
+static void fragments_missed(const struct analysis *analysis, GString *text)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+
+	if (diagnosis->fragment_marks_skipped)
+		say(text, "Fragment markers skipped as unbalanced, nested or cut off: %" PRId64 ".",
+		    diagnosis->fragment_marks_skipped);
+	if (diagnosis->pipeline.truncated)
+		say(text, "Only the first million fragments were read.");
+	if (diagnosis->run.hosts > 1 && diagnosis->pipeline.host)
+		say(text, "The pipeline has the stages on %s alone.", diagnosis->pipeline.host);
+}
+
+static void readings_missed(const struct analysis *analysis, GString *text)
+{
+	if (analysis->diagnosis->readings_skipped)
+		say(text, "Readings skipped as there were too many gauges: %" PRId64 ".",
+		    analysis->diagnosis->readings_skipped);
+}
+
+static void ended_early(const struct analysis *analysis, GString *text)
+{
+	for (uint32_t host = 0; host < analysis->job->hosts && !text->len; host++)
+		if (*job_run(analysis->job, host)->cut_short)
+			say(text, "The recording ends early: %s.",
+			    job_run(analysis->job, host)->cut_short);
+}
+
+static void unfinished(const struct analysis *analysis, GString *text)
+{
+	if (!analysis->diagnosis->run.finished && !analysis->live)
+		say(text, "The recording was not finished, and may lack its last second.");
+}
+
+/* The gravest first. One that does not apply says nothing. See struct caveat for the flags. */
+static const struct caveat_row {
+	const char *kind;
+	void (*word)(const struct analysis *analysis, GString *text);
+	bool of_verdict, of_steps;
+} rows[] = {
+	{ .kind = "deadline", .word = deadline, .of_verdict = true, .of_steps = true },
+	{ .kind = "command-failed", .word = command_failed, .of_verdict = true },
+	{ .kind = "ended-early", .word = ended_early, .of_verdict = true },
+	{ .kind = "no-samples", .word = no_samples },
+	{ .kind = "too-short", .word = too_short },
+	{ .kind = "filtered", .word = filtered },
+	{ .kind = "lost-samples", .word = lost_samples },
+	{ .kind = "truncated-stacks", .word = truncated_stacks },
+	{ .kind = "unnamed-code", .word = unnamed_code },
+	{ .kind = "no-steps", .word = no_steps, .of_verdict = true, .of_steps = true },
+	{ .kind = "steal", .word = steal, .of_steps = true },
+	{ .kind = "steps-missed", .word = steps_missed, .of_steps = true },
+	{ .kind = "fragments-missed", .word = fragments_missed, .of_steps = true },
+	{ .kind = "readings-missed", .word = readings_missed, .of_steps = true },
+	{ .kind = "unfinished", .word = unfinished },
+};
+
+void list_caveats(const struct analysis *analysis)
+{
+	struct diagnosis *diagnosis = analysis->diagnosis;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (const struct caveat_row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+		row->word(analysis, g_string_truncate(text, 0));
+		if (!text->len)
+			continue;
+		struct caveat caveat = { .kind = row->kind,
+					 .text = diagnosis_text(diagnosis, text->str),
+					 .of_verdict = row->of_verdict,
+					 .of_steps = row->of_steps };
+
+		g_array_append_val(diagnosis->caveats, caveat);
+		if (caveat.of_verdict && !diagnosis->caveat)
+			diagnosis->caveat = caveat.text;
+	}
+}

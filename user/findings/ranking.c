@@ -1,0 +1,137 @@
+#include "findings/ranking.h"
+
+#include "stragglers/explanation.h"
+
+#define MAX_STRAGGLER_SUGGESTIONS 8
+
+/* To explain a straggler, a finding must account for this much of its saving. */
+#define MIN_EXPLAINED_SHARE 0.5
+
+static bool numbers_agree(int64_t a, int64_t b)
+{
+	return a == b || a == NO_VALUE || b == NO_VALUE;
+}
+
+static bool texts_agree(const char *a, const char *b)
+{
+	return !a || !b || g_str_equal(a, b);
+}
+
+static const char *first_function(const struct finding *finding)
+{
+	return finding->functions->len ? g_array_index(finding->functions, const char *, 0) : NULL;
+}
+
+/* What one of them leaves open agrees with anything. Where no thread is named, the code decides. */
+static bool places_agree(const struct finding *a, const struct finding *b)
+{
+	if (!texts_agree(a->place.host, b->place.host))
+		return false;
+	if (a->follows == KIND_HOST || b->follows == KIND_HOST)
+		return true;
+	if (a->follows == KIND_CPU || b->follows == KIND_CPU)
+		return numbers_agree(a->place.cpu, b->place.cpu);
+	if (a->place.tid != NO_VALUE && b->place.tid != NO_VALUE)
+		return a->place.tid == b->place.tid;
+	return texts_agree(first_function(a), first_function(b));
+}
+
+/* A detector's own findings are distinct already. */
+static bool repeats(const struct detection *weaker, const struct detection *better)
+{
+	const struct finding *a = &weaker->finding, *b = &better->finding;
+
+	return weaker->detector != better->detector && a->kind == b->kind &&
+	       causes_agree(a->cause, b->cause) && places_agree(a, b);
+}
+
+static bool explains(const struct detection *why, const struct detection *late)
+{
+	return late->finding.kind == FINDING_STRAGGLER && why->finding.kind != FINDING_STRAGGLER &&
+	       why->detector->explains & 1U << late->finding.cause &&
+	       places_agree(&why->finding, &late->finding) &&
+	       why->finding.saving >= MIN_EXPLAINED_SHARE * late->finding.saving;
+}
+
+/* The one that stays keeps its words, and takes over what the other knows better. */
+static void absorb(struct finding *kept, const struct finding *other)
+{
+	if (!kept->functions->len)
+		kept->functions = other->functions;
+	if (!kept->details->len)
+		kept->details = other->details;
+	if (other->evidence < kept->evidence) {
+		kept->evidence = other->evidence;
+		kept->saving = other->saving;
+	}
+}
+
+static int by_saving(const void *first, const void *second)
+{
+	const struct detection *const *a = first, *const *b = second;
+
+	return COMPARE((*b)->finding.saving, (*a)->finding.saving);
+}
+
+static int by_evidence(const void *first, const void *second)
+{
+	const struct detection *const *a = first, *const *b = second;
+
+	return COMPARE((*a)->finding.evidence, (*b)->finding.evidence) ?: by_saving(first, second);
+}
+
+static void merge_repeats(const GPtrArray *best_first)
+{
+	struct detection **all = (struct detection **)best_first->pdata;
+
+	for (guint i = 0; i < best_first->len; i++)
+		for (guint k = 0; k < i && all[i]->fate == DETECTION_STANDS; k++)
+			if (all[k]->fate == DETECTION_STANDS && repeats(all[i], all[k])) {
+				absorb(&all[k]->finding, &all[i]->finding);
+				all[i]->fate = DETECTION_REPEATS;
+			}
+}
+
+static void merge_explained(const GPtrArray *best_first)
+{
+	struct detection **all = (struct detection **)best_first->pdata;
+
+	for (guint i = 0; i < best_first->len; i++)
+		for (guint k = 0; k < best_first->len && all[i]->fate == DETECTION_STANDS; k++)
+			if (all[k]->fate == DETECTION_STANDS && explains(all[k], all[i])) {
+				absorb(&all[k]->finding, &all[i]->finding);
+				all[i]->fate = DETECTION_EXPLAINED;
+			}
+}
+
+/* `stragglers` and `suggestions` have the small and the explained ones too. */
+static void fill_lists(struct diagnosis *diagnosis, const GPtrArray *ranked)
+{
+	g_array_set_size(diagnosis->stragglers, 0);
+	for (guint i = 0; i < ranked->len; i++) {
+		const struct detection *detection = ranked->pdata[i];
+		const struct finding *finding = &detection->finding;
+		bool straggles = finding->kind == FINDING_STRAGGLER;
+
+		if (straggles && detection->fate == DETECTION_REPEATS)
+			continue;
+		if (straggles)
+			g_array_append_vals(diagnosis->stragglers, &detection->straggler, 1);
+		if (finding->suggestion.rule &&
+		    !(straggles && diagnosis->stragglers->len > MAX_STRAGGLER_SUGGESTIONS))
+			g_array_append_vals(diagnosis->suggestions, &finding->suggestion, 1);
+		if (detection->fate == DETECTION_STANDS &&
+		    (diagnosis->findings->len || finding->saving >= MIN_LEADING_SAVING))
+			g_array_append_vals(diagnosis->findings, finding, 1);
+	}
+	g_array_sort(diagnosis->stragglers, stragglers_worst_first);
+}
+
+void rank_findings(struct detections *detections)
+{
+	g_ptr_array_sort(detections->all, by_evidence);
+	merge_repeats(detections->all);
+	merge_explained(detections->all);
+	g_ptr_array_sort(detections->all, by_saving);
+	fill_lists(detections->diagnosis, detections->all);
+}
