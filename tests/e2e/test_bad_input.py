@@ -1,11 +1,13 @@
 """Bad input gets one line with the cause and the remedy, before sampling starts."""
 
 import contextlib
+import json
+import shutil
 import sqlite3
 
 import pytest
 
-from harness import UNPRIVILEGED
+from harness import SUDO_BY_NOBODY, UNPRIVILEGED
 
 # The kernel's PIDs end at 2^22.
 NO_SUCH_PID = 2**22 + 1
@@ -114,3 +116,56 @@ def test_a_run_that_did_not_start_keeps_an_existing_file(cprof, folder, target, 
     cprof.run("-o", name, "--", "no-such-program", status=127)
     assert old.read_text() == "precious"
     assert list(folder.iterdir()) == [old]
+
+
+@pytest.mark.parametrize("path, cause, status", [
+    ("./plain", "Permission denied; see that", 126), (".", "Permission denied; see that", 126),
+    ("./plain/below", "Not a directory; check the path", 126),
+    ("./loop", "Too many levels of symbolic links; check the path", 126),
+    ("./busy", "Text file busy; wait until", 126),
+    ("./orphan", "No such file or directory; check the path, and a script's #!", 127)])
+def test_a_command_that_cannot_run_has_the_kernels_reason(cprof, folder, path, cause, status):
+    (folder / "plain").touch()
+    (folder / "loop").symlink_to("loop")
+    (folder / "orphan").write_text("#!/no/such/shell\n")
+    (folder / "orphan").chmod(0o755)
+    with open(shutil.copy("/bin/true", folder / "busy"), "ab"):
+        assert f"cannot run {path}: {cause}" in cprof.refusal("--", path, status=status)
+
+
+def test_a_command_never_runs_as_root_for_want_of_the_right_to_be_the_user(cprof, folder):
+    under = (*SUDO_BY_NOBODY, "setpriv", "--bounding-set=-setuid")
+    message = cprof.refusal("--", "touch", "ran", status=126, under=under)
+    assert "as the user who called sudo: Operation not permitted" in message
+    assert not (folder / "ran").exists()
+
+
+def test_a_short_option_may_have_an_equals_sign_before_its_value(cprof, folder, spawn):
+    pid = spawn("sleep", 120).pid
+    cprof.run("-o=x.svg", "-vo=y.json", "-F=499", "-d=.1s", "-j=1", f"-p={pid}",
+              "-o", "=apart.txt", "--output==long.txt")
+    assert {path.name for path in folder.iterdir()} == {"x.svg", "y.json", "=apart.txt",
+                                                        "=long.txt"}
+    assert json.loads((folder / "y.json").read_text())["run"]["frequency_hz"] == 499
+
+
+@pytest.mark.parametrize("word, hint", [
+    ("-output=x.svg", "write --output"), ("-order", "write --order"), ("-pid=1", "write --pid"),
+    ("-v=1", "takes no value"), ("--wall=1", "takes no value")])
+def test_a_misspelt_option_is_not_taken_for_another(cprof, folder, word, hint):
+    assert hint in cprof.refusal(word, "--", "true", status=2)
+    assert not any(folder.iterdir())
+
+
+@pytest.mark.parametrize("time", [".5s", "0.5s", "+.5s", " .5 s", "500.ms", "5e2ms"])
+def test_every_way_to_write_a_time_is_a_time_to_step_too(cprof, time):
+    profile = cprof.record("--step", time, "-d", time, "--", "true")
+    assert profile.sql("SELECT window_ns FROM v_run") == [(500_000_000,)]
+
+
+@pytest.mark.parametrize("step, is_time", [
+    (".5x", True), ("-.5s", True), ("0,5s", True), (".omp_outlined.", False),
+    ("2d.so:relax", False)])
+def test_a_step_is_a_time_or_a_symbol_by_how_it_begins(cprof, step, is_time):
+    message = cprof.run("--step", step, "--", "true", status=None).stderr
+    assert ("no time" in message) == is_time and step.split(":")[0] in message

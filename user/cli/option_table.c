@@ -102,14 +102,21 @@ static bool take_wanted(struct options *options, const char *option, const char 
 	return wanted != NULL;
 }
 
+/* By its start, so that a misspelt time is refused as one. A file's name may begin with a digit. */
+static bool is_meant_as_time(const char *value)
+{
+	const char *number = value + strspn(value, " +-");
+
+	return *value == '-' || (g_ascii_isdigit(number[*number == '.']) && !strchr(value, ':'));
+}
+
 static bool take_step(struct options *options, const char *value, GError **error)
 {
 	if (!g_str_equal(options->session.step, "auto"))
 		return fail_usage(error, "--step %s follows --step %s; give one", value,
 				  options->session.step);
 	options->session.step = value;
-	options->session.probes =
-		!g_str_equal(value, "none") && !g_ascii_isdigit(*value) && *value != '-';
+	options->session.probes = !g_str_equal(value, "none") && !is_meant_as_time(value);
 	if (g_str_equal(value, "auto") || g_str_equal(value, "none"))
 		return true;
 	if (options->session.probes)
@@ -118,7 +125,7 @@ static bool take_step(struct options *options, const char *value, GError **error
 	    options->session.window_ns < MIN_WINDOW_NS)
 		return fail_usage(
 			error, "--step %s is no time of 1 ms or more; write it like 100ms", value);
-	if (g_ascii_isdigit(value[strlen(value) - 1]))
+	if (!g_ascii_isalpha(value[strlen(value) - 1]))
 		warn_once("--step %s means windows of %s, with no barriers watched; add a unit "
 			  "(%ss, %sms), or pick steps by number with --steps",
 			  value, duration_text((double)options->session.window_ns).s, value, value);

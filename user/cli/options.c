@@ -68,6 +68,45 @@ static bool fail_misplaced(const struct option_row *row, enum command_bit comman
 	return fail_usage(error, "--%s is no option of this command; see its --help", row->name);
 }
 
+/* The row whose long name is `text`, up to an equals sign; or NULL. */
+static const struct option_row *row_named(const char *text)
+{
+	g_autofree char *name = g_strndup(text, strcspn(text, "="));
+
+	for (const struct option_row *row = option_rows; row->name; row++)
+		if (g_str_equal(row->name, name))
+			return row;
+	return NULL;
+}
+
+/* Within a run of letters, `word` is still the one before. */
+static bool fail_unknown(const char *word, GError **error)
+{
+	bool is_long = g_str_has_prefix(word, "--");
+
+	if (optopt == '=')
+		return fail_usage(error, "the option before = takes no value; leave that out");
+	if (is_long && optopt && strchr(word, '=') && row_named(word + 2) &&
+	    !row_named(word + 2)->value)
+		return fail_usage(error, "--%s takes no value; leave that out",
+				  row_named(word + 2)->name);
+	if (optopt && optopt < FIRST_LONG_CODE && !is_long)
+		return fail_usage(error, "there is no option -%c; see cprof-bpf --help", optopt);
+	return fail_usage(error, "there is no option %s; see cprof-bpf --help", word);
+}
+
+/* To getopt, all that follows a letter is its value: in -o=x.svg, and in -output=x.svg too. */
+static bool take_value(struct options *options, const struct option_row *row, const char *word,
+		       GError **error)
+{
+	bool follows_letter = optarg != word && word[1] != '-';
+	const struct option_row *meant = follows_letter ? row_named(word + 1) : NULL;
+
+	if (meant)
+		return fail_usage(error, "%s has one dash; write --%s", word, meant->name);
+	return row->take(options, optarg + (follows_letter && *optarg == '='), error);
+}
+
 static bool take_option(struct options *options, enum command_bit command, int code, char **argv,
 			GError **error)
 {
@@ -82,16 +121,14 @@ static bool take_option(struct options *options, enum command_bit command, int c
 				  argv[optind - 1]);
 	while (row->name && code_of(row) != code)
 		row++;
-	if (!row->name && optopt && optopt < FIRST_LONG_CODE &&
-	    !g_str_has_prefix(argv[optind - 1], "--"))
-		return fail_usage(error, "there is no option -%c; see cprof-bpf --help", optopt);
 	if (!row->name)
-		return fail_usage(error, "there is no option %s; see cprof-bpf --help",
-				  argv[optind - 1]);
+		return fail_unknown(argv[optind - 1], error);
 	if (!(row->commands & command))
 		return fail_misplaced(row, command, error);
+	if (row->value)
+		return take_value(options, row, argv[optind - 1], error);
 	if (row->take)
-		return row->take(options, row->value ? optarg : NULL, error);
+		return row->take(options, NULL, error);
 	*(bool *)((char *)options + row->flag_offset) = true;
 	return true;
 }

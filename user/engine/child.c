@@ -33,19 +33,28 @@ static bool become_invoker(void)
 	       setgid(gid) == 0 && setuid(uid) == 0;
 }
 
-/* The gate closes by itself at a successful exec. Otherwise it carries the errno back. */
+/* What the gate carries back if the command cannot run. At a successful exec it just closes. */
+struct failure {
+	enum {
+		FAILED_TO_BE_USER,
+		FAILED_TO_EXEC
+	} step;
+	int cause;
+};
+
 static G_NORETURN void run_child(int gate_fd, char **command)
 {
-	int cause = become_invoker() ? 0 : errno;
+	bool is_user = become_invoker();
+	struct failure failure = { .step = FAILED_TO_BE_USER, .cause = errno };
 	char go;
 
-	if (read(gate_fd, &go, 1) != 1)
+	if (TEMP_FAILURE_RETRY(read(gate_fd, &go, 1)) != 1)
 		_exit(EXIT_WE_FAILED);
-	if (!cause) {
+	if (is_user) {
 		execvp(command[0], command);
-		cause = errno;
+		failure = (struct failure){ .step = FAILED_TO_EXEC, .cause = errno };
 	}
-	send(gate_fd, &cause, sizeof(cause), MSG_NOSIGNAL);
+	send(gate_fd, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(EXIT_WE_FAILED);
 }
 
@@ -56,7 +65,9 @@ bool child_fork(struct child *child, char **command, GError **error)
 	/* Were it ignored, as a launcher may leave it, the kernel would drop the exit status. */
 	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 
-	*child = (struct child){ -1, -1, command, .failure_status = EXIT_WE_FAILED };
+	*child = (struct child){
+		.pid = -1, .gate_fd = -1, .command = command, .failure_status = EXIT_WE_FAILED
+	};
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0)
 		child->pid = fork();
 	if (child->pid < 0)
@@ -83,18 +94,53 @@ static const char *remedy_for_missing(const char *program)
 	return "give its path, since sudo has a PATH of its own";
 }
 
+static const char *remedy_for(int cause, const char *program)
+{
+	switch (cause) {
+	case ENOENT:
+		return remedy_for_missing(program);
+	case ENOTDIR:
+	case ELOOP:
+	case ENAMETOOLONG:
+		return "check the path";
+	case ETXTBSY:
+		return "wait until it has been written";
+	case E2BIG:
+	case EAGAIN:
+	case ENOMEM:
+		return "raise the limits that ulimit -a shows";
+	default:
+		return "see that you may execute it";
+	}
+}
+
+static bool fail_to_run(struct child *child, struct failure failure, GError **error)
+{
+	const char *program = child->command[0];
+
+	child->failure_status = failure.cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	if (failure.step == FAILED_TO_BE_USER)
+		return fail(error,
+			    "cannot run %s as the user who called sudo: %s; to run it as we are, "
+			    "unset SUDO_UID",
+			    program, g_strerror(failure.cause));
+	return fail(error, "cannot run %s: %s; %s", program, g_strerror(failure.cause),
+		    remedy_for(failure.cause, program));
+}
+
 bool child_release(struct child *child, GError **error)
 {
-	int cause = 0;
+	struct failure failure;
 
 	send(child->gate_fd, "", 1, MSG_NOSIGNAL);
-	child->released = read(child->gate_fd, &cause, sizeof(cause)) <= 0;
-	if (child->released)
-		return true;
-	child->failure_status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-	return fail(error, "cannot run %s: %s; %s", child->command[0], g_strerror(cause),
-		    cause == ENOENT ? remedy_for_missing(child->command[0])
-				    : "see that you may execute it");
+	/*
+	 * Branch first, and store after. Storing the comparison may fault, this soon after a fork,
+	 * and QEMU 7.2 then garbles the flags that the branch would use.
+	 */
+	if (TEMP_FAILURE_RETRY(read(child->gate_fd, &failure, sizeof(failure))) == sizeof(failure))
+		return fail_to_run(child, failure, error);
+	child->released = true;
+	return true;
 }
 
 siginfo_t child_status(const struct child *child)
