@@ -18,6 +18,7 @@ struct vote {
 
 struct off_cpu_samples {
 	__u64 sampled_ns; /* the time that they have stood for */
+	__u64 program;	  /* which one, by which name, the last copy was of */
 	__u32 switches;	  /* the thread's count when its stack was last copied */
 };
 
@@ -107,10 +108,13 @@ static __always_inline struct probe_group *probe_group_of(const struct thread *t
 	return bpf_map_lookup_elem(&probe_groups, &index);
 }
 
-/* Samples of other tasks repeat earlier stacks, so they must stay in order, in one ring. */
+/*
+ * Samples of other tasks repeat earlier stacks, so they must stay in order, in one ring. It is
+ * theirs alone: while a copy hangs, nothing behind its record can be read.
+ */
 static __always_inline __u32 ring_index(bool remote)
 {
-	return remote ? 0 : bpf_get_smp_processor_id() / settings.cpus_per_ring;
+	return remote ? settings.off_cpu_ring : bpf_get_smp_processor_id() / settings.cpus_per_ring;
 }
 
 static __always_inline void *ring_for(bool remote)

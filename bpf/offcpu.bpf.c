@@ -5,7 +5,7 @@
 #include "account.h"
 #include "stack.h"
 
-/* Only the loader's capture thread runs the program, so one draft is enough. */
+/* Only one of the loader's threads runs the program, so one draft is enough. */
 static struct draft draft;
 
 /* A thread whose waits are too brief to be caught has them charged to the last one that was. */
@@ -30,6 +30,24 @@ static __always_inline __u64 rounds_owed(const struct thread *thread, struct tas
 	return spent_ns > sampled_ns ? (spent_ns - sampled_ns) / settings.round_ns : 0;
 }
 
+/* The process of `-- COMMAND`, while it waits for us to let it run the command. */
+static __always_inline bool is_loaders_fork(struct task_struct *task)
+{
+	return task->group_leader->flags & PF_FORKNOEXEC &&
+	       task->real_parent->tgid == bpf_get_current_pid_tgid() >> 32;
+}
+
+/* After an exec or a change of name, the stack that was copied before stands for nothing more. */
+static __always_inline void forget_other_program(struct off_cpu_samples *past,
+						 struct task_struct *task)
+{
+	__u64 program = fingerprint(task) + BPF_CORE_READ(task, mm, start_stack);
+
+	if (past->program != program)
+		past->switches = 0;
+	past->program = program;
+}
+
 static __noinline void sample_state(struct thread *thread, struct task_struct *task,
 				    enum thread_state state)
 {
@@ -39,8 +57,16 @@ static __noinline void sample_state(struct thread *thread, struct task_struct *t
 	__u64 now_ns = bpf_ktime_get_ns();
 	__u64 weight = settings.wall ? rounds_owed(thread, task, state, now_ns) : caught;
 
-	if (weight < (caught ? 1 : MAX_ROUNDS_OWED) || !(caught || past->switches))
+	if (weight < (caught ? 1 : MAX_ROUNDS_OWED))
 		return;
+	if (is_loaders_fork(task)) {
+		past->sampled_ns += weight * settings.round_ns;
+		return;
+	}
+	forget_other_program(past, task);
+	if (!caught && !past->switches)
+		return;
+	identify(thread, task);
 	begin_draft(&draft, thread, now_ns);
 	draft.record.state = state;
 	draft.record.weight = weight;

@@ -17,14 +17,6 @@ static __noinline void describe(struct other_task *other, struct task_struct *ta
 	bpf_probe_read_kernel_str(other->name, NAME_BYTES, task->comm);
 }
 
-/* Tells tasks apart, and a task from what it was before an exec, without calling a helper. */
-static __always_inline __u64 fingerprint(struct task_struct *task)
-{
-	const __u64 *name = (const __u64 *)task->comm;
-
-	return name[0] + name[1] + task->pid;
-}
-
 /* Describing takes a dozen helper calls, and those who switch often meet the same few tasks. */
 static __always_inline void remember(struct known_task *known, struct task_struct *task)
 {

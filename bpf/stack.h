@@ -58,7 +58,7 @@ static __always_inline long follow_link(__u32 index, struct chain_walk *walk, bo
 	struct chain_link *link = &walk->draft->chain[at];
 
 	link->address = walk->address;
-	if (read_user(&link->next_address, 2 * sizeof(__u64), link->address, walk->task, remote))
+	if (read_stack(&link->next_address, 2 * sizeof(__u64), link->address, walk->task, remote))
 		return 1;
 	walk->draft->record.chain_links = index + 1;
 	walk->address = link->next_address;
@@ -131,7 +131,7 @@ static __always_inline long copy_piece(__u32 index, const struct stack_copy *cop
 	barrier_var(bytes);
 	if (!to || bytes > STACK_PIECE_BYTES)
 		return 1;
-	read_user(to, bytes, from, copy->task, remote);
+	read_stack(to, bytes, from, copy->task, remote);
 	return 0;
 }
 

@@ -56,3 +56,11 @@ static __always_inline void identify(struct thread *thread, struct task_struct *
 		thread->who.tid = tid;
 	bpf_probe_read_kernel_str(thread->who.name, NAME_BYTES, task->comm);
 }
+
+/* Tells tasks apart, and a task from what it was before an exec, without calling a helper. */
+static __always_inline __u64 fingerprint(struct task_struct *task)
+{
+	const __u64 *name = (const __u64 *)task->comm;
+
+	return name[0] + name[1] + task->pid;
+}

@@ -74,11 +74,16 @@ struct mm_struct {
 
 struct inode {
 	unsigned short i_mode;
+	unsigned int i_nlink;
 };
 
 struct file {
 	struct inode *f_inode;
 	void *private_data;
+};
+
+struct vm_area_struct {
+	struct file *vm_file;
 };
 
 struct fdtable {

@@ -54,3 +54,17 @@ def test_stacks_are_copied_by_the_clock_and_not_for_each_context_switch(cprof, s
     assert rows < 2 * 2 * rounds(profile)
     assert profile.stacks.total == pytest.approx(2 * rounds(profile), rel=0.2)
     assert profile.stacks.through("echo").total == pytest.approx(rounds(profile), rel=0.3)
+
+
+@pytest.mark.parametrize("command, names", [
+    (("sleep", 0.5), {"sleep": 0.5}),
+    (("bash", "-c", "read -t 0.3 <> <(:); exec sleep 0.5"), {"bash": 0.3, "sleep": 0.5}),
+    (("bash", "-c", "read -t 0.3 <> <(:); printf other >/proc/$$/comm; read -t 0.5 <> <(:); :"),
+     {"bash": 0.3, "other": 0.5})], ids=["command", "exec", "renamed"])
+def test_a_wait_is_booked_under_the_name_that_the_thread_has_then(cprof, command, names):
+    # A thread also tells its name once a window, so there is just one.
+    stacks = cprof.record("--wall", "--step", "1m", "--no-children", "--", *command).stacks
+    blocked = stacks.through("[blocked]")
+    assert blocked.names == set(names)
+    for name, seconds in names.items():
+        assert blocked.where(lambda stack: stack.name == name).total > 0.7 * 99 * seconds

@@ -92,12 +92,13 @@ static void kernels_that_can_lock_up_are_told_by_their_patch_level(G_GNUC_UNUSED
 
 static void timers_and_rings_stay_within_limits_on_a_large_machine(G_GNUC_UNUSED void **state)
 {
-	struct ring_plan plan = rings_plan(256, 99, 512 * KIB);
+	struct ring_plan plan = rings_plan(256, 99, 512 * KIB, false);
 
 	assert_int_equal(dealer_timers_per_cpu(true, 64, 1 << 20), 16);
 	assert_int_equal(dealer_timers_per_cpu(true, 64, 1024), 4);
 	assert_true(plan.count * plan.cpus_per_ring >= 256);
 	assert_true((size_t)plan.count * plan.ring_bytes <= 64 * MIB);
+	assert_int_equal(rings_plan(256, 99, 512 * KIB, true).count, plan.count + 1);
 }
 
 int main(void)

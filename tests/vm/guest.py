@@ -1,5 +1,6 @@
 """Booting one of Debian's kernels in QEMU, and collecting what the scenarios wrote there."""
 
+import lzma
 import re
 import subprocess
 import tarfile
@@ -25,14 +26,27 @@ def newest_package(machine, series):
     return max(names, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
 
 
+def fuse_module(image):
+    """Empty if the kernel has FUSE built in."""
+    return image.with_name(image.name.removeprefix("linux-image-") + "-fuse.ko")
+
+
+def unpack_fuse(folder, module):
+    code = b""
+    for path in Path(folder).rglob("fuse.ko*"):
+        code = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+    module.write_bytes(code)
+
+
 def kernel_image(machine, series):
     image = machine.kernels / newest_package(machine, series)
-    if not image.exists():
+    if not (image.exists() and fuse_module(image).exists()):
         machine.kernels.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=machine.kernels) as folder:
             output_of("apt-get", *machine.apt_options, "-qq", "-o", "APT::Sandbox::User=root",
                       "download", image.name, cwd=folder)
             output_of("dpkg", "-x", *Path(folder).glob("*.deb"), folder)
+            unpack_fuse(folder, fuse_module(image))
             next(Path(folder).glob("boot/vmlinuz-*")).rename(image)
     return image
 

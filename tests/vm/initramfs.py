@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 import instructions
-from guest import output_of
-from harness import BUILT, WORKLOADS, builder
+from guest import fuse_module, kernel_image, output_of
+from harness import BUILT, ROOT, WORKLOADS, builder
 from test_unwinding import EVERY_CALL, NO_UNWIND_TABLES
 
 HERE = Path(__file__).resolve().parent
@@ -18,6 +18,7 @@ RECIPES = {
     "recursion": ("recursion.c",),
     "sleepers": ("sleepers.c",),
     "spinner": ("spinner.c",),
+    "stalled": ("stalled.c", "-static"),
     "team": ("team.c",),
     "zeroes": (HERE / "zeroes.c",),
 }
@@ -97,7 +98,13 @@ def add_programs(tree, folder):
               env=os.environ | go, cwd=folder)
 
 
-def make_initramfs(machine, folder):
+def add_release(tree, build):
+    glib = output_of("pkg-config", "--cflags", "--libs", "glib-2.0").split()
+    tree.install(build(HERE / "release.c", f"-I{ROOT}/user", BUILT.parent / "user.a", *glib, "-lm"),
+                 "release")
+
+
+def make_initramfs(machine, kernels, folder):
     tree, archive = Tree(machine, folder / "root"), folder / "initramfs"
     compile_workload = builder(folder)
 
@@ -112,6 +119,11 @@ def make_initramfs(machine, folder):
     tree.install(machine.root / "usr/sbin/bpftool", "bpftool")
     for name, recipe in RECIPES.items():
         tree.install(build(*recipe), name)
+    for series in kernels:
+        module = fuse_module(kernel_image(machine, series))
+        tree.copy(module, f"modules/{module.name}")
+    if machine.name == "amd64":
+        add_release(tree, build)
     # On x86-64 the end-to-end tests cover these, with no emulator.
     if machine.name == "arm64":
         add_chains(tree, build, folder)

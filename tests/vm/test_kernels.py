@@ -111,6 +111,30 @@ def test_wall_shows_a_deadlocked_thread_at_its_lock(guest, locker):
     assert any("pthread_mutex_lock" in frame for frame in stack.frames)
 
 
+def test_a_commands_sleep_is_booked_under_its_own_name(guest):
+    blocked = guest.run("command").stacks.through("[blocked]")
+    assert blocked.names == {"sleep"} and blocked.total >= SOME_SAMPLES
+
+
+def test_a_command_that_started_is_never_said_to_have_failed(guest, machine):
+    if machine.name == "amd64":
+        assert set((guest.folder / "command.released").read_text().splitlines()) == {"status 0"}
+    assert "cannot run" not in guest.run("command").stderr
+
+
+@pytest.mark.parametrize("how", ["stack", "lock"])
+def test_a_page_fault_that_hangs_holds_up_neither_samples_nor_the_end(guest, how):
+    run = guest.run(f"stall_{how}")
+    samples = run.json["samples"]
+    assert samples["taken"] == samples["kept"] >= SOME_SAMPLES
+    if how == "stack":
+        assert whole_stacks(run).through("touch_stalled_page").total >= SOME_SAMPLES
+        assert "hangs" not in run.stderr
+    else:
+        assert ") D " in run.path("threads").read_text()
+        assert "only running threads are sampled" in run.stderr
+
+
 def test_hidden_kernel_addresses_give_one_frame_and_one_warning(guest):
     run = guest.run("hidden_symbols")
     stacks = run.stacks.where(kernel_part)

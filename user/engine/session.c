@@ -7,6 +7,7 @@
 #include "engine/signals.h"
 #include "engine/source_table.h"
 #include "probes/wanted.h"
+#include "process/stall.h"
 #include "sources/capture.h"
 #include "sources/kernel.h"
 
@@ -46,6 +47,7 @@ static bool aim(struct session *session, const struct child *child, GError **err
 		g_string_append_printf(pids, " %u", *pid);
 		if (!target_add_pid(session->target, *pid, error))
 			return false;
+		memory_is_stalled(*pid); /* the long wait must come before its time counts */
 	}
 	session->description = g_strdup(options->pids->len ? pids->str : TARGET_TEXT_ALL);
 	return true;

@@ -1,6 +1,7 @@
 #include "probes/parallel_calls.h"
 
 #include "process/procfs.h"
+#include "process/stall.h"
 
 #include <string.h>
 
@@ -88,11 +89,10 @@ int runtime_call_index(const char *symbol)
 
 static bool is_rank(uint32_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/environ", pid);
-	g_autofree char *text = NULL;
-	gsize length = 0;
+	size_t length = 0;
+	bool stalled;
+	g_autofree char *text = read_unless_stalled(pid, "environ", &length, &stalled);
 
-	g_file_get_contents(path, &text, &length, NULL);
 	for (const char *at = text; at && at < text + length; at += strlen(at) + 1)
 		if (g_str_has_prefix(at, "PMIX_RANK=") || g_str_has_prefix(at, "PMI_RANK="))
 			return true;

@@ -7,6 +7,7 @@
 
 #include "base/search.h"
 #include "process/procfs.h"
+#include "process/stall.h"
 
 /* A mapping, with when it was in force. */
 struct region {
@@ -176,7 +177,6 @@ static void read_region(char *line, int64_t time_ns, GArray *regions)
 	char access[5];
 	int path_at = 0;
 
-	line[strcspn(line, "\n")] = '\0';
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
 		   &mapping->start, &mapping->end, access, &mapping->file_offset, &major, &minor,
@@ -191,27 +191,24 @@ static void read_region(char *line, int64_t time_ns, GArray *regions)
 }
 
 /* Appends the executable mappings to an array of regions, by address. */
-static void read_regions(uint32_t pid, GArray *regions)
+/* False if the process is stalled. */
+static bool read_regions(uint32_t pid, GArray *regions)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/maps", procfs_live_thread(pid) ?: pid);
-	FILE *maps = fopen(path, "re");
 	int64_t time_ns = now_ns();
-	char *line = NULL;
-	size_t capacity = 0;
+	bool stalled;
+	g_autofree char *maps =
+		read_unless_stalled(procfs_live_thread(pid) ?: pid, "maps", NULL, &stalled);
 
-	if (!maps)
-		return;
-	while (getline(&line, &capacity, maps) > 0)
-		read_region(line, time_ns, regions);
-	free(line);
-	fclose(maps);
+	for (char *rest = maps; rest;)
+		read_region(strsep(&rest, "\n"), time_ns, regions);
+	return !stalled;
 }
 
 void image_read_procfs(struct image *image)
 {
 	g_autoptr(GArray) regions = regions_create();
 
-	read_regions(image->lineage.pids[0], regions);
+	image->partial = !read_regions(image->lineage.pids[0], regions);
 	array_each(struct region, region, regions)
 		fill_gaps(image, region);
 }

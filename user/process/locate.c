@@ -13,6 +13,7 @@
 #include "elf/elf_file.h"
 #include "process/files.h"
 #include "process/procfs.h"
+#include "process/stall.h"
 
 enum place {
 	PLACE_MAPPING,
@@ -127,7 +128,7 @@ int origin_open(const struct origin *origin, const struct mapping *mapping,
 	if (strcmp(origin->path, "[vdso]") == 0)
 		return open_vdso();
 	uint32_t tid = procfs_live_thread(lineage->pids[0]);
-	int fd = tid ? open_mapping(tid, mapping, origin) : -1;
+	int fd = tid && !memory_is_stalled(tid) ? open_mapping(tid, mapping, origin) : -1;
 
 	if (fd < 0 && tid)
 		fd = open_under_root(tid, origin, PLACE_OWN_ROOT);

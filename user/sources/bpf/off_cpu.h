@@ -1,19 +1,25 @@
-/* Decides when to sample the threads that are off the CPU. */
+/*
+ * Samples the threads that are off the CPU, in visits to all of them. A visit reads their memory,
+ * and so waits for as long as a page fault of theirs does. Therefore the visits have a thread and
+ * a ring of their own, and nobody waits for them without a limit.
+ */
 #pragma once
 
 #include "sources/bpf/programs.h"
 
 struct off_cpu {
 	struct programs *programs;
+	struct visitor *visitor; /* from the first need on */
 	bool wall;
 	int64_t gap_ns;
-	int64_t next_ns;
-	int64_t wanted_until_ns;
 	int64_t checked_ns;
 	uint64_t workers_blocked_ns;
 };
 
 struct off_cpu off_cpu_begin(struct programs *programs, bool wall, int64_t round_ns);
 
-/* Samples if it is time to, and returns when to call again at the latest. */
-int64_t off_cpu_run(struct off_cpu *off_cpu);
+/* Decides whether visits are needed now. Call it at each drain; it never blocks. */
+void off_cpu_run(struct off_cpu *off_cpu);
+
+/* With --wall, a last visit comes first. One that hangs is left behind, with a warning. */
+void off_cpu_end(struct off_cpu *off_cpu);

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -26,6 +27,7 @@ static void configure(struct programs *programs, const struct programs_options *
 	settings.follow_children = target->follow_children;
 	settings.cgroup_id = target->cgroup_id;
 	settings.cgroup_controller = target->cgroup_controller;
+	settings.off_cpu_ring = options->ring_count - 1;
 	skeleton->rodata->settings = settings;
 
 	bpf_map__set_max_entries(skeleton->maps.cpus, programs->possible_cpus);
@@ -153,9 +155,9 @@ static int run_once(const struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
 }
 
-static bool iterate(const struct bpf_link *link)
+bool programs_iterate(int link_fd)
 {
-	auto_close int fd = bpf_iter_create(bpf_link__fd(link));
+	auto_close int fd = bpf_iter_create(link_fd);
 	char nothing;
 	ssize_t result = -1;
 
@@ -163,6 +165,11 @@ static bool iterate(const struct bpf_link *link)
 	       (errno == EAGAIN || errno == EINTR))
 		continue;
 	return result == 0;
+}
+
+static bool iterate(const struct bpf_link *link)
+{
+	return programs_iterate(bpf_link__fd(link));
 }
 
 /* Architectures differ in which of these they have. */
@@ -217,9 +224,9 @@ void programs_send_times(struct programs *programs)
 	iterate(programs->skeleton->links.visit_threads);
 }
 
-void programs_sample_off_cpu(struct programs *programs)
+int programs_open_off_cpu(struct programs *programs)
 {
-	iterate(programs->skeleton->links.sample_off_cpu);
+	return fcntl(bpf_link__fd(programs->skeleton->links.sample_off_cpu), F_DUPFD_CLOEXEC, 0);
 }
 
 int programs_map_fd(const struct programs *programs, const char *name)

@@ -36,9 +36,12 @@ bool programs_set_rings(struct programs *programs, const int *ring_fds, uint32_t
 /* Attaches to the scheduler, and enrols the target's threads. Their time counts from now. */
 bool programs_start(struct programs *programs, const struct target *target, GError **error);
 
-/* Each goes over every thread once, and leaves its records in the rings. */
+/* Goes over every thread once, and leaves its records in the rings. */
 void programs_send_times(struct programs *programs);
-void programs_sample_off_cpu(struct programs *programs);
+
+/* A descriptor that may outlive the programs, or -1. Iterating it samples the waiting threads. */
+int programs_open_off_cpu(struct programs *programs);
+bool programs_iterate(int link_fd);
 
 /* The descriptor of a map, for whoever owns that part of the programs. */
 int programs_map_fd(const struct programs *programs, const char *name);

@@ -22,7 +22,8 @@ struct rings {
 	size_t max_bytes;
 };
 
-struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_limit_bytes)
+struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_limit_bytes,
+			    bool off_cpu)
 {
 	int sharers = MAX(MIN_CPUS_PER_RING, (possible_cpus + MAX_RINGS - 1) / MAX_RINGS);
 	double flow_bytes =
@@ -30,7 +31,7 @@ struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_
 	size_t bytes = MAX((size_t)MIN(flow_bytes, MAX_RING_BYTES),
 			   (size_t)MIN_DEEPEST_STACKS * MAX(stack_limit_bytes, 512 * KIB));
 
-	return (struct ring_plan){ .count = (possible_cpus + sharers - 1) / sharers,
+	return (struct ring_plan){ .count = (possible_cpus + sharers - 1) / sharers + off_cpu,
 				   .cpus_per_ring = sharers,
 				   .ring_bytes = 1U << g_bit_storage(bytes - 1) };
 }

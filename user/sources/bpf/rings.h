@@ -9,7 +9,9 @@ struct ring_plan {
 	uint32_t ring_bytes;
 };
 
-struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_limit_bytes);
+/* With `off_cpu`, one more ring comes last, for the samples of waiting threads. */
+struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_limit_bytes,
+			    bool off_cpu);
 
 struct rings;
 

@@ -75,7 +75,8 @@ static bool set_up(struct bpf *bpf, int epoll_fd, GError **error)
 	if (!online->len || possible_cpus <= 0)
 		return fail(error, "cannot list the CPUs in /sys/devices/system/cpu; mount /sys");
 	struct ring_plan plan =
-		rings_plan(possible_cpus, options->frequency_hz, options->stack_limit_bytes);
+		rings_plan(possible_cpus, options->frequency_hz, options->stack_limit_bytes,
+			   options->wall || options->probes);
 	struct dealer_options dealing = {
 		.round_ns = NS_PER_S / options->frequency_hz,
 		.timers_per_cpu = dealer_timers_per_cpu(options->shuffle, (int)online->len,
@@ -139,11 +140,11 @@ static int64_t maintain(void *state)
 	struct bpf *bpf = state;
 	g_autoptr(GError) error = NULL;
 	int64_t deal_ns = dealer_run(bpf->dealer);
-	int64_t visit_ns = off_cpu_run(&bpf->off_cpu);
 
+	off_cpu_run(&bpf->off_cpu);
 	if (!cpus_refresh(bpf->cpus, &error))
 		warn_once("a CPU is not being sampled: %s", error->message);
-	return MIN(deal_ns, visit_ns);
+	return deal_ns;
 }
 
 static void drain(void *state, struct batch *batch, size_t max_bytes)
@@ -162,9 +163,9 @@ static void stop(void *state)
 {
 	struct bpf *bpf = state;
 
+	/* First, since the target's time counts on while this waits. */
+	off_cpu_end(&bpf->off_cpu);
 	bpf->programs->controls->sampling = false;
-	if (bpf->options->wall)
-		programs_sample_off_cpu(bpf->programs);
 	programs_send_times(bpf->programs);
 }
 
