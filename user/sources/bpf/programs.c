@@ -12,6 +12,9 @@
 
 #define BTF_ROOM_BYTES (16 * MIB)
 
+/* The most to which glibc would raise its own threshold for mapping a block. */
+#define REUSED_BYTES (32 * MIB)
+
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
 	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
@@ -86,14 +89,22 @@ static bool load(struct programs *programs, const struct programs_options *optio
 }
 
 /*
+ * For the whole run, malloc() keeps large freed blocks to use again: first the room below, and then
+ * the batches. Faulting each batch in afresh would cost a third of the recorder's speed.
+ */
+static void reuse_large_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, REUSED_BYTES);
+	mallopt(M_TRIM_THRESHOLD, REUSED_BYTES);
+}
+
+/*
  * libbpf holds two copies of the kernel's BTF, whose page faults would be a tenth of our start-up.
  * So for that while, the room that malloc() will use next has huge pages.
  */
 static bool load_in_huge_pages(struct programs *programs, const struct programs_options *options,
 			       GError **error)
 {
-	mallopt(M_MMAP_THRESHOLD, 2 * BTF_ROOM_BYTES);
-	mallopt(M_TRIM_THRESHOLD, 2 * BTF_ROOM_BYTES);
 	char *room = g_malloc(BTF_ROOM_BYTES);
 	char *first_page = room - (uintptr_t)room % getpagesize();
 
@@ -116,6 +127,7 @@ struct programs *programs_create(const struct programs_options *options, GError 
 	programs->kernel_names_hidden = !kernel_check_symbols(NULL);
 	programs->hook_fds = array_of(int);
 	g_array_set_clear_func(programs->hook_fds, (GDestroyNotify)close_fd);
+	reuse_large_blocks();
 	if (load_in_huge_pages(programs, options, error))
 		return programs;
 	programs_destroy(programs);
