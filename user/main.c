@@ -6,6 +6,7 @@
 
 #include "base/outfile.h"
 #include "cli/commands.h"
+#include "cli/parse.h"
 
 /* The fewest that tell the commands apart. */
 #define TELLING_LETTERS 3

@@ -50,10 +50,3 @@ struct options {
 	bool help;
 	bool version;
 };
-
-/* `argv[0]` is the command's name. The result points into `argv`. */
-bool options_parse(struct options *options, enum command_bit command, int argc, char **argv,
-		   GError **error);
-void options_clear(struct options *options);
-
-void options_print_help(FILE *out, enum command_bit command);

@@ -3,11 +3,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/stall.h"
 #include "engine/runtime_table.h"
 #include "engine/signals.h"
 #include "engine/source_table.h"
 #include "probes/wanted.h"
-#include "process/stall.h"
 #include "sources/capture.h"
 #include "sources/kernel.h"
 

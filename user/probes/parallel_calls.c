@@ -1,7 +1,7 @@
 #include "probes/parallel_calls.h"
 
+#include "base/stall.h"
 #include "process/procfs.h"
-#include "process/stall.h"
 
 #include <string.h>
 

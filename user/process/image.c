@@ -6,8 +6,8 @@
 #include <sys/sysmacros.h>
 
 #include "base/search.h"
+#include "base/stall.h"
 #include "process/procfs.h"
-#include "process/stall.h"
 
 /* A mapping, with when it was in force. */
 struct region {

@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/stall.h"
 #include "elf/elf_file.h"
 #include "process/files.h"
 #include "process/procfs.h"
-#include "process/stall.h"
 
 enum place {
 	PLACE_MAPPING,

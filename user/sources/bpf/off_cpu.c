@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "process/stall.h"
+#include "base/stall.h"
 
 /* Samples carry their weight, so rarer visits make a profile coarser, but not wrong. */
 #define MIN_WALL_GAP_NS (5 * NS_PER_MS)

@@ -1,4 +1,4 @@
-#include "process/stall.h"
+#include "base/stall.h"
 
 #define FURTHER_STALL_NS (100 * NS_PER_MS)
 

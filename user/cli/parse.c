@@ -1,4 +1,4 @@
-#include "cli/options.h"
+#include "cli/parse.h"
 
 #include <getopt.h>
 #include <string.h>
