@@ -9,6 +9,11 @@ statistics: $(BUILD)/tests/bench/statistics
 $(BUILD)/tests/bench/statistics $(BUILD)/tests/bench/make_recording: %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
+.PHONY: step-cost
+
+step-cost: $(BUILD)/tests/bench/step_cost
+	$< $(BUILD)/step_cost.cprof
+
 .PHONY: marker-cost
 
 marker-cost: $(BUILD)/tests/bench/marker_cost
@@ -36,7 +41,7 @@ bench: bench-packages
 	$(MAKE) $(JOBS) all $(BUILD)/tests/bench/replay
 	$(BENCH) tests/bench/cost.py $(BENCH_FLAGS)
 
-$(BUILD)/tests/bench/replay: %: %.o $(ARCHIVE)
+$(BUILD)/tests/bench/replay $(BUILD)/tests/bench/step_cost: %: %.o $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 .PHONY: scorecard probe-cost diagnosis-cost

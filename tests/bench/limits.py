@@ -33,10 +33,8 @@ KINDS = {
         "INSERT INTO stacks SELECT i, iif(i < 1002, 1, 999 + (i - 1000) / 2), 2 + i % 2 FROM n",
         samples(1, "i", every=10)]),
     "steps": (10_000_000, [
-        "INSERT INTO steps SELECT i, i, 1, end_ns + i * 1000, end_ns + i * 1000 + 900, 0"
-        " FROM n, run",
-        *(f"INSERT INTO shares SELECT i, {thread}, {thread}, end_ns + i * 1000 + 800, 100, 800,"
-          " 0, 0, 0, 0, 0, 0, 0, 0 FROM n, run" for thread in (1, 2))]),
+        "INSERT INTO steps SELECT i, i, 1, end_ns + i * 1000, end_ns + i * 1000 + 900, 0,"
+        " '[[1,1,800,100,800],[2,2,800,100,800]]' FROM n, run"]),
     "windows": (10_000_000, [
         "DELETE FROM steps",
         "UPDATE run SET end_ns = start_ns + :count * window_ns",

@@ -301,7 +301,8 @@ def test_a_trace_honours_the_filters(original, copy, export):
 @pytest.mark.parametrize("damage", [
     "UPDATE steps SET end_ns = end_ns + 30000000, serial_ns = 1000000",
     "UPDATE steps SET start_ns = start_ns - id * id * 7919 % 101 * 99999999, serial_ns = 1 << 62",
-    "UPDATE shares SET arrive_ns = arrive_ns + (step * 7919 % 101 - 50) * 1000000",
+    "UPDATE steps SET shares = (SELECT json_group_array(json_set(value, '$[2]',"
+    " (steps.id * 7919 % 101 - 50) * 1000000)) FROM json_each(shares))",
     "UPDATE threads SET tid = 7",
 ])
 def test_slices_nest_even_where_steps_and_arrivals_overlap(original, copy, export, damage):
@@ -314,8 +315,8 @@ def test_slices_nest_even_where_steps_and_arrivals_overlap(original, copy, expor
 def test_barriers_inside_named_steps_get_tracks_of_their_own(copy, export):
     change(copy, """
         INSERT INTO sites VALUES (99, 'markers', 'cprof_step', 0, 1, 1);
-        INSERT INTO steps SELECT 1000 + number / 10, number / 10, 99, min(start_ns), max(end_ns), 0
-        FROM steps GROUP BY number / 10""")
+        INSERT INTO steps SELECT 1000 + number / 10, number / 10, 99, min(start_ns), max(end_ns),
+        0, NULL FROM steps GROUP BY number / 10""")
     trace = Trace(export("trace.json", copy, "--steps", 2))
     [outer] = [e for e in trace.of("step") if "step" in e["args"]]
     inner = [e for e in trace.of("step") if e["tid"] != outer["tid"]]

@@ -115,11 +115,10 @@ def test_one_late_step_among_thousands_stays_visible(cprof, build, show):
                            "--delay-ms", 300)
     tid = profile.process.value("worker 1")
     change(profile, f"""
-        UPDATE shares SET running_ns = 1000 * 1000, preempted_ns = 0, throttled_ns = 0,
-            blocked_ns = 0, interrupts_ns = 0, steal_ns = 0, waking_ns = 0;
-        UPDATE shares SET running_ns = 90 * 1000 * 1000
-            WHERE thread IN (SELECT id FROM threads WHERE tid = {tid})
-            AND step = (SELECT id FROM steps ORDER BY id LIMIT 1 OFFSET 700);""")
+        UPDATE steps SET shares = (
+            SELECT json_group_array(json_array(thread, cpu, arrive_ns - steps.start_ns, wait_ns,
+                iif(tid = {tid} AND step = (SELECT min(id) + 700 FROM steps), 90, 1) * 1000000))
+            FROM shares JOIN threads t ON t.id = thread WHERE step = steps.id);""")
     page = show(profile)
     page.choose("thread")
     early, late = heat_colours(page, 0), heat_colours(page, 1)

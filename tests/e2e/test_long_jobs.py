@@ -58,7 +58,7 @@ def shift_by_a_minute(recording):
     with sqlite3.connect(recording) as database:
         for table, columns in {
             "run": "start_ns origin_ns end_ns started_unix_ns", "samples": "time_ns",
-            "steps": "start_ns end_ns", "shares": "arrive_ns", "threads": "start_ns end_ns",
+            "steps": "start_ns end_ns", "threads": "start_ns end_ns",
         }.items():
             changes = ", ".join(f"{name} = {name} + 60000000000" for name in columns.split())
             database.execute(f"UPDATE {table} SET {changes}")

@@ -10,7 +10,7 @@
 /* Tables that more is read from come more often. */
 static const char *const tables[] = { "run",	   "run",	"counts",  "cpu_times", "threads",
 				      "frames",	   "stacks",	"samples", "samples",	"tasks",
-				      "sites",	   "steps",	"steps",   "shares",	"shares",
+				      "sites",	   "steps",	"steps",   "steps",	"steps",
 				      "windows",   "inputs",	"gauges",  "readings",	"fragments",
 				      "fragments", "stretches", "sums",	   "step_sums" };
 
@@ -43,10 +43,20 @@ static GPtrArray *columns_of(sqlite3 *db, const char *table)
 /* An expression, in which ?1 is a number and ?2 a text. */
 static char *take_value(struct fuzz_input *input, const char *column, const GPtrArray *columns)
 {
-	static const char *const forms[] = {
-		"?1", "?1",   "?1",	    "@ + ?1",		"@ + ?1", "@ * ?1", "@ % ?1",
-		"?2", "NULL", "?1 * 1e300", "CAST(?2 AS BLOB)", "#",	  "# + ?1"
-	};
+	static const char *const forms[] = { "?1",
+					     "?1",
+					     "?1",
+					     "@ + ?1",
+					     "@ + ?1",
+					     "@ * ?1",
+					     "@ % ?1",
+					     "?2",
+					     "NULL",
+					     "?1 * 1e300",
+					     "CAST(?2 AS BLOB)",
+					     "#",
+					     "# + ?1",
+					     "replace(@, '0', ?1)" };
 	GString *value = g_string_new(TAKE_ONE_OF(input, forms));
 
 	g_string_replace(value, "@", column, 0);

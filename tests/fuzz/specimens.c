@@ -32,7 +32,7 @@ static const char with_input[] =
 "INSERT INTO inputs SELECT end_ns, 1 + id % 2, 9000000, 2, 4096, 1, id % 2 FROM steps;";
 
 static const char without_steps[] =
-GAUGE "DELETE FROM steps; DELETE FROM shares; DELETE FROM sites; UPDATE samples SET step = NULL;"
+GAUGE "DELETE FROM steps; DELETE FROM sites; UPDATE samples SET step = NULL;"
 "INSERT INTO inputs SELECT time_ns, 1, 9000000, 2, 4096, 0, 0 FROM readings;"
 "UPDATE threads SET end_ns = (SELECT end_ns FROM run), tid = iif(id = 1, pid, tid);";
 

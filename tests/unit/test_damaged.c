@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#define WITHOUT_STEPS "DELETE FROM steps; DELETE FROM shares; DELETE FROM counts;"
+#define WITHOUT_STEPS "DELETE FROM steps; DELETE FROM counts;"
 #define ROWS(count) "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT " #count ")"
 
 static char *folder, *path;
@@ -84,6 +84,38 @@ static void a_recorder_that_was_stopped_for_long_keeps_its_windows(G_GNUC_UNUSED
 
 	assert_non_null(diagnosis);
 	assert_int_equal(diagnosis->steps.count, 100000);
+}
+
+static void a_list_of_workers_that_is_damaged_is_refused(G_GNUC_UNUSED void **state)
+{
+	static const char *const texts[] = { "",	  "[",
+					     "[[1,0,5]",  "[[1,,5]]",
+					     "[[1,0.5]]", "[[2],[1]]",
+					     "[[1],[1]]", "[[1,0,12345678901234567890]]",
+					     "[1]" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+		g_autofree char *sql =
+			g_strdup_printf("UPDATE steps SET shares = '%s' WHERE id = 7", texts[i]);
+
+		execute(sql);
+		assert_refused("list of workers is damaged");
+	}
+}
+
+static void
+a_shares_fields_are_found_by_name_and_one_that_it_lacks_is_zero(G_GNUC_UNUSED void **state)
+{
+	execute("UPDATE run SET share_fields = 'thread,steal_ns,future_ns,arrive_ns,cpu';"
+		"UPDATE steps SET start_ns = 100, shares = '[[3,7,99,-4]]'");
+	struct reader *reader = reader_open(path, NULL);
+	int count = 0;
+
+	rows_each(share, row, reader)
+		count += row->thread == 3 && row->part_ns[PART_STEAL] == 7 &&
+			 sum_of_parts(row->part_ns) == 7 && row->arrive_ns == 96 && !row->cpu;
+	reader_close(reader);
+	assert_int_equal(count, 20);
 }
 
 static int64_t root_page(const char *table)
@@ -165,6 +197,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(a_length_that_no_rows_bear_out_is_refused),
 		CASE(a_recorder_that_was_stopped_for_long_keeps_its_windows),
+		CASE(a_list_of_workers_that_is_damaged_is_refused),
+		CASE(a_shares_fields_are_found_by_name_and_one_that_it_lacks_is_zero),
 		CASE(pages_that_lead_to_one_row_without_end_are_refused),
 		CASE(a_cached_value_of_another_type_or_size_is_refused),
 	};

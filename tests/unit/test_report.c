@@ -22,7 +22,7 @@
 	"UPDATE run SET wall = 1;"                                                                 \
 	"UPDATE frames SET module = '/lib/libc.so.6' WHERE name = 'pthread_mutex_lock';"
 #define NO_BARRIERS "UPDATE samples SET flags = flags & ~4;"
-#define NO_STEPS NO_BARRIERS "DELETE FROM steps; DELETE FROM shares; DELETE FROM sites;"
+#define NO_STEPS NO_BARRIERS "DELETE FROM steps; DELETE FROM sites;"
 #define NAMED_STEPS NO_BARRIERS "UPDATE sites SET named = 1, source = 'symbol';"
 
 /* The two threads run for these percentages of their lives, and sleep for the rest. */
@@ -33,7 +33,7 @@
 
 /* The first thread waits for half of its life on a pipe that the second writes to. */
 #define FED_BY_SECOND                                                                              \
-	"INSERT INTO tasks VALUES (50, 900, 1001, 'solver');"                                      \
+	"INSERT INTO tasks VALUES (50, 900, 1001, 'solver', 0);"                                   \
 	"INSERT INTO inputs SELECT start_ns, 1, (end_ns - start_ns) / 4, 9, 9, 50, 0 FROM run;"    \
 	"INSERT INTO inputs SELECT end_ns, 1, (end_ns - start_ns) / 4, 9, 9, 50, 0 FROM run;"
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "recording/connection.h"
-#include "recording/tables.h"
+#include "recording/shares.h"
 #include "recording/upgrades.h"
 
 #define MAX_TEXT_BYTES 16384
@@ -28,6 +28,8 @@ struct rows {
 	struct query query;
 	const struct table *table;
 	GStringChunk *texts;
+	struct unpacker *unpacker; /* for shares that are kept within their steps */
+	int64_t text_bytes;	   /* that it has been given since the last seek */
 	_Alignas(int64_t) char row[];
 };
 
@@ -113,9 +115,11 @@ static char *make_query(struct reader *reader, const struct table *table)
 	GString *sql = g_string_new("SELECT ");
 
 	for (int i = 0; i < table->column_count; i++)
-		g_string_append_printf(
-			sql, "%s%s", i ? ", " : "",
-			has_column(all, table->columns[i].name) ? table->columns[i].name : "NULL");
+		g_string_append_printf(sql, "%s%s", i ? ", " : "",
+				       !table->columns[i].packed &&
+						       has_column(all, table->columns[i].name)
+					       ? table->columns[i].name
+					       : "NULL");
 	g_string_append_printf(sql, " FROM %s", source);
 	if (table->key)
 		g_string_append_printf(sql, " WHERE %1$.*2$s >= ?1 AND %1$.*2$s < ?2 ORDER BY %1$s",
@@ -124,13 +128,27 @@ static char *make_query(struct reader *reader, const struct table *table)
 	return g_string_free(sql, false);
 }
 
+static char *make_query_of_shares(const struct reader *reader)
+{
+	g_autofree char *source =
+		upgraded_table(reader->connection->format, tables[TABLE_step].name);
+
+	return g_strconcat("SELECT id, start_ns, shares FROM ", source,
+			   " WHERE id >= ?1 AND id < ?2 ORDER BY id", NULL);
+}
+
 struct rows *rows_open(struct reader *reader, enum table_id id, const struct rows_options *options)
 {
 	struct rows *rows = g_malloc0(sizeof(*rows) + tables[id].row_bytes);
 	char **sql = &reader->connection->queries[id];
 
+	if (id == TABLE_share && *reader->run.share_fields) {
+		rows->unpacker = g_new(struct unpacker, 1);
+		unpacker_init(rows->unpacker, reader->run.share_fields);
+	}
 	if (!*sql)
-		*sql = make_query(reader, &tables[id]);
+		*sql = rows->unpacker ? make_query_of_shares(reader)
+				      : make_query(reader, &tables[id]);
 	rows->query = *sql ? begin_query(reader, *sql) : (struct query){ .reader = reader };
 	rows->table = &tables[id];
 	rows->texts = options->texts ? options->texts : reader->texts;
@@ -141,6 +159,7 @@ struct rows *rows_open(struct reader *reader, enum table_id id, const struct row
 void rows_close(struct rows *rows)
 {
 	sqlite3_finalize(rows->query.statement);
+	g_free(rows->unpacker);
 	g_free(rows);
 }
 
@@ -149,31 +168,29 @@ void rows_seek(struct rows *rows, int64_t from, int64_t until)
 	sqlite3_stmt *statement = rows->query.statement;
 
 	sqlite3_reset(statement);
+	rows->text_bytes = 0;
+	if (rows->unpacker)
+		unpacker_begin(rows->unpacker, 0, 0, NULL);
 	if (statement && rows->table->key) {
 		sqlite3_bind_int64(statement, 1, from);
 		sqlite3_bind_int64(statement, 2, until ? until : INT64_MAX);
 	}
 }
 
-static int64_t read_choice(const struct column *column, sqlite3_value *value)
-{
-	int64_t choice = column->names ? 0 : sqlite3_value_int64(value);
-
-	while (column->names && choice < column->choices &&
-	       g_strcmp0((const char *)sqlite3_value_text(value), column->names[choice]) != 0)
-		choice++;
-	return choice >= 0 && choice < column->choices ? choice : column->unknown;
-}
-
 static int64_t read_number(const struct column *column, sqlite3_value *value)
 {
-	if (column->choices)
-		return read_choice(column, value);
-	if (column->none && sqlite3_value_type(value) == SQLITE_NULL)
-		return column->none;
-	int64_t number = sqlite3_value_int64(value);
+	if (column->names) {
+		int choice = 0;
 
-	return CLAMP(number, column->least, column->most);
+		while (choice < column->choices &&
+		       g_strcmp0((const char *)sqlite3_value_text(value), column->names[choice]) !=
+			       0)
+			choice++;
+		return choice;
+	}
+	return column->none && sqlite3_value_type(value) == SQLITE_NULL
+		       ? column->none
+		       : sqlite3_value_int64(value);
 }
 
 static const char *read_text(sqlite3_value *value, GStringChunk *texts)
@@ -186,20 +203,33 @@ static const char *read_text(sqlite3_value *value, GStringChunk *texts)
 
 static void read_column(struct rows *rows, const struct column *column, sqlite3_value *value)
 {
-	void *member = rows->row + column->offset;
+	if (column->type != COLUMN_TEXT)
+		column_set_number(column, rows->row, read_number(column, value));
+	else if (!column->packed)
+		*(const char **)(void *)(rows->row + column->offset) =
+			read_text(value, rows->texts);
+}
 
-	if (column->type == COLUMN_TEXT) {
-		*(const char **)member = read_text(value, rows->texts);
-		return;
+static const void *next_share(struct rows *rows)
+{
+	sqlite3_stmt *step = rows->query.statement;
+
+	while (!unpacker_next(rows->unpacker, (void *)rows->row)) {
+		if (rows->unpacker->damaged)
+			reader_reject(rows->query.reader, "a step's list of workers is damaged");
+		if (!advance(&rows->query))
+			return NULL;
+		const char *text = (const char *)sqlite3_column_text(step, 2);
+
+		/* It takes SQLite one instruction, however long it is. */
+		rows->text_bytes += sqlite3_column_bytes(step, 2);
+		if (rows->text_bytes > rows->query.reader->size_bytes)
+			reader_reject(rows->query.reader,
+				      "it gives more rows than it has room for");
+		unpacker_begin(rows->unpacker, sqlite3_column_int64(step, 0),
+			       sqlite3_column_int64(step, 1), text);
 	}
-	int64_t number = read_number(column, value);
-
-	if (column->type == COLUMN_INT64)
-		*(int64_t *)member = number;
-	else if (column->type == COLUMN_BOOL)
-		*(bool *)member = number;
-	else
-		*(uint32_t *)member = number;
+	return rows->row;
 }
 
 const void *rows_step(struct rows *rows, enum table_id id)
@@ -207,6 +237,8 @@ const void *rows_step(struct rows *rows, enum table_id id)
 	const struct table *table = rows->table;
 
 	g_assert(table == &tables[id]);
+	if (rows->unpacker)
+		return next_share(rows);
 	if (!advance(&rows->query))
 		return NULL;
 	/* The connection is this thread's alone, so its values need no copy. */

@@ -14,19 +14,18 @@
 static const char *const statements[STATEMENT_COUNT] = {
 	[SET_END] = "UPDATE run SET end_ns = ?, finished = ?",
 	/* A team's step takes its own threads' samples, and those that no other has claimed. */
-	[SET_LABELS] = "UPDATE samples SET step = move_sample(step, ?1, state)"
+	[SET_LABELS] = "UPDATE OR FAIL samples SET step = move_sample(step, ?1, state)"
 		       " WHERE time_ns >= ?2 AND time_ns < ?3 AND"
-		       " (step IS NULL OR EXISTS (SELECT 1 FROM shares"
-		       " WHERE shares.step = ?4 AND shares.thread = samples.thread))",
+		       " (step IS NULL OR is_in_last_step(thread))",
 	[SET_FRAGMENT_LABELS] = "UPDATE samples SET fragment = ? WHERE thread = ? AND"
 				" time_ns >= ? AND time_ns < ?",
 	/* As for samples, but a thread that names its steps has labelled its own readings. */
 	[SET_READING_LABELS] = "UPDATE readings SET step = ?1 WHERE time_ns >= ?2 AND time_ns < ?3 AND"
-			       " (step IS NULL OR NOT (SELECT named FROM sites WHERE id = ?5) AND"
-			       " EXISTS (SELECT 1 FROM shares"
-			       " WHERE shares.step = ?4 AND shares.thread = readings.thread))",
+			       " (step IS NULL OR NOT (SELECT named FROM sites WHERE id = ?4) AND"
+			       " is_in_last_step(thread))",
 	[SET_STRETCH_STEPS] = "UPDATE stretches SET first_step = min(first_step, ?1),"
 			      " last_step = max(last_step, ?1) WHERE until_ns > ?2 AND from_ns < ?3",
+	[SET_TASK_USE] = "UPDATE tasks SET used_ns = max(used_ns, ?2) WHERE id = ?1",
 	[GET_STRETCH] = "SELECT iif(from_ns <= ?1, until_ns, 0) FROM stretches WHERE until_ns > ?1"
 			" ORDER BY until_ns LIMIT 1",
 	[GET_STACK] = "WITH RECURSIVE path(id) AS (SELECT ?1 UNION SELECT parent FROM stacks"
@@ -56,8 +55,10 @@ static void prepare(struct database *database, const char *sql, sqlite3_stmt **s
 
 static void disconnect(struct database *database)
 {
-	for (int i = 0; i < TABLE_COUNT; i++)
+	for (int i = 0; i < TABLE_COUNT; i++) {
 		g_clear_pointer(&database->insertions[i], sqlite3_finalize);
+		g_clear_pointer(&database->batches[i], sqlite3_finalize);
+	}
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		g_clear_pointer(&database->statements[i], sqlite3_finalize);
 	g_clear_pointer(&database->connection, sqlite3_close);
@@ -78,7 +79,7 @@ void database_create(struct database *database, struct recording_file *file)
 	g_autofree char *creation = schema_creation();
 
 	*database = (struct database){ .file = recording_file_acquire(file) };
-	if (check(database, sqlite3_open(":memory:", &database->connection)))
+	if (check(database, vfs_open_to_write(":memory:", &database->connection)))
 		database_execute(database, creation);
 }
 
@@ -146,31 +147,20 @@ int64_t database_ask(struct database *database, const char *sql)
 	return answer;
 }
 
-static int64_t number_of(const struct column *column, const void *member)
-{
-	switch (column->type) {
-	case COLUMN_BOOL:
-		return *(const bool *)member;
-	case COLUMN_INT32:
-		return *(const int32_t *)member;
-	case COLUMN_UINT32:
-		return *(const uint32_t *)member;
-	default:
-		return *(const int64_t *)member;
-	}
-}
-
 static void bind_column(sqlite3_stmt *statement, int place, const struct column *column,
-			const void *member)
+			const char *row)
 {
 	if (column->type == COLUMN_TEXT) {
-		const char *text = *(const char *const *)member;
+		const char *text = *(const char *const *)(const void *)(row + column->offset);
 
-		sqlite3_bind_text(statement, place, text ? text_clean(text, MAX_NAME_BYTES) : NULL,
-				  -1, g_free);
+		if (text && !column->packed)
+			sqlite3_bind_text(statement, place, text_clean(text, MAX_NAME_BYTES), -1,
+					  g_free);
+		else
+			sqlite3_bind_text(statement, place, text, -1, SQLITE_STATIC);
 		return;
 	}
-	int64_t number = number_of(column, member);
+	int64_t number = column_number(column, row);
 
 	if (column->names)
 		sqlite3_bind_text(statement, place, column->names[number], -1, SQLITE_STATIC);
@@ -180,30 +170,51 @@ static void bind_column(sqlite3_stmt *statement, int place, const struct column 
 		sqlite3_bind_int64(statement, place, number);
 }
 
-int64_t database_put(struct database *database, enum table_id id, const void *row)
+/* Returns the last new row's id, or 0. */
+static int64_t insert(struct database *database, enum table_id id, sqlite3_stmt **insertion,
+		      const char *rows, int count)
 {
 	const struct table *table = &tables[id];
-	sqlite3_stmt **insertion = &database->insertions[id];
 
 	if (!*insertion && !database->error) {
-		g_autofree char *sql = schema_insertion(table);
+		g_autofree char *sql = schema_insertion(table, count);
 
 		prepare(database, sql, insertion);
 	}
 	if (database->error)
 		return 0;
-	for (int i = 0; i < table->column_count; i++)
-		bind_column(*insertion, i + 1, &table->columns[i],
-			    (const char *)row + table->columns[i].offset);
+	for (int row = 0, place = 1; row < count; row++)
+		for (int i = 0; i < table->column_count; i++)
+			bind_column(*insertion, place++, &table->columns[i],
+				    rows + row * table->row_bytes);
 	sqlite3_set_last_insert_rowid(database->connection, 0);
 	check(database, sqlite3_step(*insertion));
 	sqlite3_reset(*insertion);
 	int64_t row_id = sqlite3_last_insert_rowid(database->connection);
 
-	database->rows[id] += row_id != 0;
+	database->rows[id] += row_id ? count : 0;
 	if (id != TABLE_stretch) /* whose id is a time */
 		database->highest_id = MAX(database->highest_id, row_id);
 	return row_id;
+}
+
+int64_t database_put(struct database *database, enum table_id id, const void *row)
+{
+	return insert(database, id, &database->insertions[id], row, 1);
+}
+
+void database_put_batch(struct database *database, enum table_id id, const void *rows)
+{
+	insert(database, id, &database->batches[id], rows, ROWS_PER_BATCH);
+}
+
+void database_define(struct database *database, const char *name, int arguments,
+		     sql_function *function, void *context)
+{
+	if (!database->error)
+		check(database, sqlite3_create_function(database->connection, name, arguments,
+							SQLITE_UTF8 | SQLITE_DIRECTONLY, context,
+							function, NULL, NULL));
 }
 
 uint32_t database_put_once(struct database *database, GHashTable *known, char *key,

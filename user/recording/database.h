@@ -6,6 +6,9 @@
 #include "recording/file.h"
 #include "recording/rows.h"
 
+/* More rows in one statement save next to nothing more. */
+#define ROWS_PER_BATCH 32
+
 /* Those that do more than add a row. */
 enum statement {
 	SET_END,
@@ -13,6 +16,7 @@ enum statement {
 	SET_FRAGMENT_LABELS,
 	SET_READING_LABELS,
 	SET_STRETCH_STEPS,
+	SET_TASK_USE,
 	GET_STRETCH,
 	GET_STACK,
 	STATEMENT_COUNT,
@@ -22,6 +26,7 @@ struct database {
 	struct recording_file *file;
 	sqlite3 *connection;
 	sqlite3_stmt *insertions[TABLE_COUNT]; /* each is prepared when it is first needed */
+	sqlite3_stmt *batches[TABLE_COUNT];
 	sqlite3_stmt *statements[STATEMENT_COUNT];
 	int64_t rows[TABLE_COUNT]; /* added, in the tables that have ids */
 	int64_t highest_id;
@@ -46,6 +51,15 @@ int64_t database_ask(struct database *database, const char *sql);
 
 /* Adds a row, which is of the table's struct. Returns the new row's id, or 0. */
 int64_t database_put(struct database *database, enum table_id id, const void *row);
+
+/* Adds an array of ROWS_PER_BATCH rows, in far less time than one by one. */
+void database_put_batch(struct database *database, enum table_id id, const void *rows);
+
+typedef void sql_function(sqlite3_context *call, int count, sqlite3_value **arguments);
+
+/* For our own statements, once the database is in its file. */
+void database_define(struct database *database, const char *name, int arguments,
+		     sql_function *function, void *context);
 
 /* The id of the row known as `key`, which is added if there is none. Takes over the key. */
 uint32_t database_put_once(struct database *database, GHashTable *known, char *key,

@@ -48,10 +48,11 @@ struct run {
 	int64_t end_ns;
 	int64_t finished;
 	enum command_end command_end;
-	int64_t command_code;  /* its exit status, or its signal */
-	int64_t stop_signal;   /* that ended the sampling, and that the command got too; or 0 */
-	const char *cut_short; /* why the recording ends before the run was meant to, or "" */
-	bool summed;	       /* its sums are true of its samples */
+	int64_t command_code;	  /* its exit status, or its signal */
+	int64_t stop_signal;	  /* that ended the sampling, and that the command got too; or 0 */
+	const char *cut_short;	  /* why the recording ends before the run was meant to, or "" */
+	const char *share_fields; /* see shares.h; "" where each share has a row */
+	bool summed;		  /* its sums are true of its samples */
 };
 
 static inline int64_t window_at(const struct run *run, int64_t time_ns)
@@ -74,6 +75,7 @@ struct task_row {
 	uint32_t pid;
 	uint32_t tid;
 	const char *name;
+	int64_t used_ns; /* the end of the last step that names it */
 };
 
 struct frame_row {
@@ -138,7 +140,8 @@ struct step_row {
 	uint32_t site;
 	int64_t start_ns;
 	int64_t end_ns;
-	int64_t serial_ns; /* at its start, before the team was set to work */
+	int64_t serial_ns;  /* at its start, before the team was set to work */
+	const char *shares; /* for the writer alone; they are read as a table of their own */
 };
 
 /* One thread's time in one step or window. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "recording/shares.h"
+
 #define PART_COLUMN(id, name, ...) " " name "_ns,"
 
 /* clang-format off */
@@ -53,7 +55,7 @@ static const char triggers[] = VOIDS_SUMS("insert") VOIDS_SUMS("update") VOIDS_S
 
 #define START "(SELECT start_ns FROM run)"
 
-const char schema_pruning[] =
+static const char before_pruning[] =
 /* The oldest count that stays takes in some of the samples that go. */
 "UPDATE counts SET value = max(0, value - (SELECT count(*) FROM samples WHERE state = 0 AND"
 " time_ns < " START " AND time_ns > (SELECT coalesce(max(time_ns), 0) FROM counts"
@@ -63,28 +65,23 @@ const char schema_pruning[] =
 " count(*) AS count FROM samples WHERE time_ns < " START " AND state = 0 GROUP BY 2 UNION ALL"
 " SELECT 1, max(time_ns - origin_ns, 0) / window_ns, count(*) FROM run, samples"
 " WHERE time_ns < start_ns AND state = 0 GROUP BY 2) AS gone"
-" WHERE gone.windowed = step_sums.windowed AND gone.step = step_sums.step;"
-"DELETE FROM samples WHERE time_ns < " START ";"
-"DELETE FROM stretches WHERE from_ns < " START ";"
+" WHERE gone.windowed = step_sums.windowed AND gone.step = step_sums.step;";
+
+static const char after_pruning[] =
 "DELETE FROM sums WHERE until_ns NOT IN (SELECT until_ns FROM stretches);"
 "DELETE FROM step_sums WHERE NOT samples;"
 "DELETE FROM counts WHERE time_ns <= " START ";"
 "DELETE FROM cpu_times WHERE time_ns <= " START ";"
 "DELETE FROM windows WHERE number < (SELECT (start_ns - origin_ns) / window_ns FROM run);"
-"DELETE FROM shares WHERE step IN (SELECT id FROM steps WHERE end_ns < " START ");"
-"DELETE FROM steps WHERE end_ns < " START ";"
 /* A named one stays, since it says what kind of steps the run has. */
 "DELETE FROM sites WHERE NOT named AND id NOT IN (SELECT site FROM steps);"
-"DELETE FROM fragments WHERE end_ns < " START ";"
-/* A step can outlast a worker, and a sample can land in a thread's exit. */
-"DELETE FROM inputs WHERE time_ns < " START ";"
-"DELETE FROM readings WHERE time_ns < " START ";"
 "DELETE FROM gauges WHERE id NOT IN (SELECT gauge FROM readings);"
-"DELETE FROM threads WHERE end_ns < " START " AND id NOT IN (SELECT thread FROM samples"
-" UNION SELECT thread FROM shares UNION SELECT thread FROM windows);"
+/* A step can outlast a worker, and a sample can land in a thread's exit. */
+"DELETE FROM threads WHERE end_ns < (SELECT min(start_ns) FROM (SELECT start_ns FROM run"
+" UNION ALL SELECT start_ns FROM steps))"
+" AND id NOT IN (SELECT thread FROM samples UNION SELECT thread FROM windows);"
 /* The last stays, so that a number that an open step still holds never names another. */
-"DELETE FROM tasks WHERE id NOT IN (SELECT preempted_by FROM shares"
-" UNION SELECT interrupted_by FROM shares UNION SELECT preempted_by FROM windows"
+"DELETE FROM tasks WHERE used_ns < " START " AND id NOT IN (SELECT preempted_by FROM windows"
 " UNION SELECT feeder FROM inputs UNION SELECT max(id) FROM tasks);"
 "WITH RECURSIVE used(id) AS (SELECT stack FROM samples UNION SELECT parent FROM stacks"
 " JOIN used USING (id) WHERE parent NOT NULL) DELETE FROM stacks WHERE id NOT IN used;"
@@ -119,19 +116,22 @@ char *schema_creation(void)
 	g_string_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;",
 			RECORDING_APPLICATION_ID, RECORDING_FORMAT_VERSION);
 	for (enum table_id id = 0; id < TABLE_COUNT; id++)
-		add_table(sql, &tables[id]);
+		if (id != TABLE_share)
+			add_table(sql, &tables[id]);
+	shares_add_view(sql);
 	g_string_append(sql, views);
 	g_string_append(sql, triggers);
 	return g_string_free(sql, false);
 }
 
-char *schema_insertion(const struct table *table)
+char *schema_insertion(const struct table *table, int rows)
 {
 	GString *sql = g_string_new(NULL);
 
-	g_string_printf(sql, "INSERT INTO %s VALUES (?", table->name);
-	for (int i = 1; i < table->column_count; i++)
-		g_string_append(sql, ", ?");
+	/* OR FAIL spares SQLite a journal of the statement. Any failure ends the recording. */
+	g_string_printf(sql, "INSERT OR FAIL INTO %s VALUES (?", table->name);
+	for (int i = 1; i < rows * table->column_count; i++)
+		g_string_append(sql, i % table->column_count ? ", ?" : "), (?");
 	g_string_append_c(sql, ')');
 	if (table->conflict)
 		g_string_append_printf(sql, " ON CONFLICT DO %s", table->conflict);
@@ -139,4 +139,15 @@ char *schema_insertion(const struct table *table)
 		g_string_append_printf(sql, ", %1$s = %1$s + excluded.%1$s",
 				       part_table[part].field);
 	return g_string_free(sql, false);
+}
+
+char *schema_pruning(void)
+{
+	GString *sql = g_string_new(before_pruning);
+
+	for (enum table_id id = 0; id < TABLE_COUNT; id++)
+		if (tables[id].pruned_by)
+			g_string_append_printf(sql, "DELETE FROM %s WHERE %s < " START ";",
+					       tables[id].name, tables[id].pruned_by);
+	return g_string_free(g_string_append(sql, after_pruning), false);
 }

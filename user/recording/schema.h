@@ -3,9 +3,11 @@
 
 #include "recording/tables.h"
 
-/* Both are for the caller to free. The second has a parameter for each column, in their order. */
+/* All three are for the caller to free. */
 char *schema_creation(void);
-char *schema_insertion(const struct table *table);
+
+/* It has a parameter for each column of each row, in their order. */
+char *schema_insertion(const struct table *table, int rows);
 
 /* Deletes what lies before the run's start, and what only that refers to. */
-extern const char schema_pruning[];
+char *schema_pruning(void);

@@ -96,10 +96,7 @@ struct sums *sums_create(struct database *database, const struct run *run)
 		.changes = { keyed_table(g_free), keyed_table(g_free) },
 	};
 	open_stretch(sums, run->start_ns);
-	if (!database->error)
-		sqlite3_create_function(database->connection, "move_sample", 3,
-					SQLITE_UTF8 | SQLITE_DIRECTONLY, sums, move_sample, NULL,
-					NULL);
+	database_define(database, "move_sample", 3, move_sample, sums);
 	return sums;
 }
 

@@ -71,7 +71,8 @@ static const struct column run_columns[] = {
 	NUMBER(origin_ns), NUMBER(window_ns), NUMBER(end_ns), NUMBER(finished),
 	CHOICE("command_end", command_end, command_end_names, COMMAND_UNKNOWN),
 	COLUMN("command_code", command_code, .most = UINT8_MAX),
-	COLUMN("stop_signal", stop_signal, .most = UINT8_MAX), TEXT(cut_short), NUMBER(summed) };
+	COLUMN("stop_signal", stop_signal, .most = UINT8_MAX), TEXT(cut_short),
+	TEXT(share_fields), NUMBER(summed) };
 #undef ROW
 #define ROW struct count_row
 static const struct column count_columns[] = {
@@ -100,7 +101,8 @@ static const struct column sample_columns[] = {
 	UNLESS_ZERO(fragment) };
 #undef ROW
 #define ROW struct task_row
-static const struct column task_columns[] = { ID, NUMBER(pid), NUMBER(tid), TEXT(name) };
+static const struct column task_columns[] = {
+	ID, NUMBER(pid), NUMBER(tid), TEXT(name), NUMBER(used_ns) };
 #undef ROW
 #define ROW struct site_row
 static const struct column site_columns[] = {
@@ -109,7 +111,8 @@ static const struct column site_columns[] = {
 #undef ROW
 #define ROW struct step_row
 static const struct column step_columns[] = {
-	ID, NUMBER(number), NUMBER(site), NUMBER(start_ns), NUMBER(end_ns), SPAN(serial_ns) };
+	ID, NUMBER(number), NUMBER(site), NUMBER(start_ns), NUMBER(end_ns), SPAN(serial_ns),
+	COLUMN("shares", shares, .packed = true) };
 #undef ROW
 #define ROW struct share_row
 static const struct column share_columns[] = {
@@ -162,20 +165,21 @@ const struct table tables[TABLE_COUNT] = {
 			  " excluded.tid, excluded.name, excluded.start_ns, excluded.end_ns)"),
 	TABLE(frame, "frames", .key = "id"),
 	TABLE(stack, "stacks", .key = "id"),
-	TABLE(sample, "samples", .key = "time_ns, thread", .conflict = "NOTHING"),
+	TABLE(sample, "samples", .key = "time_ns, thread", .pruned_by = "time_ns",
+	      .conflict = "NOTHING"),
 	TABLE(task, "tasks", .key = "id"),
 	TABLE(site, "sites", .key = "id"),
-	TABLE(step, "steps", .key = "id"),
-	TABLE(share, "shares", .key = "step, thread", .conflict = "NOTHING"),
+	TABLE(step, "steps", .key = "id", .pruned_by = "end_ns"),
+	TABLE(share, "shares", .key = "step, thread"), /* kept within the steps; see shares.h */
 	TABLE(window, "windows", .key = "number, thread", .adds_parts = true,
 	      .conflict = "UPDATE SET preempted_by = iif(excluded.preempted_ns > preempted_ns,"
 			  " excluded.preempted_by, preempted_by)"),
-	TABLE(input, "inputs"),
-	TABLE(fragment, "fragments", .key = "id"),
+	TABLE(input, "inputs", .pruned_by = "time_ns"),
+	TABLE(fragment, "fragments", .key = "id", .pruned_by = "end_ns"),
 	TABLE(gauge, "gauges", .key = "id"),
-	TABLE(reading, "readings", .key = "time_ns, thread, gauge",
+	TABLE(reading, "readings", .key = "time_ns, thread, gauge", .pruned_by = "time_ns",
 	      .conflict = "UPDATE SET value = excluded.value, step = excluded.step"),
-	TABLE(stretch, "stretches", .key = "until_ns", .optional = true),
+	TABLE(stretch, "stretches", .key = "until_ns", .pruned_by = "from_ns", .optional = true),
 	TABLE(sum, "sums", .key = "until_ns, thread, cpu, stack, state, flags", .optional = true,
 	      .conflict = "UPDATE SET samples = samples + excluded.samples,"
 			  " weight = weight + excluded.weight"),

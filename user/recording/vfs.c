@@ -133,6 +133,8 @@ static void *register_both(UNUSED void *nothing)
 {
 	static sqlite3_vfs writing, reading;
 
+	/* The statistics take a lock at each allocation. */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	writing = reading = *sqlite3_vfs_find(NULL);
 	writing.zName = FOR_WRITING;
 	writing.xFullPathname = keep_path_unless_link;

@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "recording/instants.h"
 #include "recording/interner.h"
 #include "recording/schema.h"
+#include "recording/shares.h"
+#include "recording/step_queue.h"
 #include "recording/sums.h"
 
 /* Past this we forget those that we have written, and write some twice. */
@@ -20,13 +23,16 @@ struct writer {
 	GHashTable *tasks;  /* the text of each row -> its id */
 	GHashTable *sites;  /* likewise */
 	GHashTable *gauges; /* likewise */
-	int64_t last_step_id;
+	struct step_queue *steps;
+	struct instants instants;
 };
 
 void writer_describe(struct writer *writer, const struct run *run)
 {
+	g_autofree char *share_fields = shares_fields();
 	struct run row = *run;
 
+	row.share_fields = share_fields;
 	row.end_ns = run->start_ns;
 	row.finished = false;
 	row.summed = true;
@@ -46,6 +52,7 @@ struct writer *writer_create_in(struct recording_file *file, const struct run *r
 	writer_describe(writer, run);
 	database_move_to_file(&writer->database);
 	writer->sums = sums_create(&writer->database, run);
+	writer->steps = step_queue_create(&writer->database);
 	if (writer_commit(writer, run->start_ns, error))
 		return writer;
 	writer_destroy(writer);
@@ -63,6 +70,7 @@ void writer_destroy(struct writer *writer)
 {
 	database_close(&writer->database);
 	interner_destroy(writer->interner);
+	step_queue_destroy(writer->steps);
 	sums_destroy(writer->sums);
 	g_hash_table_unref(writer->tasks);
 	g_hash_table_unref(writer->sites);
@@ -88,6 +96,7 @@ static bool fail_for_good(struct writer *writer, GError **error)
 
 static bool commit(struct writer *writer, int64_t end_ns, bool finished, GError **error)
 {
+	step_queue_flush(writer->steps);
 	sums_write(writer->sums);
 	database_run(&writer->database, SET_END, NUMBERS(end_ns, finished));
 	if (!database_execute(&writer->database, finished ? "COMMIT" : "COMMIT; BEGIN"))
@@ -114,8 +123,10 @@ struct extent writer_extent(const struct writer *writer)
 {
 	const int64_t *rows = writer->database.rows;
 
-	return (struct extent){ rows[TABLE_thread], rows[TABLE_frame] + rows[TABLE_task],
-				rows[TABLE_stack], rows[TABLE_step],
+	return (struct extent){ .threads = rows[TABLE_thread],
+				.names = rows[TABLE_frame] + rows[TABLE_task],
+				.stacks = rows[TABLE_stack],
+				.steps = rows[TABLE_step] + step_queue_length(writer->steps),
 				.highest_id = writer->database.highest_id };
 }
 
@@ -153,6 +164,7 @@ uint32_t writer_site(struct writer *writer, const struct site_row *site)
 void writer_sample(struct writer *writer, const struct sample_row *sample)
 {
 	database_put(&writer->database, TABLE_sample, sample);
+	instants_add(&writer->instants, sample->time_ns);
 	/* A thread has one sample at a time; a second is dropped. */
 	if (!writer->database.error && sqlite3_changes(writer->database.connection))
 		sums_add(writer->sums, sample);
@@ -161,27 +173,19 @@ void writer_sample(struct writer *writer, const struct sample_row *sample)
 void writer_step(struct writer *writer, const struct step_row *step, const struct share_row *shares,
 		 size_t count)
 {
-	struct step_row row = *step;
-
-	row.id = 0;
-	writer->last_step_id = database_put(&writer->database, TABLE_step, &row);
-	for (size_t i = 0; i < count; i++) {
-		struct share_row share = shares[i];
-
-		share.step = writer->last_step_id;
-		database_put(&writer->database, TABLE_share, &share);
-	}
+	step_queue_add(writer->steps, step, shares, count);
 }
 
 void writer_label_samples(struct writer *writer, const struct step_row *step)
 {
+	if (!instants_may_lie_in(&writer->instants, step->start_ns, step->end_ns))
+		return;
 	database_run(&writer->database, SET_LABELS,
-		     NUMBERS(step->number, step->start_ns, step->end_ns, writer->last_step_id));
+		     NUMBERS(step->number, step->start_ns, step->end_ns));
 	sums_add_step(writer->sums, step);
 	if (g_hash_table_size(writer->gauges))
 		database_run(&writer->database, SET_READING_LABELS,
-			     NUMBERS(step->number, step->start_ns, step->end_ns,
-				     writer->last_step_id, step->site));
+			     NUMBERS(step->number, step->start_ns, step->end_ns, step->site));
 }
 
 void writer_unlabel_samples(struct writer *writer)
@@ -192,17 +196,18 @@ void writer_unlabel_samples(struct writer *writer)
 	database_execute(&writer->database, "UPDATE readings SET step = NULL WHERE step NOT NULL");
 }
 
-void writer_input(struct writer *writer, const struct input_row *input)
+void writer_put(struct writer *writer, enum table_id id, const void *row)
 {
-	database_put(&writer->database, TABLE_input, input);
+	database_put(&writer->database, id, row);
 }
 
 void writer_fragment(struct writer *writer, const struct fragment_row *fragment)
 {
 	int64_t id = database_put(&writer->database, TABLE_fragment, fragment);
 
-	database_run(&writer->database, SET_FRAGMENT_LABELS,
-		     NUMBERS(id, fragment->thread, fragment->begin_ns, fragment->end_ns));
+	if (instants_may_lie_in(&writer->instants, fragment->begin_ns, fragment->end_ns))
+		database_run(&writer->database, SET_FRAGMENT_LABELS,
+			     NUMBERS(id, fragment->thread, fragment->begin_ns, fragment->end_ns));
 }
 
 bool writer_reading(struct writer *writer, const struct reading_row *reading)
@@ -221,6 +226,7 @@ bool writer_reading(struct writer *writer, const struct reading_row *reading)
 		&writer->database, writer->gauges, key, TABLE_gauge,
 		&(struct gauge_row){ .name = reading->name, .label = reading->label });
 	database_put(&writer->database, TABLE_reading, &row);
+	instants_add(&writer->instants, reading->time_ns);
 	return true;
 }
 
@@ -260,10 +266,12 @@ static gboolean is_gauge_gone(G_GNUC_UNUSED void *key, void *id, void *database)
 void writer_prune(struct writer *writer, const struct run *run)
 {
 	struct database *database = &writer->database;
+	g_autofree char *pruning = schema_pruning();
 
+	step_queue_flush(writer->steps);
 	sums_prune(writer->sums, run->start_ns);
 	writer_describe(writer, run);
-	database_execute(database, schema_pruning);
+	database_execute(database, pruning);
 	database->rows[TABLE_thread] = database_ask(database, "SELECT count(*) FROM threads");
 	database->rows[TABLE_frame] = database_ask(database, "SELECT count(*) FROM frames");
 	database->rows[TABLE_task] = database_ask(database, "SELECT count(*) FROM tasks");

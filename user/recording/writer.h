@@ -66,7 +66,7 @@ uint32_t writer_site(struct writer *writer, const struct site_row *site);
 
 void writer_sample(struct writer *writer, const struct sample_row *sample);
 
-/* Its id is chosen here. */
+/* Its id is chosen here. A thread has one share of it. */
 void writer_step(struct writer *writer, const struct step_row *step, const struct share_row *shares,
 		 size_t count);
 
@@ -74,7 +74,11 @@ void writer_step(struct writer *writer, const struct step_row *step, const struc
 void writer_label_samples(struct writer *writer, const struct step_row *step);
 void writer_unlabel_samples(struct writer *writer);
 
-void writer_input(struct writer *writer, const struct input_row *input);
+/* For a row that needs nothing but to be added. `kind` is one of EACH_TABLE. */
+#define writer_add(writer, kind, row)                                                              \
+	writer_put(writer, TABLE_##kind, (const kind##_row_t *){ row })
+void writer_put(struct writer *writer, enum table_id id, const void *row);
+
 /* Also labels its thread's samples, which must have been written. */
 void writer_fragment(struct writer *writer, const struct fragment_row *fragment);
 

@@ -59,13 +59,15 @@ static void add_input(struct sink *sink, struct input_totals *written,
 
 	if (input->waits <= written->waits)
 		return;
-	writer_input(sink->writer,
-		     &(struct input_row){ (int64_t)times->header.time_ns, times->who.serial,
-					  (int64_t)(input->blocked_ns - written->blocked_ns),
-					  (int64_t)(input->waits - written->waits),
-					  (int64_t)(input->bytes - written->bytes),
-					  sink_other_task(sink, &input->feeder),
-					  input->fed_by_parent });
+	struct input_row row = { (int64_t)times->header.time_ns,
+				 times->who.serial,
+				 (int64_t)(input->blocked_ns - written->blocked_ns),
+				 (int64_t)(input->waits - written->waits),
+				 (int64_t)(input->bytes - written->bytes),
+				 sink_other_task(sink, &input->feeder),
+				 input->fed_by_parent };
+
+	writer_add(sink->writer, input, &row);
 	*written = *input;
 }
 
