@@ -175,6 +175,25 @@ static void steal_on_one_cpu_is_put_down_to_that_cpu(G_GNUC_UNUSED void **state)
 	}
 }
 
+static void a_crowded_cpu_stands_out_among_workers_that_mostly_sleep(G_GNUC_UNUSED void **state)
+{
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+		struct madeup job = noisy_job(seed, PART_PREEMPTED, 0.02);
+
+		job.step_ns = 100 * NS_PER_US;
+		job.faults[0] = (struct fault){ .size = 40,
+						.victim = VICTIM_EVERYONE,
+						.part = PART_BLOCKED };
+		job.faults[1] = (struct fault){
+			.size = 20, .victim = VICTIM_CPU, .who = 1, .part = PART_PREEMPTED
+		};
+		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
+
+		assert_int_equal(only_straggler(diagnosis, KIND_CPU, CAUSE_PREEMPTED)->place.cpu,
+				 1);
+	}
+}
+
 static void twice_the_work_and_a_load_on_every_cpu_are_two_findings(G_GNUC_UNUSED void **state)
 {
 	for (uint32_t seed = 0; seed < SEEDS; seed++) {
@@ -222,6 +241,7 @@ int main(void)
 		cmocka_unit_test(steal_makes_no_straggler_of_a_masters_serial_work),
 		cmocka_unit_test(a_section_stays_serial_when_an_idle_worker_is_slow_to_pass),
 		cmocka_unit_test(steal_on_one_cpu_is_put_down_to_that_cpu),
+		cmocka_unit_test(a_crowded_cpu_stands_out_among_workers_that_mostly_sleep),
 		cmocka_unit_test(twice_the_work_and_a_load_on_every_cpu_are_two_findings),
 		cmocka_unit_test(an_imbalance_comes_before_some_noise_on_its_cpu),
 	};

@@ -6,6 +6,9 @@
 /* Peers that hardly ran say little about what a long step would have lost. */
 #define MAX_RUNNING_RATIO 32
 
+/* Waiting meets one burst at most, however long it is, so it counts for only so much running. */
+#define MAX_WAITING_RATIO 3
+
 static int by_value(const void *a, const void *b)
 {
 	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -55,8 +58,10 @@ static void compare_taken(const struct share *const *shares, size_t count, enum 
 
 	for (size_t i = 0; i < count; i++) {
 		const int64_t *part_ns = shares[i]->row.part_ns;
-		double longer = ratio((double)step_ns * peers,
-				      (double)(running_ns - part_ns[PART_RUNNING]));
+		double ran_ns = (double)(running_ns - part_ns[PART_RUNNING]) / peers;
+		double longer =
+			MAX(ratio((double)part_ns[PART_RUNNING], ran_ns),
+			    ran_ns > 0 ? MIN((double)step_ns / ran_ns, MAX_WAITING_RATIO) : 1);
 		double usual_ns = (double)(taken_ns - part_ns[part]) / peers;
 
 		excesses[i].ns[part] =
