@@ -21,7 +21,7 @@ def confusion(cprof, build, runs_of):
             victim = run // len(faults.RUNTIMES) % 2
             with faults.planted(build, runtime, fault, victim, *JOB) as command:
                 profile = cprof.record("--", *command)
-            first = next(iter(profile.json["stragglers"]), {"cause": NOBODY})
+            first = next(iter(profile.stragglers), {"cause": NOBODY})
             good = (first["cause"] == NOBODY if fault == HEALTHY
                     else faults.names_the_fault(profile, fault, victim))
             found[fault][first["cause"]] += 1
@@ -41,7 +41,7 @@ def print_matrix(found, right):
         print(f"| {fault} | {cells} | {right[fault]} of {counts.total()} |")
     faulty = [fault for fault in found if fault != HEALTHY]
     print(f"\nPlace and cause right: {sum(right[fault] for fault in faulty)} of",
-          f"{sum(found[fault].total() for fault in faulty)}. Healthy runs that accuse anyone:",
+          f"{sum(found[fault].total() for fault in faulty)}. Healthy runs that name anyone:",
           f"{found[HEALTHY].total() - right[HEALTHY]} of {found[HEALTHY].total()}.\n")
 
 
@@ -54,7 +54,7 @@ def saving(cprof, build, runtime, fault):
         with faults.planted(build, runtime, planted, 1, *options) as command:
             profiles.append(cprof.record("--", *command))
     with_fault, without = (profile.process.value("elapsed_ns") for profile in profiles)
-    return profiles[0].json["stragglers"][0]["saving"], 1 - without / with_fault
+    return profiles[0].stragglers[0]["saving"], 1 - without / with_fault
 
 
 def print_savings(cprof, build, pairs):

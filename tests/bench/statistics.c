@@ -10,15 +10,15 @@ static int trials = 1000, steps = 400, max_workers = 256, seed = 1;
 static void print_row(enum noise noise, int workers)
 {
 	struct madeup job = { seed, workers, steps, .noise = noise };
-	struct tally healthy = run_trials(&job, trials);
+	struct trial_counts healthy = run_trials(&job, trials);
 
 	job.faults[0] = (struct fault){ .size = 0.10, .who = 1 };
-	struct tally faulty = run_trials(&job, trials);
+	struct trial_counts faulty = run_trials(&job, trials);
 	double percent = 100.0 / trials;
 
 	printf("%-12s %7d %7.1f%% %14.1f%% %12.1f%% %15.1f%%\n", noise_names[noise], workers,
-	       faulty.found * percent, faulty.wronged * percent, healthy.wronged * percent,
-	       healthy.wronged_plainly * percent);
+	       faulty.found * percent, faulty.false_alarms * percent, healthy.false_alarms * percent,
+	       healthy.t_test_alarms * percent);
 	fflush(stdout);
 }
 

@@ -8,6 +8,9 @@ from faults import FAULTS, RUNTIMES, names_the_fault, planted
 
 RULES = {"slow core": "slow-core", "spinner": "stranger-on-core", "quota": "cpu-quota",
          "interrupts": "interrupt-on-core"}
+# The part that a fault adds to a step of this job, and by how much.
+PLANTED_NS = {"extra work": ("running_ns", 2e6), "rare extra work": ("running_ns", 32e6),
+              "slow core": ("running_ns", 2e6), "sleep": ("blocked_ns", 2e6)}
 JOB = ("--steps", 300, "--work-us", 4000)
 
 
@@ -24,6 +27,9 @@ def test_a_planted_fault_is_named_with_parts_that_add_up(cprof, build, fault, ru
     assert profile.json["steps"]["source"] == RUNTIMES[runtime].source
     found = profile.stragglers[0]
     assert sum(found["parts"].values()) == found["late_ns"]
+    if fault in PLANTED_NS:
+        part, planted_ns = PLANTED_NS[fault]
+        assert 0.5 < found["parts"][part] / planted_ns < 3
     assert rule_for(profile, found) == RULES.get(fault, "barrier-wait")
     assert (found["pattern"] == "rare") == (fault == "rare extra work")
     if fault in ("quota", "spinner", "interrupts"):

@@ -56,7 +56,7 @@ def test_the_function_made_slower_comes_first_in_every_format(cprof, run_team, f
     old, new = (sum(int(line[column]) for line in lines if line[0].endswith(";extra_work"))
                 for column in (1, 2))
     assert new == first["after_samples"]
-    assert new / old == pytest.approx(first["after_ns"] / first["before_ns"], rel=0.05)
+    assert 3 < new / old < 8 and 3 < first["after_ns"] / first["before_ns"] < 8  # 5 was planted
 
     tips = [title.text for title in ElementTree.parse(folder / "d.svg").iter(SVG + "title")]
     assert any(tip.startswith("extra_work (") and tip.endswith("grew)") for tip in tips)

@@ -71,7 +71,7 @@ def options_of(cprof, command):
 
 
 def assert_finds_the_extra_work(profile):
-    worst = profile.json["stragglers"][0]
+    worst = profile.stragglers[0]
     assert (worst["tid"], worst["functions"][0]) == (profile.process.value("worker 1"),
                                                      "extra_work")
     assert profile.stacks.whole_share >= 0.95

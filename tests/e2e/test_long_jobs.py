@@ -30,7 +30,7 @@ def test_the_first_report_fills_the_cache_unless_the_run_was_eager(cprof, build)
 def test_recording_over_a_name_never_serves_the_old_diagnosis(cprof, build):
     for victim, options in ((0, ("--eager",)), (1, ())):
         run = cprof.run("-o", "same.cprof", *options, *short_job(build, victim))
-        assert cprof.report("same.cprof").json["stragglers"][0]["tid"] == run.value(
+        assert cprof.report("same.cprof").stragglers[0]["tid"] == run.value(
             f"worker {victim}")
 
 
@@ -45,11 +45,11 @@ def test_periods_follow_each_other_without_a_gap_and_only_the_last_are_kept(cpro
              for path in recordings]
     assert [end for _, end in spans[:-1]] == [start for start, _ in spans[1:]]
     for path in recordings[:-1]:
-        report = cprof.report(path).json
-        victim = report["threads"][0]
+        profile = cprof.report(path)
+        victim = profile.json["threads"][0]
         expected = victim["running_ns"] * 499 / 1e9
         assert victim["samples"] == pytest.approx(expected, abs=sampling_error(expected))
-        assert report["stragglers"][0]["tid"] == job.value("worker 1")
+        assert profile.stragglers[0]["tid"] == job.value("worker 1")
         # The main thread has slept since before the first period.
         assert Stacks.parse(path.with_suffix(".folded").read_text()).through("main").total > 400
 
@@ -71,8 +71,8 @@ def test_one_recorder_for_each_rank_names_the_slowed_host_whatever_its_clock(
           build("team.c", "-DUSE_MPI", compiler="mpicc.openmpi"),
           "--pin", "--steps", 300, "--extra-percent", 100).finish()
     for _ in range(2):
-        report = cprof.report("node0.cprof", "node1.cprof").json
-        found = report["stragglers"][0]
+        profile = cprof.report("node0.cprof", "node1.cprof")
+        report, found = profile.json, profile.stragglers[0]
         assert (found["kind"], found["host"], found["cause"]) == ("host", "node1", "more-work")
         assert found["functions"][0] == "extra_work" and report["steps"]["count"] > 280
         shift_by_a_minute(folder / "node1.cprof")

@@ -34,7 +34,7 @@ def library(folder):
 def assert_extra_work_found(profile, source, job=None, counts=range(STEPS - 3, STEPS + 1)):
     assert profile.json["steps"]["source"] == source
     assert profile.json["steps"]["count"] in counts
-    worst = profile.json["stragglers"][0]
+    worst = profile.stragglers[0]
     assert worst["tid"] == (job or profile.process).value("worker 1")
     assert (worst["cause"], worst["functions"][0]) == ("more-work", "extra_work")
 
@@ -124,10 +124,11 @@ def test_a_misspelt_name_is_an_error_with_near_matches(cprof, spawn, unmarked, t
 def test_the_compiled_examples_show_their_extra_work(cprof, build, library, compiler, source):
     job = build(os.path.relpath(EXAMPLES / source, WORKLOADS), "-fno-inline", "-fopenmp",
                 f"-L{library}", "-lcprof", f"-Wl,-rpath,{library}", compiler=compiler)
-    report = cprof.record("-F", 499, "--", "env", "OMP_PROC_BIND=true", job).json
+    profile = cprof.record("-F", 499, "--", "env", "OMP_PROC_BIND=true", job)
+    report = profile.json
     assert report["steps"]["source"] == "markers"
     assert 150 <= report["steps"]["count"] <= 200
-    worst = report["stragglers"][0]
+    worst = profile.stragglers[0]
     assert (worst["cause"], worst["functions"][0].rstrip("_")) == ("more-work", "refine")
     assert worst["tid"] != worst["pid"]
 
@@ -137,6 +138,6 @@ def test_the_python_example_shows_its_sleeping_process(cprof, library):
     steps = profile.json["steps"]
     assert (steps["source"], steps["workers"]) == ("markers", 2)
     assert 150 <= steps["count"] <= 200
-    worst = profile.json["stragglers"][0]
+    worst = profile.stragglers[0]
     [(second,)] = profile.sql("SELECT max(pid) FROM v_arrivals")
     assert (worst["pid"], worst["cause"]) == (second, "blocked")

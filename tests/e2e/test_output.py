@@ -51,7 +51,7 @@ def test_by_adds_roots_that_match_the_recording(cprof, recorded):
 
 
 def test_filters_keep_just_the_matching_samples(cprof, recorded):
-    tid = recorded.json["stragglers"][0]["tid"]
+    tid = recorded.stragglers[0]["tid"]
     [(step,)] = recorded.sql("SELECT step FROM v_samples WHERE step >= 10 ORDER BY step LIMIT 1")
     for options, condition in [
         (("--tid", tid), f"tid = {tid}"),

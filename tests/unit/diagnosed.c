@@ -53,7 +53,7 @@ static void add_duration(void *total_ns, const struct madeup_step *step)
 	*(double *)total_ns += (double)(step->row.end_ns - step->row.start_ns);
 }
 
-static double saving_between(const struct madeup *job, const struct madeup *mended)
+double saving_between(const struct madeup *job, const struct madeup *mended)
 {
 	double job_ns = 0, mended_ns = 0;
 

@@ -24,7 +24,10 @@ const struct straggler *only_straggler(const struct diagnosis *diagnosis, enum k
 
 void assert_first_name(const GArray *names, const char *expected);
 
-/* The share of the job's time that it saves when it is played again without that fault. */
+/* Plays both, and gives the share of the first one's time that the second saves. */
+double saving_between(const struct madeup *job, const struct madeup *mended);
+
+/* The same for the job played again without that fault. */
 double true_saving(const struct madeup *job, int fault);
 
 /* Likewise without its bursts. */

@@ -11,10 +11,10 @@ static void a_worker_a_tenth_slower_is_found_among_2_to_256(G_GNUC_UNUSED void *
 	for (int workers = 2; workers <= 256; workers *= 2) {
 		struct madeup job = { .workers = workers, .faults = { { .size = 0.1, .who = 1 } } };
 		int trials = MAX(64 / workers, 1);
-		struct tally tally = run_trials(&job, trials);
+		struct trial_counts counts = run_trials(&job, trials);
 
-		assert_int_equal(tally.found, trials);
-		assert_int_equal(tally.wronged, 0);
+		assert_int_equal(counts.found, trials);
+		assert_int_equal(counts.false_alarms, 0);
 	}
 }
 
@@ -43,18 +43,18 @@ static void a_harmless_bias_is_let_be(G_GNUC_UNUSED void **state)
 
 static void independent_and_rotating_noise_name_at_most_one_in_a_hundred(G_GNUC_UNUSED void **state)
 {
-	assert_in_range(run_trials(&(struct madeup){ .noise = NOISE_INDEPENDENT }, 100).wronged, 0,
+	assert_in_range(run_trials(&(struct madeup){ .noise = NOISE_INDEPENDENT }, 100).false_alarms, 0,
 			1);
-	assert_in_range(run_trials(&(struct madeup){ .noise = NOISE_ROTATING }, 100).wronged, 0, 1);
+	assert_in_range(run_trials(&(struct madeup){ .noise = NOISE_ROTATING }, 100).false_alarms, 0, 1);
 }
 
 static void
 drift_that_fools_a_plain_t_test_names_at_most_one_in_a_hundred(G_GNUC_UNUSED void **state)
 {
-	struct tally tally = run_trials(&(struct madeup){ .noise = NOISE_DRIFTING }, 300);
+	struct trial_counts counts = run_trials(&(struct madeup){ .noise = NOISE_DRIFTING }, 300);
 
-	assert_in_range(tally.wronged_plainly, 9, 19);
-	assert_in_range(tally.wronged, 0, 3);
+	assert_in_range(counts.t_test_alarms, 9, 19);
+	assert_in_range(counts.false_alarms, 0, 3);
 }
 
 int main(void)

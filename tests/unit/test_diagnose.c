@@ -18,7 +18,8 @@ static void assert_cause(enum part part, enum kind kind, enum cause cause, const
 {
 	struct fault fault = { 0.5, kind == KIND_CPU ? VICTIM_CPU : VICTIM_WORKER, 2,
 			       .part = part };
-	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.roaming = roaming, .faults = { fault });
+	struct madeup job = { .roaming = roaming, .faults = { fault } };
+	g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 	const struct straggler *found = only_straggler(diagnosis, kind, cause);
 
 	assert_int_equal(kind == KIND_CPU ? found->place.cpu : found->place.tid - MADEUP_FIRST_TID,
@@ -27,7 +28,7 @@ static void assert_cause(enum part part, enum kind kind, enum cause cause, const
 	assert_int_equal(diagnosis->steps.pattern, PATTERN_STEADY);
 	assert_within(found->parts.ns[part], 0.5 * STEP_NS, 0.02 * STEP_NS);
 	assert_within(found->late_ns, 0.5 * STEP_NS, 0.02 * STEP_NS);
-	assert_within(found->saving, 0.3, 0.02);
+	assert_within(found->saving, true_saving(&job, 0), 0.01);
 }
 
 static void each_cause_is_one_finding_whose_parts_add_up(G_GNUC_UNUSED void **state)
@@ -135,29 +136,42 @@ static void the_parts_for_a_reader_add_up_and_none_is_negative(G_GNUC_UNUSED voi
 
 static void the_runner_up_caps_the_saving(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(diagnosis_t) diagnosis =
-		DIAGNOSE(.workers = 8, .faults = { { 1.0, .who = 5 }, { 0.6, .who = 3 } });
+	struct madeup job = { .workers = 8,
+			      .faults = { { .size = 1.0, .who = 5 }, { .size = 0.6, .who = 3 } } };
+	g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 
 	assert_int_equal(diagnosis->stragglers->len, 2);
 	assert_int_equal(straggler_at(diagnosis, 0)->place.tid, MADEUP_FIRST_TID + 5);
 	assert_within(straggler_at(diagnosis, 0)->late_ns, STEP_NS, 0.03 * STEP_NS);
-	assert_within(straggler_at(diagnosis, 0)->saving, 0.4 / 2, 0.01);
-	assert_within(straggler_at(diagnosis, 1)->saving, 0, 0.01);
+	assert_within(straggler_at(diagnosis, 0)->saving, true_saving(&job, 0), 0.01);
+	assert_within(straggler_at(diagnosis, 1)->saving, true_saving(&job, 1), 0.01);
+}
+
+static void sharing_out_saves_what_the_evenly_divided_job_does(G_GNUC_UNUSED void **state)
+{
+	for (int workers = 2; workers <= 8; workers *= 2) {
+		struct madeup job = { .workers = workers, .jitter = 0.01, .faults = { { .size = 1 } } };
+		struct madeup even = job;
+		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
+
+		even.faults[0] = (struct fault){ .size = 1.0 / workers, .victim = VICTIM_EVERYONE };
+		assert_within(straggler_at(diagnosis, 0)->shared_saving, saving_between(&job, &even),
+			      0.01);
+	}
 }
 
 static void a_worker_that_is_seldom_but_very_late_is_rare(G_GNUC_UNUSED void **state)
 {
 	for (int every = 10; every <= 40; every *= 2) {
-		g_autoptr(diagnosis_t) diagnosis =
-			DIAGNOSE(.faults = {
-					 { 4, .who = 1, .every = every, .function = "rebuild" } });
+		struct madeup job = { .faults = { { .size = 4, .who = 1, .every = every, .function = "rebuild" } } };
+		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 		const struct straggler *found =
 			only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
 
 		assert_int_equal(found->pattern, PATTERN_RARE);
 		assert_int_equal(found->steps, 400 / every);
 		assert_within(found->late_ns, 4 * STEP_NS, 0.1 * STEP_NS);
-		assert_within(found->saving, 4 / (4 + 1.05 * every), 0.02);
+		assert_within(found->saving, true_saving(&job, 0), 0.01);
 		assert_first_name(found->functions, "rebuild");
 	}
 }
@@ -192,10 +206,12 @@ static void slow_steps_of_different_workers_pool_their_stacks(G_GNUC_UNUSED void
 
 static void a_serial_section_is_no_straggler(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.sites = 2, .serial_section = true);
+	struct madeup job = { .steps = 400, .sites = 2, .serial_section = true };
+	struct madeup parallel_part = { .steps = 200 };
+	g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 
 	assert_int_equal(diagnosis->stragglers->len, 0);
-	assert_within(diagnosis->steps.serial, 0.49, 0.02);
+	assert_within(diagnosis->steps.serial, saving_between(&job, &parallel_part), 0.01);
 }
 
 static void each_site_has_its_own_straggler(G_GNUC_UNUSED void **state)
@@ -223,29 +239,30 @@ static void a_worker_late_at_every_site_is_one_finding(G_GNUC_UNUSED void **stat
 
 static void teams_are_judged_apart(G_GNUC_UNUSED void **state)
 {
+	struct madeup one_team = { .faults = { { .size = 0.5 } } };
 	g_autoptr(diagnosis_t) diagnosis =
 		DIAGNOSE(.workers = 8, .teams = 2,
-			 .faults = { { 0.5, .who = 6, .function = "refine" } });
+			 .faults = { { .size = 0.5, .who = 6, .function = "refine" } });
 	const struct straggler *found = only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
 
 	assert_int_equal(diagnosis->sites->len, 2);
 	assert_int_equal(found->place.tid, MADEUP_FIRST_TID + 6);
-	assert_within(found->saving, 0.3, 0.02);
+	assert_within(found->saving, true_saving(&one_team, 0), 0.01);
 }
 
 static void a_quota_on_everyone_is_one_finding_and_names_no_code(G_GNUC_UNUSED void **state)
 {
 	for (int every = 1; every <= 10; every += 9) {
-		g_autoptr(diagnosis_t) diagnosis =
-			DIAGNOSE(.faults = { { every, VICTIM_EVERYONE, .part = PART_THROTTLED,
-					       .every = every } });
+		struct fault quota = { .size = every, .victim = VICTIM_EVERYONE, .part = PART_THROTTLED, .every = every };
+		struct madeup job = { .faults = { quota } };
+		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 		const struct straggler *found =
 			only_straggler(diagnosis, KIND_THREAD, CAUSE_THROTTLED);
 
 		assert_int_equal(found->functions->len, 0);
 		assert_int_equal(diagnosis->slow_steps.functions->len, 0);
 		assert_true(every == 1 || diagnosis->slow_steps.cause == CAUSE_THROTTLED);
-		assert_within(found->saving, 0.49, 0.02);
+		assert_within(found->saving, true_saving(&job, 0), 0.01);
 	}
 }
 
@@ -282,6 +299,7 @@ int main(void)
 		cmocka_unit_test(a_worker_that_runs_while_its_peer_is_preempted_is_not_late),
 		cmocka_unit_test(the_parts_for_a_reader_add_up_and_none_is_negative),
 		cmocka_unit_test(the_runner_up_caps_the_saving),
+		cmocka_unit_test(sharing_out_saves_what_the_evenly_divided_job_does),
 		cmocka_unit_test(a_worker_that_is_seldom_but_very_late_is_rare),
 		cmocka_unit_test(lateness_that_rotates_names_nobody),
 		cmocka_unit_test(slow_steps_of_different_workers_pool_their_stacks),

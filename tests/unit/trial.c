@@ -29,7 +29,7 @@ static void add_step(void *context, const struct madeup_step *step)
 }
 
 /* The yardstick for the drift's strength: it takes the blocks to be independent. */
-static bool is_plainly_late(const struct site_sums *at_site, int workers)
+static bool is_late_by_t_test(const struct site_sums *at_site, int workers)
 {
 	double means[PLAIN_BLOCKS] = { 0 }, squares = 0;
 	double mean = (double)at_site->all.late_ns / PLAIN_BLOCKS;
@@ -45,25 +45,25 @@ static bool is_plainly_late(const struct site_sums *at_site, int workers)
 }
 
 static void judge(const struct madeup *options, const struct analysis *analysis,
-		  struct tally *tally)
+		  struct trial_counts *counts)
 {
 	g_autoptr(GArray) candidates = find_candidates(analysis);
 	int faulty = options->faults->size > 0 ? options->faults->who : -1;
-	bool found = false, wronged = false, wronged_plainly = false;
+	bool found = false, false_alarms = false, t_test_alarms = false;
 
 	array_each(struct candidate, candidate, candidates) {
 		found |= (int)candidate->who == faulty;
-		wronged |= (int)candidate->who != faulty;
+		false_alarms |= (int)candidate->who != faulty;
 	}
 	table_each(struct site_sums, at_site, analysis->step_sums.by_site)
-		wronged_plainly |= (int)site_sums_who(at_site) != faulty &&
-				   is_plainly_late(at_site, options->workers);
-	tally->found += found;
-	tally->wronged += wronged;
-	tally->wronged_plainly += wronged_plainly;
+		t_test_alarms |= (int)site_sums_who(at_site) != faulty &&
+				   is_late_by_t_test(at_site, options->workers);
+	counts->found += found;
+	counts->false_alarms += false_alarms;
+	counts->t_test_alarms += t_test_alarms;
 }
 
-static void run_trial(const struct madeup *options, const char *path, struct tally *tally)
+static void run_trial(const struct madeup *options, const char *path, struct trial_counts *counts)
 {
 	g_autoptr(GError) error = NULL;
 
@@ -77,14 +77,14 @@ static void run_trial(const struct madeup *options, const char *path, struct tal
 
 	step_sums_init(&analysis.step_sums);
 	madeup_play(options, add_step, &analysis);
-	judge(options, &analysis, tally);
+	judge(options, &analysis, counts);
 	step_sums_clear(&analysis.step_sums);
 }
 
-struct tally run_trials(const struct madeup *options, int trials)
+struct trial_counts run_trials(const struct madeup *options, int trials)
 {
 	struct madeup job = madeup_with_defaults(options);
-	struct tally tally = { 0 };
+	struct trial_counts counts = { 0 };
 	g_autoptr(GError) error = NULL;
 	g_autofree char *folder = g_dir_make_tmp("cprof-trials-XXXXXX", &error);
 
@@ -92,8 +92,8 @@ struct tally run_trials(const struct madeup *options, int trials)
 	g_autofree char *path = g_build_filename(folder, "trial.cprof", NULL);
 
 	for (int i = 0; i < trials; i++, job.seed++)
-		run_trial(&job, path, &tally);
+		run_trial(&job, path, &counts);
 	g_unlink(path);
 	g_rmdir(folder);
-	return tally;
+	return counts;
 }

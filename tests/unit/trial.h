@@ -3,11 +3,11 @@
 
 #include "madeup.h"
 
-struct tally {
+struct trial_counts {
 	int found;	     /* jobs in which the first fault's worker was named */
-	int wronged;	     /* jobs in which anyone else was */
-	int wronged_plainly; /* likewise, by a plain t-test over ten blocks of steps */
+	int false_alarms;	     /* jobs in which anyone else was */
+	int t_test_alarms; /* likewise, by a plain t-test over ten blocks of steps */
 };
 
 /* The jobs have pinned workers in one team, and seeds that count up from the options' own. */
-struct tally run_trials(const struct madeup *options, int trials);
+struct trial_counts run_trials(const struct madeup *options, int trials);

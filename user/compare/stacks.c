@@ -85,6 +85,22 @@ static void count_sample(void *context, const struct sample *sample)
 		.samples[counter->side][stretch]++;
 }
 
+/*
+ * Of the samples. The timers count on while the hypervisor holds a running thread's CPU, but that
+ * time is not the program's. What it steals as a CPU wakes up has no samples to begin with.
+ */
+static double unstolen_share(const struct diagnosis *diagnosis)
+{
+	double least = 1 - diagnosis->steps.steal, on_cpu_ns = 0, sampled_ns = 0;
+
+	array_each(struct thread_summary, thread, diagnosis->threads) {
+		on_cpu_ns += (double)thread->times.running_ns;
+		sampled_ns += ratio((double)thread->times.samples * NS_PER_S,
+				    (double)diagnosis->run.frequency_hz);
+	}
+	return CLAMP(least * ratio(on_cpu_ns, sampled_ns), least, 1);
+}
+
 static void count_side(struct counter_of_samples *counter, const struct selection *selection)
 {
 	struct comparison *comparison = counter->comparison;
@@ -98,14 +114,11 @@ static void count_side(struct counter_of_samples *counter, const struct selectio
 	samples_scan(run->job, selection, INT64_MAX, count_sample, counter);
 	for (int i = 0; i < counter->cut->units.count; i++)
 		units += counter->cut->units.values[i];
-	/*
-	 * Those that were kept stand for the lost ones too. The timers count on while the
-	 * hypervisor has the CPU, but that time is not the program's.
-	 */
+	/* Those that were kept stand for the lost ones too. */
 	comparison->flame->sample_ns[counter->side] =
 		ratio(NS_PER_S, (double)job_run(run->job, 0)->frequency_hz * units) *
 		MAX(ratio((double)samples->taken, (double)samples->kept), 1) *
-		(1 - run->diagnosis->steps.steal);
+		unstolen_share(run->diagnosis);
 }
 
 /* A stack is judged with all that it calls, which this adds to its tally. */
