@@ -87,6 +87,23 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 	thread->throttle_stamp = throttle_stamp(task);
 }
 
+/*
+ * An idle CPU of a virtual machine wakes only once the hypervisor runs it again, and that wait is
+ * steal. The count is of one CPU, so it says nothing if the thread has moved to another.
+ */
+static __always_inline void count_as_waking(const struct thread *thread, struct task_struct *task,
+					    __u64 *stretch_ns)
+{
+	__u64 waking_ns = stretch_ns[PART_PREEMPTED];
+	__u64 steal_ns = thread->who.cpu == bpf_get_smp_processor_id()
+				 ? cpu_steal_ns(task) - thread->steal_at_start_ns
+				 : 0;
+
+	stretch_ns[PART_PREEMPTED] = 0;
+	stretch_ns[PART_STEAL] = LESSER(steal_ns, waking_ns);
+	stretch_ns[PART_WAKING] = waking_ns - stretch_ns[PART_STEAL];
+}
+
 static __always_inline void switch_in(struct thread *thread, struct task_struct *task,
 				      struct task_struct *last, struct cpu_state *cpu, __u64 now_ns)
 {
@@ -101,10 +118,8 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	}
 	thread->woken_early = false;
 	measure_stretch(thread, task, now_ns, stretch_ns);
-	if (!last->pid && stretch_ns[PART_BLOCKED] && thread->queued_stamp == queued_stamp(task)) {
-		stretch_ns[PART_WAKING] = stretch_ns[PART_PREEMPTED];
-		stretch_ns[PART_PREEMPTED] = 0;
-	}
+	if (!last->pid && stretch_ns[PART_BLOCKED] && thread->queued_stamp == queued_stamp(task))
+		count_as_waking(thread, task, stretch_ns);
 	if (stretch_ns[PART_PREEMPTED])
 		blame_preemption(thread, last, cpu, stretch_ns[PART_PREEMPTED]);
 	if (thread->working)
@@ -188,6 +203,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	if (thread->state != THREAD_BLOCKED)
 		return 0;
 	thread->woken_ns = bpf_ktime_get_ns();
+	thread->steal_at_start_ns = cpu_steal_ns(task);
 	thread->throttled = task_is_throttled(task);
 	thread->throttle_stamp = throttle_stamp(task);
 	thread->state = THREAD_RUNNABLE;

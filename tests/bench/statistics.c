@@ -17,8 +17,8 @@ static void print_row(enum noise noise, int workers)
 	double percent = 100.0 / trials;
 
 	printf("%-12s %7d %7.1f%% %14.1f%% %12.1f%% %15.1f%%\n", noise_names[noise], workers,
-	       faulty.found * percent, faulty.false_alarms * percent, healthy.false_alarms * percent,
-	       healthy.t_test_alarms * percent);
+	       faulty.found * percent, faulty.false_alarms * percent,
+	       healthy.false_alarms * percent, healthy.t_test_alarms * percent);
 	fflush(stdout);
 }
 

@@ -43,9 +43,10 @@ static void a_harmless_bias_is_let_be(G_GNUC_UNUSED void **state)
 
 static void independent_and_rotating_noise_name_at_most_one_in_a_hundred(G_GNUC_UNUSED void **state)
 {
-	assert_in_range(run_trials(&(struct madeup){ .noise = NOISE_INDEPENDENT }, 100).false_alarms, 0,
-			1);
-	assert_in_range(run_trials(&(struct madeup){ .noise = NOISE_ROTATING }, 100).false_alarms, 0, 1);
+	assert_in_range(
+		run_trials(&(struct madeup){ .noise = NOISE_INDEPENDENT }, 100).false_alarms, 0, 1);
+	assert_in_range(run_trials(&(struct madeup){ .noise = NOISE_ROTATING }, 100).false_alarms,
+			0, 1);
 }
 
 static void

@@ -150,20 +150,24 @@ static void the_runner_up_caps_the_saving(G_GNUC_UNUSED void **state)
 static void sharing_out_saves_what_the_evenly_divided_job_does(G_GNUC_UNUSED void **state)
 {
 	for (int workers = 2; workers <= 8; workers *= 2) {
-		struct madeup job = { .workers = workers, .jitter = 0.01, .faults = { { .size = 1 } } };
+		struct madeup job = { .workers = workers,
+				      .jitter = 0.01,
+				      .faults = { { .size = 1 } } };
 		struct madeup even = job;
 		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 
 		even.faults[0] = (struct fault){ .size = 1.0 / workers, .victim = VICTIM_EVERYONE };
-		assert_within(straggler_at(diagnosis, 0)->shared_saving, saving_between(&job, &even),
-			      0.01);
+		assert_within(straggler_at(diagnosis, 0)->shared_saving,
+			      saving_between(&job, &even), 0.01);
 	}
 }
 
 static void a_worker_that_is_seldom_but_very_late_is_rare(G_GNUC_UNUSED void **state)
 {
 	for (int every = 10; every <= 40; every *= 2) {
-		struct madeup job = { .faults = { { .size = 4, .who = 1, .every = every, .function = "rebuild" } } };
+		struct madeup job = {
+			.faults = { { .size = 4, .who = 1, .every = every, .function = "rebuild" } }
+		};
 		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 		const struct straggler *found =
 			only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK);
@@ -253,7 +257,10 @@ static void teams_are_judged_apart(G_GNUC_UNUSED void **state)
 static void a_quota_on_everyone_is_one_finding_and_names_no_code(G_GNUC_UNUSED void **state)
 {
 	for (int every = 1; every <= 10; every += 9) {
-		struct fault quota = { .size = every, .victim = VICTIM_EVERYONE, .part = PART_THROTTLED, .every = every };
+		struct fault quota = { .size = every,
+				       .victim = VICTIM_EVERYONE,
+				       .part = PART_THROTTLED,
+				       .every = every };
 		struct madeup job = { .faults = { quota } };
 		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 		const struct straggler *found =

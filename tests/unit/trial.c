@@ -57,7 +57,7 @@ static void judge(const struct madeup *options, const struct analysis *analysis,
 	}
 	table_each(struct site_sums, at_site, analysis->step_sums.by_site)
 		t_test_alarms |= (int)site_sums_who(at_site) != faulty &&
-				   is_late_by_t_test(at_site, options->workers);
+				 is_late_by_t_test(at_site, options->workers);
 	counts->found += found;
 	counts->false_alarms += false_alarms;
 	counts->t_test_alarms += t_test_alarms;

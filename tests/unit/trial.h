@@ -4,8 +4,8 @@
 #include "madeup.h"
 
 struct trial_counts {
-	int found;	     /* jobs in which the first fault's worker was named */
-	int false_alarms;	     /* jobs in which anyone else was */
+	int found;	   /* jobs in which the first fault's worker was named */
+	int false_alarms;  /* jobs in which anyone else was */
 	int t_test_alarms; /* likewise, by a plain t-test over ten blocks of steps */
 };
 

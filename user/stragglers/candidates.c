@@ -85,11 +85,10 @@ static double excess_share(const struct site_sums *sums, enum part part)
 	return ratio((double)sums->by_part[part].all.excess_ns, (double)sums->own_span_ns);
 }
 
-/* Of the time that it wanted to run. */
+/* In proportion to its own work. */
 static double taken_share(const struct site_sums *sums, enum part part)
 {
-	return ratio((double)sums->part_ns[part],
-		     (double)(sums->part_ns[part] + sums->part_ns[PART_RUNNING]));
+	return ratio((double)sums->part_ns[part], (double)own_work_ns(sums->part_ns));
 }
 
 /* The lower median, so that of two it is the better off. */
