@@ -16,6 +16,7 @@ test:
 	$(MAKE) lint
 	$(MAKE) test-unit
 	$(MAKE) test-e2e
+	$(MAKE) test-instructions
 	$(MAKE) test-vm
 	@scripts/install-pythons # once more, so that the run ends with what it left out
 

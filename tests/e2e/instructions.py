@@ -1,6 +1,10 @@
 """Writes the assembly for tests/workloads/instructions.c: each class of instruction that a kernel
 gets wrong, refuses or finds dear, after a barrier call and at a function's entry."""
 
+import re
+
+SETTLED_ROUNDS = 3  # as in the program
+
 # These change r8, ymm8 or the memory at rbx. Each comment has the opcode byte, and what Linux 6.1
 # and 6.12 take the instruction for.
 X86_CLASSES = {
@@ -74,7 +78,7 @@ def assembly():
                          *(f"pop {name}" for name in reversed(saved)), "ret"])
     cases = "".join(x86_case(name, code) for name, code in X86_CLASSES.items())
     table = ", ".join(f"case_{name}" for name in X86_CLASSES)
-    return (".text\n" + cases
+    return (".text\n.globl cases_start, cases_end\ncases_start:\n" + cases + "cases_end:\n"
             + function("pthread_barrier_wait", barrier) + function("increment", "incq %r8; ret")
             + ".section .rodata\nconstants: .quad 3, 5, 7, 11\n"
             + f".data\n.globl cases\ncases: .quad {table}, 0\n"
@@ -88,8 +92,20 @@ def recipe(folder):
     return "instructions.c", path, "-Wl,-z,now"
 
 
-def barrier_steps(profile):
-    """How many steps of both workers ended at each class's barrier."""
-    counts = dict(profile.sql("SELECT site, count(*) FROM v_steps WHERE 2 = (SELECT count(*) FROM"
-                              " v_arrivals a WHERE a.step = v_steps.step) GROUP BY site"))
-    return {name: counts.get(f"after_{name}", 0) for name in X86_CLASSES}
+def results(printed):
+    """What must be the same with probes as without."""
+    return re.findall(r"^(?:checksum|wrong_rounds) \d+$", printed, re.M)
+
+
+def settled_steps(profile, printed):
+    """By site, the steps of both workers that began once all the probes were in."""
+    return dict(profile.sql(
+        "SELECT site, count(*) FROM v_steps WHERE start_ns > ? AND step IN"
+        " (SELECT step FROM v_arrivals GROUP BY step HAVING count(*) = 2) GROUP BY site",
+        int(re.search(r"^settled_ns (\d+)$", printed, re.M)[1])))
+
+
+def unseen_classes(profile, printed):
+    """The first step of those rounds begins before them, so two of each three must do."""
+    counts = settled_steps(profile, printed)
+    return [name for name in X86_CLASSES if counts.get(f"after_{name}") not in (2, SETTLED_ROUNDS)]

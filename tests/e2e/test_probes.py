@@ -10,17 +10,16 @@ from harness import wait_for
 from killing import patched_bytes, stop
 from test_barriers import EXTRA_WORK, NEARLY_ALL, TEAM, assert_extra_work_found
 
-ROUNDS = 4
 LIBGOMP = "/usr/lib/x86_64-linux-gnu/libgomp.so.1"
 
 
 def test_any_instruction_may_follow_a_barrier(cprof, spawn, build, folder):
     program = build(*instructions.recipe(folder))
-    alone = spawn(program, ROUNDS).finish(status=None)
-    profile = cprof.record("--", program, ROUNDS, status=alone.status)
-    assert profile.process.value("checksum") == alone.value("checksum")
+    alone = spawn(program, "alone").finish(status=None)
+    profile = cprof.record("--", program, "probed", status=alone.status)
+    assert instructions.results(profile.process.stdout) == instructions.results(alone.stdout)
     assert "cannot probe" not in profile.process.stderr
-    assert min(instructions.barrier_steps(profile).values()) >= ROUNDS - 2
+    assert instructions.unseen_classes(profile, profile.process.stdout) == []
 
 
 @pytest.mark.parametrize("follower, source", [("lock", "openmp"), ("loop", "pthread")])

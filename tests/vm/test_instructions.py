@@ -4,36 +4,32 @@ import pytest
 
 import instructions
 
-ROUNDS = 5  # as in `scenarios`
-each_way = pytest.mark.parametrize("way", ["barrier", "wait", "step"])
 
-
-def outcome(guest, name):
-    return [(guest.folder / f"{name}.{ending}").read_text() for ending in ("said", "status")]
-
-
-@each_way
-def test_results_and_exit_status_are_as_alone(guest, way):
-    alone = outcome(guest, "instructions_alone")
-    assert alone[0].startswith("checksum ")
-    assert outcome(guest, f"instructions_{way}") == alone
+def printed(guest, way):
+    return (guest.folder / f"instructions_{way}.said").read_text()
 
 
 def profile_of(guest, way):
-    run = guest.run(f"instructions_{way}", status=int(outcome(guest, "instructions_alone")[1]))
-    assert "probe" not in run.stderr
-    return run
+    """Its exit status is the program's, and must be the same as alone."""
+    status = int((guest.folder / "instructions_alone.status").read_text())
+    return guest.run(f"instructions_{way}", status=status)
+
+
+@pytest.mark.parametrize("way", ["barrier", "wait", "step"])
+def test_results_and_exit_status_are_as_alone(guest, way):
+    alone = instructions.results(printed(guest, "alone"))
+    assert alone[1] == "wrong_rounds 0"
+    assert instructions.results(printed(guest, way)) == alone
+    assert "warning" not in profile_of(guest, way).stderr
 
 
 @pytest.mark.parametrize("way", ["barrier", "wait"])
 def test_the_steps_at_every_class_of_instruction_are_seen(guest, way):
-    counts = instructions.barrier_steps(profile_of(guest, way))
-    assert [name for name, count in counts.items() if not 0 < count <= ROUNDS] == []
+    assert instructions.unseen_classes(profile_of(guest, way), printed(guest, way)) == []
 
 
 def test_each_call_of_a_named_function_is_one_step(guest):
-    calls = ROUNDS * len(instructions.X86_CLASSES)
-    steps = profile_of(guest, "step").json["steps"]
-    # The first round goes to learning where its barriers return to.
-    assert calls - 2 * len(instructions.X86_CLASSES) <= steps["count"] <= calls
-    assert calls - 2 <= steps["count"] + steps["left_out"] <= calls
+    calls = instructions.SETTLED_ROUNDS * len(instructions.X86_CLASSES)
+    steps = instructions.settled_steps(profile_of(guest, "step"), printed(guest, "step"))
+    # The last never ends, and the other worker may begin the first a moment early.
+    assert steps["begin"] in (calls - 2, calls - 1)

@@ -101,7 +101,7 @@ static void join_for(struct probed_process *process, enum mark_kind kind)
 	}
 }
 
-/* NULL if the file is no longer mapped. */
+/* NULL if the file cannot be had now. */
 static struct probed_file *file_of(struct probed_process *process, struct image *image,
 				   const struct mapping *mapping)
 {
@@ -129,6 +129,7 @@ void probed_process_add(struct probed_process *process, struct image *image,
 {
 	struct probed_file *file = found->len ? file_of(process, image, mapping) : NULL;
 
+	process->missed_a_file |= found->len && !file;
 	if (!file)
 		return;
 	array_each(struct found_probe, probe, found) {

@@ -17,6 +17,7 @@ struct probed_process {
 	int64_t pid;
 	const struct probe_context *context;
 	bool has_new_files;
+	bool missed_a_file; /* that has something to probe */
 	uint32_t mpi_job;
 	struct group *group; /* once it has something to probe */
 	GPtrArray *files;    /* of struct probed_file */

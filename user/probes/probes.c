@@ -199,12 +199,24 @@ static void search_new_files(struct probes *probes)
 	table_each(struct probed_process, process, probes->followed) {
 		if (!process->has_new_files)
 			continue;
+		process->missed_a_file = false;
 		search_process(probes, process);
 		process->has_new_files = false;
 		if (process->group && !process->group->paused && probed_process_attach(process))
 			group_void_steps(process->group, probes->context.program);
 	}
 	probes->changed = false;
+}
+
+/* Drops the processes that have ended, and tries again where a file could not be had. */
+static void sweep(struct probes *probes)
+{
+	g_hash_table_foreach_remove(probes->followed, has_ended, NULL);
+	table_each(struct probed_process, process, probes->followed) {
+		process->has_new_files |= process->missed_a_file;
+		probes->changed |= process->has_new_files;
+	}
+	probes->swept_ns = now_ns();
 }
 
 void probes_update(struct probes *probes)
@@ -214,10 +226,8 @@ void probes_update(struct probes *probes)
 		if (group->shared->paused_ns && !group->paused)
 			pause_group(probes, group);
 	probe_budget_update(&probes->budget, probes->context.links);
-	if (probes->changed || now_ns() >= probes->swept_ns + SWEEP_GAP_NS) {
-		g_hash_table_foreach_remove(probes->followed, has_ended, NULL);
-		probes->swept_ns = now_ns();
-	}
+	if (probes->changed || now_ns() >= probes->swept_ns + SWEEP_GAP_NS)
+		sweep(probes);
 	if (probes->changed)
 		search_new_files(probes);
 	/* Else the old probes and the new would each send the mark. */

@@ -27,7 +27,7 @@ struct mapped_file *image_file(struct image *image, struct mapping *mapping);
 
 /*
  * Opens the very inode that is mapped there now, where the above may give a copy with the same
- * build id. -1 if it is no longer mapped.
+ * build id. -1 if it is no longer mapped, or the process is stalled in a page fault.
  */
 int image_open_inode(struct image *image, const struct mapping *mapping);
 

@@ -103,9 +103,12 @@ static int open_vdso(void)
 int origin_open_inode(const struct origin *origin, const struct mapping *mapping, uint32_t pid)
 {
 	uint32_t tid = procfs_live_thread(pid);
-	int fd = tid ? open_mapping(tid, mapping, origin) : -1;
 
-	if (fd >= 0 || !tid)
+	if (!tid || memory_is_stalled(tid))
+		return -1;
+	int fd = open_mapping(tid, mapping, origin);
+
+	if (fd >= 0)
 		return fd;
 	/* The kernel splits and merges mappings without telling us. */
 	g_autofree char *path = g_strdup_printf("/proc/%u/map_files", tid);
