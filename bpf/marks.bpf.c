@@ -39,6 +39,7 @@ struct hit {
 	enum mark_kind kind;
 	__u64 pc;
 	__u64 sp;
+	bool is_in_loop;
 };
 
 struct mark {
@@ -193,7 +194,7 @@ static __always_inline void on_wait(struct thread *thread, const struct hit *hit
 	const __u32 *probed = find_return(thread, hit->kind, mark.address);
 
 	/* Only a barrier's end can be inferred: it is when the last one comes. */
-	if (!probed || (!*probed && hit->kind == MARK_WAIT))
+	if (!probed || (!*probed && (hit->kind == MARK_WAIT || hit->is_in_loop)))
 		return;
 	if (hit->kind == MARK_PTHREAD_BARRIER)
 		identify_barrier(thread, hit, &mark);
@@ -308,7 +309,7 @@ int on_probe(struct saved_registers *regs)
 		thread ? bpf_map_lookup_elem(&group_members, &thread->who.pid) : NULL;
 	union probe_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
 	struct hit hit = { regs, cookie.kind, regs->pc - cookie.moved_bytes,
-			   regs->sp - cookie.sp_change };
+			   regs->sp - cookie.sp_change, cookie.is_in_loop };
 
 	if (!member)
 		return 0;

@@ -32,7 +32,8 @@ union probe_cookie {
 	__u64 bits;
 	struct {
 		__u8 kind; /* enum mark_kind */
-		__u8 is_stepped;
+		__u8 is_stepped : 1;
+		__u8 is_in_loop : 1; /* and so is hit many times in one call */
 		__u16 moved_bytes;
 		__s32 sp_change;
 	};

@@ -50,6 +50,7 @@ X86_CLASSES = {
 X86_LOAD = """mov (%rbx), %r8; mov 8(%rbx), %r9; lea increment(%rip), %r10; mov $1, %r11d
 vmovdqu (%rbx), %ymm8; vmovdqu 32(%rbx), %ymm9; vpxor %ymm10, %ymm10, %ymm10
 vpcmpeqd %ymm11, %ymm11, %ymm11"""
+BARRIER = "lea barrier(%rip), %rdi"
 X86_STORE = "mov %r8, 64(%rbx); vmovdqu %ymm8, 96(%rbx); mov %rbx, %rdi; call mix"
 
 
@@ -63,9 +64,10 @@ def x86_case(name, code):
     return "".join([
         function(f"begin.{name}", f"{code}\nret"),
         function(f"meet.{name}", f"{code}\njmp pthread_barrier_wait"),
-        function(f"after_{name}", f"lea barrier(%rip), %rdi; call meet.{name}\n{code}\nret"),
+        function(f"after_{name}", f"{BARRIER}; call pthread_barrier_wait\n{code}\nret"),
         function(f"case_{name}", f"""push %rbx; mov %rdi, %rbx
 {X86_LOAD}\ncall begin.{name}\n{X86_STORE}
+{X86_LOAD}\n{BARRIER}; call meet.{name}\n{X86_STORE}
 {X86_LOAD}\ncall after_{name}\n{X86_STORE}
 pop %rbx; ret"""),
     ])
@@ -105,7 +107,8 @@ def settled_steps(profile, printed):
         int(re.search(r"^settled_ns (\d+)$", printed, re.M)[1])))
 
 
-def unseen_classes(profile, printed):
+def unseen_classes(profile, printed, caller):
     """The first step of those rounds begins before them, so two of each three must do."""
     counts = settled_steps(profile, printed)
-    return [name for name in X86_CLASSES if counts.get(f"after_{name}") not in (2, SETTLED_ROUNDS)]
+    return [name for name in X86_CLASSES
+            if counts.get(f"{caller}_{name}") not in (2, SETTLED_ROUNDS)]

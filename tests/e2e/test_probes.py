@@ -15,11 +15,11 @@ LIBGOMP = "/usr/lib/x86_64-linux-gnu/libgomp.so.1"
 
 def test_any_instruction_may_follow_a_barrier(cprof, spawn, build, folder):
     program = build(*instructions.recipe(folder))
-    alone = spawn(program, "alone").finish(status=None)
-    profile = cprof.record("--", program, "probed", status=alone.status)
+    alone = spawn(program, 0).finish(status=None)
+    profile = cprof.record("--", program, 70, status=alone.status)
     assert instructions.results(profile.process.stdout) == instructions.results(alone.stdout)
     assert "cannot probe" not in profile.process.stderr
-    assert instructions.unseen_classes(profile, profile.process.stdout) == []
+    assert instructions.unseen_classes(profile, profile.process.stdout, "after") == []
 
 
 @pytest.mark.parametrize("follower, source", [("lock", "openmp"), ("loop", "pthread")])

@@ -23,9 +23,9 @@ def test_results_and_exit_status_are_as_alone(guest, way):
     assert "warning" not in profile_of(guest, way).stderr
 
 
-@pytest.mark.parametrize("way", ["barrier", "wait"])
-def test_the_steps_at_every_class_of_instruction_are_seen(guest, way):
-    assert instructions.unseen_classes(profile_of(guest, way), printed(guest, way)) == []
+@pytest.mark.parametrize("way, caller", [("barrier", "after"), ("wait", "case")])
+def test_the_steps_at_every_class_of_instruction_are_seen(guest, way, caller):
+    assert instructions.unseen_classes(profile_of(guest, way), printed(guest, way), caller) == []
 
 
 def test_each_call_of_a_named_function_is_one_step(guest):

@@ -1,23 +1,21 @@
 /*
- * instructions alone|probed
+ * instructions PROBES
  *
  * Two workers go round the cases that tests/e2e/instructions.py writes, each of which meets at a
  * barrier. Every round computes the same. It prints a checksum of the first and how many others
  * differed, and exits with a part of the checksum.
  *
- * An emulator takes its time over placing probes. So `probed` goes on until its own code has had
- * the same probes for a few rounds, and prints when those rounds began.
+ * An emulator takes its time over placing probes. So it goes on until its own code has had the
+ * same probes, at least so many, for a few rounds, and prints when those rounds began.
  */
 #include "workload.h"
 
 #include <pthread.h>
-#include <string.h>
 
-#define STEP_NS (15 * NS_PER_MS)
+#define STEP_NS (20 * NS_PER_MS)
 #define SETTLED_ROUNDS 3
 #define MAX_ROUNDS 150
 #define BREAKPOINT 0xcc
-#define MIN_PROBES 30
 
 struct state {
 	uint64_t in[8];
@@ -31,7 +29,7 @@ pthread_barrier_t barrier;
 static _Atomic int wrong_rounds;
 static _Atomic int last_round = MAX_ROUNDS;
 static uint64_t checksums[2];
-static long settled_ns;
+static long min_probes, settled_ns;
 
 /* The cases call these two with the stack aligned or not. */
 __attribute__((force_align_arg_pointer)) void wait_for_team(pthread_barrier_t *team_barrier)
@@ -66,7 +64,7 @@ static void watch_probes(int round)
 	static int last_count, since_round;
 	int count = count_breakpoints();
 
-	if (count != last_count || count < MIN_PROBES) {
+	if (count != last_count || count < min_probes) {
 		since_round = round;
 		settled_ns = clock_ns(CLOCK_MONOTONIC);
 	}
@@ -99,9 +97,8 @@ int main(int argc, char **argv)
 	pthread_t other;
 
 	if (argc != 2)
-		errx(2, "usage: instructions alone|probed");
-	if (strcmp(argv[1], "alone") == 0)
-		last_round = 1;
+		errx(2, "usage: instructions PROBES");
+	min_probes = number(argv[1]);
 	pthread_barrier_init(&barrier, NULL, 2);
 	if (pthread_create(&other, NULL, work, &checksums[1]))
 		errx(1, "cannot start a worker");
@@ -109,6 +106,7 @@ int main(int argc, char **argv)
 	pthread_join(other, NULL);
 	uint64_t checksum = (checksums[0] ^ checksums[1]) >> 1;
 
-	printf("checksum %lu\nwrong_rounds %d\nsettled_ns %ld\n", checksum, wrong_rounds, settled_ns);
+	printf("checksum %lu\nwrong_rounds %d\nsettled_ns %ld\n", checksum, wrong_rounds,
+	       settled_ns);
 	return (int)(checksum % 64);
 }

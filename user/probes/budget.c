@@ -32,21 +32,26 @@ void probe_budget_forgive(struct probe_budget *budget)
 void probe_budget_init(struct probe_budget *budget, const struct probe_program *program)
 {
 	*budget = (struct probe_budget){ .program = program,
+					 .own_links = { -1, -1 },
 					 .busy_ns = g_new0(int64_t, program->possible_cpus) };
 	program->controls->emulated_hit_ns = ASSUMED_EMULATED_NS;
 	program->controls->stepped_hit_ns = ASSUMED_STEPPED_NS;
 	probe_budget_forgive(budget);
 }
 
-void probe_budget_clear(struct probe_budget *budget)
+void probe_budget_clear(struct probe_budget *budget, struct links *links)
 {
+	for (size_t i = 0; i < G_N_ELEMENTS(budget->own_links); i++)
+		if (budget->own_links[i] >= 0)
+			links_close_fd(links, budget->own_links[i]);
 	g_free(budget->busy_ns);
 }
 
-static void measure(struct probe_budget *budget, struct links *links)
+static void measure(struct probe_budget *budget)
 {
-	int64_t emulated_ns = measure_hit_ns(budget->program, links, PROBE_EMULATED);
-	int64_t stepped_ns = measure_hit_ns(budget->program, links, PROBE_STEPPED);
+	int64_t emulated_ns =
+		measure_hit_ns(budget->program, PROBE_EMULATED, &budget->own_links[0]);
+	int64_t stepped_ns = measure_hit_ns(budget->program, PROBE_STEPPED, &budget->own_links[1]);
 
 	budget->measured = true;
 	if (!emulated_ns || !stepped_ns)
@@ -74,7 +79,7 @@ static double contended_share(struct probe_budget *budget, int64_t passed_ns)
 }
 
 /* While we keep one worker from its CPU the whole team waits, so all CPUs pay. */
-void probe_budget_update(struct probe_budget *budget, struct links *links)
+void probe_budget_update(struct probe_budget *budget)
 {
 	int64_t time_ns = now_ns(), cpu_ns = own_cpu_ns();
 	int64_t spent_ns = MIN(cpu_ns - budget->own_cpu_ns, budget->marks * MAX_OWN_NS_FOR_MARK);
@@ -87,7 +92,7 @@ void probe_budget_update(struct probe_budget *budget, struct links *links)
 	budget->all_marks += budget->marks;
 	budget->marks = 0;
 	if (!budget->measured && budget->all_marks >= MARKS_BEFORE_MEASURING)
-		measure(budget, links);
+		measure(budget);
 }
 
 bool probe_budget_affords(const struct probe_budget *budget, const struct probe_group *group)

@@ -36,7 +36,7 @@ static int64_t time_calls(void (*function)(void))
 	return least_ns / HITS_IN_ROUND;
 }
 
-int64_t measure_hit_ns(const struct probe_program *program, struct links *links, enum probe_way way)
+int64_t measure_hit_ns(const struct probe_program *program, enum probe_way way, int *link_fd)
 {
 	auto_close int fd = memfd_create("cprof-bpf", MFD_CLOEXEC);
 	size_t bytes = sizeof(functions[way]);
@@ -47,11 +47,9 @@ int64_t measure_hit_ns(const struct probe_program *program, struct links *links,
 
 	if (code == MAP_FAILED)
 		return 0;
-	int link = uprobes_link(program, getpid(), fd, &(struct uprobe){ .offset = 0 }, 1);
-	int64_t hit_ns = link < 0 ? 0 : time_calls((void (*)(void))code);
+	*link_fd = uprobes_link(program, getpid(), fd, &(struct uprobe){ .offset = 0 }, 1);
+	int64_t hit_ns = *link_fd < 0 ? 0 : time_calls((void (*)(void))code);
 
-	if (link >= 0)
-		links_close_fd(links, link);
 	munmap(code, bytes);
 	return hit_ns;
 }

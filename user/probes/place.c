@@ -115,6 +115,7 @@ struct probe_place choose_place(const struct function_code *code, size_t site,
 	struct probe_place best = { .way = PROBE_NEVER };
 	int64_t sp_change = 0;
 	size_t at = site;
+	bool in_loop = false;
 
 	if (!function_code_has_instruction(code, site))
 		return best;
@@ -130,8 +131,9 @@ struct probe_place choose_place(const struct function_code *code, size_t site,
 			break;
 		enum probe_way way = way_at(code, at, needs);
 
+		in_loop |= heads_loop && needs->at_loop == AT_LOOP_STAY;
 		if (way > best.way)
-			best = (struct probe_place){ way, at - site, (int32_t)sp_change };
+			best = (struct probe_place){ way, at - site, (int32_t)sp_change, in_loop };
 		if (way == PROBE_EMULATED || !pass(code, needs, &at, &sp_change))
 			break;
 	}

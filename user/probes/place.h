@@ -23,6 +23,7 @@ struct probe_place {
 	enum probe_way way; /* PROBE_NEVER if there is no place */
 	uint32_t moved_bytes;
 	int32_t sp_change; /* since the site */
+	bool is_in_loop;
 };
 
 struct function_code;

@@ -58,8 +58,8 @@ void probes_destroy(struct probes *probes)
 	g_hash_table_unref(probes->searched);
 	g_hash_table_unref(probes->context.groups);
 	g_hash_table_unref(probes->context.code_files);
+	probe_budget_clear(&probes->budget, probes->context.links);
 	links_destroy(probes->context.links);
-	probe_budget_clear(&probes->budget);
 	g_free(probes);
 }
 
@@ -225,7 +225,7 @@ void probes_update(struct probes *probes)
 	table_each(struct group, group, probes->context.groups)
 		if (group->shared->paused_ns && !group->paused)
 			pause_group(probes, group);
-	probe_budget_update(&probes->budget, probes->context.links);
+	probe_budget_update(&probes->budget);
 	if (probes->changed || now_ns() >= probes->swept_ns + SWEEP_GAP_NS)
 		sweep(probes);
 	if (probes->changed)
