@@ -1,6 +1,6 @@
 /*
  * Each CPU has an account: the time up to which its probes' hits are paid for. Each hit moves that
- * on, and once it passes the present, the probes of the group that is to blame must go.
+ * on, and once it passes the present, the probes of the group that overspent must go.
  */
 #pragma once
 

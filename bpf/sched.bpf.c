@@ -26,8 +26,8 @@ static __always_inline void remember(struct known_task *known, struct task_struc
 	describe(&known->task, task);
 }
 
-static __always_inline void blame(struct thread *thread, const struct known_task *known,
-				  __u64 held_ns)
+static __always_inline void vote_preempted_by(struct thread *thread, const struct known_task *known,
+					      __u64 held_ns)
 {
 	if (cast_vote(&thread->preempted_by_vote, known->fingerprint, held_ns))
 		thread->preempted_by = known->task;
@@ -50,19 +50,19 @@ static __always_inline void note_long_runner(struct task_struct *task)
 	cpu->long_runner_left_ns = bpf_ktime_get_ns();
 }
 
-static __always_inline void blame_preemption(struct thread *thread, struct task_struct *last,
-					     const struct cpu_state *cpu, __u64 waited_ns)
+static __always_inline void attribute_preemption(struct thread *thread, struct task_struct *last,
+						 const struct cpu_state *cpu, __u64 waited_ns)
 {
 	if (waited_ns * NEGLIGIBLE_WAITS_PER_LEAD < thread->preempted_by_vote.lead_ns)
 		return;
 	if (thread->displaced && thread->who.cpu != bpf_get_smp_processor_id()) {
-		blame(thread, &thread->last_met,
-		      waited_ns); /* it waited on the CPU that it came from */
+		vote_preempted_by(thread, &thread->last_met,
+				  waited_ns); /* it waited on the CPU that it came from */
 	} else if (cpu->long_runner_left_ns > thread->woken_ns) {
-		blame(thread, &cpu->long_runner, waited_ns);
+		vote_preempted_by(thread, &cpu->long_runner, waited_ns);
 	} else if (last->pid) {
 		remember(&thread->last_met, last);
-		blame(thread, &thread->last_met, waited_ns);
+		vote_preempted_by(thread, &thread->last_met, waited_ns);
 	}
 }
 
@@ -121,7 +121,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	if (!last->pid && stretch_ns[PART_BLOCKED] && thread->queued_stamp == queued_stamp(task))
 		count_as_waking(thread, task, stretch_ns);
 	if (stretch_ns[PART_PREEMPTED])
-		blame_preemption(thread, last, cpu, stretch_ns[PART_PREEMPTED]);
+		attribute_preemption(thread, last, cpu, stretch_ns[PART_PREEMPTED]);
 	if (thread->working)
 		cpu->workers_blocked_ns += stretch_ns[PART_BLOCKED];
 	settle(thread, task, cpu, now_ns, stretch_ns);

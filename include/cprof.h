@@ -6,7 +6,7 @@
  *
  *   cprof_fragment_begin("fwd", stage, microbatch);   it starts one piece of a pipeline's step
  *   cprof_fragment_end();                             pieces do not nest
- *   cprof_gauge("prefetched_bytes", "train", bytes);  a level, which runs dry at 0
+ *   cprof_gauge("prefetched_bytes", "train", bytes);  a level, which is empty at 0
  *
  * A string may be NULL, which reads as "". Its first CPROF_MAX_TEXT_BYTES count.
  *

@@ -48,7 +48,7 @@ def test_two_workers_on_one_cpu_are_preempted_by_each_other(cprof, build):
     assert rule_for(profile, found) == "shared-cpu"
 
 
-def test_slow_steps_of_changing_workers_blame_no_worker_but_name_the_code(cprof, build):
+def test_slow_steps_of_changing_workers_name_the_code_but_no_worker(cprof, build):
     profile = cprof.record("--", build("team.c"), *JOB, "--pin", "--extra-percent", 3000,
                            "--every", 20, "--rotate")
     slow = profile.json["slow_steps"]

@@ -33,8 +33,8 @@ def test_a_gauge_that_starves_steps_names_its_worker(record, how, source):
     [advice] = input_advice(profile)
     assert "prefetched_bytes" in advice and str(worker) in advice
     assert "GAUGE" in profile.text
-    dry = {step for step, in profile.sql("SELECT step FROM v_gauges WHERE value = 0")}
-    assert dry == {at["first"] for at, values in zip(steps["series"], gauge["series"], strict=True)
+    empty = {step for step, in profile.sql("SELECT step FROM v_gauges WHERE value = 0")}
+    assert empty == {at["first"] for at, values in zip(steps["series"], gauge["series"], strict=True)
                    if values["dry_steps"]}
 
 

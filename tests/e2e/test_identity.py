@@ -92,7 +92,7 @@ def test_exec_changes_the_names_at_the_same_addresses(cprof, twins):
     assert_named(cprof.record("-F", 999, "--", "./alpha", 30, "./beta", 30), "alpha", "beta")
 
 
-def test_a_reused_pid_has_each_holders_names(cprof, twins):
+def test_a_reused_pid_has_the_names_of_each_process(cprof, twins):
     twins("-static")
     profile = cprof.record("-F", 999, "--", "./alpha", "as", 500, 30, "./alpha", "./beta",
                            under=PID_NAMESPACE)

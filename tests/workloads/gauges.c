@@ -1,5 +1,5 @@
 /*
- * gauges STEPS HOW MODE. Two workers read a gauge in each step, and the second finds it dry in
+ * gauges STEPS HOW MODE. Two workers read a gauge in each step, and the second finds it empty in
  * every fifth. HOW they step: `markers`, `barrier` or `alone`. In MODE `starved` the second then
  * sleeps, in `fed` it does not, and in `many` the first goes on to make up 300 labels.
  */
@@ -32,13 +32,13 @@ static void *work(void *second)
 	if (second)
 		printf("worker 1 %d\n", gettid());
 	for (long step = 0; step < steps; step++) {
-		int dry = second && step % 5 == 4;
+		int empty = second && step % 5 == 4;
 
 		if (strcmp(how, "markers") == 0)
 			cprof_step(step);
 		sleep_ns(2 * NS_PER_MS);
-		cprof_gauge("prefetched_bytes", "train", dry ? 0 : FULL);
-		if (dry && strcmp(mode, "starved") == 0)
+		cprof_gauge("prefetched_bytes", "train", empty ? 0 : FULL);
+		if (empty && strcmp(mode, "starved") == 0)
 			sleep_ns(40 * NS_PER_MS);
 		if (strcmp(how, "markers") == 0)
 			cprof_arrive();

@@ -103,10 +103,10 @@ static bool record(const struct options *options, struct child *child, GError **
 	bool ok = session && sample(options, session, periods, &period, error);
 
 	/* Closing probes and timers takes a while, in which the results are being written. */
-	g_autoptr(GError) unfound = NULL;
+	g_autoptr(GError) not_found = NULL;
 
 	if (ok)
-		session_check_wanted(session, &unfound);
+		session_check_wanted(session, &not_found);
 	g_clear_pointer(&session, session_destroy);
 	g_clear_pointer(&period.file, recording_file_release);
 	g_autoptr(GError) unwritten = NULL;
@@ -115,8 +115,8 @@ static bool record(const struct options *options, struct child *child, GError **
 		ok = false;
 	if (unwritten)
 		warn_once("%s", unwritten->message);
-	if (ok && unfound)
-		g_propagate_error(error, g_steal_pointer(&unfound));
+	if (ok && not_found)
+		g_propagate_error(error, g_steal_pointer(&not_found));
 	return !*error;
 }
 

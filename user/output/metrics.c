@@ -218,11 +218,11 @@ static void write_gauges(FILE *out, const GArray *all)
 		put(metric, LABELS("name", gauge->name, "label", gauge->label, "stat", "max"),
 		    (double)gauge->levels.max);
 	}
-	metric = begin(out, "cprof_level_dry_ratio", "The share of steps in which it ran dry.");
+	metric = begin(out, "cprof_level_dry_ratio", "The share of steps in which it was empty.");
 	array_each(struct gauge, gauge, gauges)
 		put(metric, LABELS("name", gauge->name, "label", gauge->label), gauge->empty);
 	metric = begin(out, "cprof_level_saving_ratio",
-		       "The share of step time that running dry costs.");
+		       "The share of step time lost while it was empty.");
 	array_each(struct gauge, gauge, gauges)
 		put(metric, LABELS("name", gauge->name, "label", gauge->label), gauge->saving);
 }

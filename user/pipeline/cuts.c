@@ -132,7 +132,7 @@ struct cuts cuts_read(struct reader *reader, GStringChunk *texts)
 						    piece->begin_ns);
 
 			if (numbered && open->cut)
-				open->cut->sequel = cut;
+				open->cut->continuation = cut;
 			open->cut = cut;
 		}
 		g_hash_table_insert(last_cuts, piece->identity, open->cut);

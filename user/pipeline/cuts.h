@@ -19,8 +19,9 @@ struct cut {
 	int64_t number;
 	uint64_t shape; /* the same for cuts that have the same fragments */
 	int64_t begin_ns, end_ns;
-	GArray *pieces;		  /* of struct piece, as they began; no fragment twice */
-	const struct cut *sequel; /* began at a repeated fragment under the same number, or NULL */
+	GArray *pieces; /* of struct piece, as they began; no fragment twice */
+	const struct cut
+		*continuation; /* began at a repeated fragment under the same number, or NULL */
 };
 
 struct cuts {

@@ -66,11 +66,12 @@ static GPtrArray *find_chain(const struct order *order, int count, int from, int
 }
 
 static bool fail_contradiction(const struct pipeline *pipeline, const struct order *order,
-			       const struct precedence *wish, GError **error)
+			       const struct precedence *wanted, GError **error)
 {
 	const struct fragment *fragments = pipeline->fragments;
-	g_autoptr(GPtrArray) chain = find_chain(order, pipeline->count, wish->second, wish->first);
-	g_autoptr(GString) text = g_string_new(fragments[wish->second].label);
+	g_autoptr(GPtrArray) chain =
+		find_chain(order, pipeline->count, wanted->second, wanted->first);
+	g_autoptr(GString) text = g_string_new(fragments[wanted->second].label);
 	bool dependent = false;
 
 	for (guint i = 0; i < chain->len; i++) {
@@ -83,8 +84,8 @@ static bool fail_contradiction(const struct pipeline *pipeline, const struct ord
 		else if (i == SHOWN_LINKS / 2)
 			g_string_append(text, " -> ...");
 	}
-	return fail_usage(error, "%s: %s -> %s %s: %s; %s", wish->rule->source,
-			  fragments[wish->first].label, fragments[wish->second].label,
+	return fail_usage(error, "%s: %s -> %s %s: %s; %s", wanted->rule->source,
+			  fragments[wanted->first].label, fragments[wanted->second].label,
 			  dependent ? "conflicts with a dependency" : "closes a cycle of rules",
 			  text->str,
 			  dependent ? "a microbatch keeps its order, so change the rule"
@@ -94,23 +95,23 @@ static bool fail_contradiction(const struct pipeline *pipeline, const struct ord
 static bool add_rule(const struct pipeline *pipeline, struct order *order, struct closure *closure,
 		     const struct order_rule *rule, GError **error)
 {
-	struct precedence wish = { NO_FRAGMENT, NO_FRAGMENT, rule };
+	struct precedence wanted = { NO_FRAGMENT, NO_FRAGMENT, rule };
 
 	for (guint i = 0; i < rule->labels->len; i++) {
-		wish.first = wish.second;
-		wish.second = pipeline_find(pipeline, rule->labels->pdata[i]);
-		if (wish.second == NO_FRAGMENT)
+		wanted.first = wanted.second;
+		wanted.second = pipeline_find(pipeline, rule->labels->pdata[i]);
+		if (wanted.second == NO_FRAGMENT)
 			return fail_usage(error,
 					  "%s: %s is unknown, as the recorded steps have no such "
 					  "fragment; name one of their %d, which run from %s to %s",
 					  rule->source, (char *)rule->labels->pdata[i],
 					  pipeline->count, pipeline->fragments[0].label,
 					  pipeline->fragments[pipeline->count - 1].label);
-		if (wish.first == NO_FRAGMENT)
+		if (wanted.first == NO_FRAGMENT)
 			continue;
-		if (!put_before(closure, wish.first, wish.second))
-			return fail_contradiction(pipeline, order, &wish, error);
-		g_array_append_val(order->precedences, wish);
+		if (!put_before(closure, wanted.first, wanted.second))
+			return fail_contradiction(pipeline, order, &wanted, error);
+		g_array_append_val(order->precedences, wanted);
 	}
 	return true;
 }

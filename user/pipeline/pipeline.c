@@ -35,7 +35,7 @@ static uint64_t usual_shape(const GPtrArray *cuts)
 /* With fragments left over under its number, a cut may have filled up with another step's. */
 static bool is_whole(const struct cut *cut, uint64_t shape)
 {
-	return cut->shape == shape && (!cut->sequel || cut->sequel->shape == shape) &&
+	return cut->shape == shape && (!cut->continuation || cut->continuation->shape == shape) &&
 	       cut->pieces->len <= MAX_STEP_FRAGMENTS;
 }
 

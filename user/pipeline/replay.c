@@ -23,7 +23,7 @@ struct delays {
 	int64_t handover_ns, gap_ns;
 };
 
-struct sightings {
+struct seen_delays {
 	GArray *handovers, *gaps; /* of int64_t */
 };
 
@@ -50,8 +50,8 @@ static bool is_handed_over(const struct pipeline *pipeline, const struct fragmen
 	       pipeline->fragments[fragment->dependency].lane != fragment->lane;
 }
 
-static void sight_delays(const struct pipeline *pipeline, const struct span *spans,
-			 const struct delays *delays, struct sightings *sightings)
+static void collect_delays(const struct pipeline *pipeline, const struct span *spans,
+			   const struct delays *delays, struct seen_delays *seen)
 {
 	g_autofree int *predecessors = stage_predecessors(pipeline, spans);
 
@@ -69,8 +69,8 @@ static void sight_delays(const struct pipeline *pipeline, const struct span *spa
 			continue;
 		int64_t delay_ns = MAX(spans[i].begin_ns - spans[awaited].end_ns, 0);
 
-		g_array_append_val(starved ? sightings[fragment->kind].handovers
-					   : sightings[fragment->kind].gaps,
+		g_array_append_val(starved ? seen[fragment->kind].handovers
+					   : seen[fragment->kind].gaps,
 				   delay_ns);
 	}
 }
@@ -78,23 +78,22 @@ static void sight_delays(const struct pipeline *pipeline, const struct span *spa
 /* A kind that never waited for its input is given the hand-over of the others. */
 static void refine_delays(const struct pipeline *pipeline, struct delays *delays)
 {
-	g_autofree struct sightings *sightings = g_new0(struct sightings, pipeline->kinds);
+	g_autofree struct seen_delays *seen = g_new0(struct seen_delays, pipeline->kinds);
 	g_autoptr(GArray) all = array_of(int64_t);
 
 	for (int kind = 0; kind < pipeline->kinds; kind++)
-		sightings[kind] = (struct sightings){ array_of(int64_t), array_of(int64_t) };
+		seen[kind] = (struct seen_delays){ array_of(int64_t), array_of(int64_t) };
 	for (guint nth = 0; nth < replayed_count(pipeline); nth++)
-		sight_delays(pipeline, measured(pipeline, nth), delays, sightings);
+		collect_delays(pipeline, measured(pipeline, nth), delays, seen);
 	for (int kind = 0; kind < pipeline->kinds; kind++)
-		g_array_append_vals(all, sightings[kind].handovers->data,
-				    sightings[kind].handovers->len);
+		g_array_append_vals(all, seen[kind].handovers->data, seen[kind].handovers->len);
 	int64_t usual_ns = median_or(all, 0);
 
 	for (int kind = 0; kind < pipeline->kinds; kind++) {
-		delays[kind] = (struct delays){ median_or(sightings[kind].handovers, usual_ns),
-						median_or(sightings[kind].gaps, 0) };
-		g_array_unref(sightings[kind].handovers);
-		g_array_unref(sightings[kind].gaps);
+		delays[kind] = (struct delays){ median_or(seen[kind].handovers, usual_ns),
+						median_or(seen[kind].gaps, 0) };
+		g_array_unref(seen[kind].handovers);
+		g_array_unref(seen[kind].gaps);
 	}
 }
 

@@ -10,8 +10,8 @@
 struct process {
 	int64_t pid;
 	struct image *newest;
-	bool suspect; /* it may have ended: the side band does not say which thread was the last */
-	int64_t gone_ns; /* when it was found to have ended, or 0 */
+	bool may_have_ended; /* the side band does not say which thread was the last */
+	int64_t gone_ns;     /* when it was found to have ended, or 0 */
 };
 
 struct processes {
@@ -62,7 +62,7 @@ static struct process *get_process(struct processes *processes, uint32_t pid)
 
 	if (!process->newest) {
 		begin_image(processes, &(struct lineage){ { pid } }, INT64_MIN)->partial = true;
-		process->suspect = true;
+		process->may_have_ended = true;
 	}
 	return process;
 }
@@ -96,7 +96,7 @@ static void distrust_all(struct processes *processes)
 {
 	table_each(struct process, process, processes->by_pid) {
 		image_distrust(process->newest);
-		process->suspect = true;
+		process->may_have_ended = true;
 	}
 }
 
@@ -123,7 +123,7 @@ void processes_apply(struct processes *processes, const struct record_header *re
 	case RECORD_EXIT:
 		process = keyed_find(processes->by_pid, event->pid);
 		if (process)
-			process->suspect = true;
+			process->may_have_ended = true;
 		break;
 	case RECORD_SIDEBAND_LOST:
 		distrust_all(processes);
@@ -142,7 +142,7 @@ static gboolean forget_process(G_GNUC_UNUSED void *key, void *value, void *time)
 
 	if (process->gone_ns && process->gone_ns < time_ns)
 		return true;
-	if (process->suspect && !process->gone_ns && kill((pid_t)process->pid, 0) != 0 &&
+	if (process->may_have_ended && !process->gone_ns && kill((pid_t)process->pid, 0) != 0 &&
 	    errno == ESRCH)
 		process->gone_ns = now_ns();
 	g_clear_pointer(&oldest->older, image_destroy);

@@ -37,7 +37,7 @@ struct heatmap {
 	GArray *columns;
 	int *column_of_step;		    /* by index in the timeline; may be NO_COLUMN */
 	GPtrArray *lanes[LANE_KINDS];	    /* of struct heat_lane, by host and number */
-	int64_t lanes_left_out[LANE_KINDS]; /* the coolest */
+	int64_t lanes_left_out[LANE_KINDS]; /* those with the lowest values */
 };
 
 /* It has the steps of the diagnosis, and all their workers whatever --tid and --cpu say. */

@@ -16,8 +16,8 @@ static void add_to_leg(struct leg *leg, const int64_t *part_ns, const struct mar
 
 void worker_advance(struct worker *worker, const struct mark_record *mark, int64_t released_ns)
 {
-	static const enum part unwilling[] = { PART_THROTTLED, PART_PREEMPTED, PART_STEAL,
-					       PART_INTERRUPTS };
+	static const enum part involuntary[] = { PART_THROTTLED, PART_PREEMPTED, PART_STEAL,
+						 PART_INTERRUPTS };
 	int64_t time_ns = (int64_t)mark->header.time_ns;
 	int64_t left_ns = MAX(time_ns - MAX(released_ns, worker->marked_ns), 0);
 	int64_t passed_ns[PART_COUNT], lag_ns[PART_COUNT] = { 0 };
@@ -27,9 +27,9 @@ void worker_advance(struct worker *worker, const struct mark_record *mark, int64
 		passed_ns[part] = MAX((int64_t)mark->total_ns[part] - worker->total_ns[part], 0);
 		worker->total_ns[part] = (int64_t)mark->total_ns[part];
 	}
-	for (size_t i = 0; waited && i < G_N_ELEMENTS(unwilling); i++) {
-		lag_ns[unwilling[i]] = MIN(passed_ns[unwilling[i]], left_ns);
-		left_ns -= lag_ns[unwilling[i]];
+	for (size_t i = 0; waited && i < G_N_ELEMENTS(involuntary); i++) {
+		lag_ns[involuntary[i]] = MIN(passed_ns[involuntary[i]], left_ns);
+		left_ns -= lag_ns[involuntary[i]];
 	}
 	for (enum level level = 0; level < LEVEL_COUNT; level++) {
 		bool waits = waited && worker->waiting >= level;

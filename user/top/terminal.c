@@ -31,15 +31,15 @@ static struct {
 	GAsyncQueue *trimmer_stop;
 	SCREEN *screen;
 	struct termios modes;
-	char farewell[256]; /* what endwin() would send */
-	size_t farewell_bytes;
+	char reset[256]; /* what endwin() would send */
+	size_t reset_bytes;
 	volatile sig_atomic_t on_screen, holding;
 } tty;
 
-static int add_to_farewell(int c)
+static int add_to_reset(int c)
 {
-	if (tty.farewell_bytes < sizeof(tty.farewell))
-		tty.farewell[tty.farewell_bytes++] = (char)c;
+	if (tty.reset_bytes < sizeof(tty.reset))
+		tty.reset[tty.reset_bytes++] = (char)c;
 	return c;
 }
 
@@ -57,7 +57,7 @@ static bool check_terminal(GError **error)
 			    name ? name : "");
 	for (size_t i = 0; i < G_N_ELEMENTS(undoings); i++)
 		if (tigetstr(undoings[i]))
-			tputs(tigetstr(undoings[i]), 1, add_to_farewell);
+			tputs(tigetstr(undoings[i]), 1, add_to_reset);
 	del_curterm(cur_term);
 	return true;
 }
@@ -167,8 +167,7 @@ void terminal_close_screen(void)
 
 void terminal_rescue(void)
 {
-	if (tty.on_screen &&
-	    write(tty.real_fds[STDOUT_FILENO], tty.farewell, tty.farewell_bytes) >= 0)
+	if (tty.on_screen && write(tty.real_fds[STDOUT_FILENO], tty.reset, tty.reset_bytes) >= 0)
 		tcsetattr(terminal_keys_fd(), TCSANOW, &tty.modes);
 	replay();
 }

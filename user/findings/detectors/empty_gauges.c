@@ -12,7 +12,7 @@ static void add_gauge(struct detections *detections, const struct gauge *gauge)
 		*gauge->label ? diagnosis_format(diagnosis, "%s (%s)", gauge->name, gauge->label)
 			      : gauge->name;
 	const char *fact = diagnosis_format(diagnosis,
-					    "When %s runs dry, mostly in thread %" PRId64
+					    "When %s is empty, mostly in thread %" PRId64
 					    " (%s), %s takes %s instead of %s, which cost %s.",
 					    name, gauge->worker.tid, gauge->worker.name,
 					    windowed ? "the next reading" : "a step",
@@ -26,7 +26,7 @@ static void add_gauge(struct detections *detections, const struct gauge *gauge)
 	finding->saving = gauge->saving;
 	finding->text = diagnosis_format(
 		diagnosis,
-		"Input holds the job back: it loses %s, %s of the time, when %s runs dry.",
+		"Input holds the job back: it loses %s, %s of the time, when %s is empty.",
 		DURATION(gauge->lost_ns), PERCENT(gauge->saving), name);
 	finding_advise(detections, finding, "input-bound", fact,
 		       "Prefetch further ahead, or run more feeders side by side.");

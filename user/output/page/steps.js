@@ -61,8 +61,8 @@ function showGauge(gauge) {
 	const low = Math.min(0, gauge.min), high = HEADROOM * Math.max(1, gauge.max);
 	const cost = gauge.starves ? `, which cost ${duration(gauge.lost_ns)}` : "";
 	byId("gauges").append(make("div", "bar", make("h2", "", name),
-		make("p", "quiet", `dry in ${percent(gauge.dry)} of ${stepNoun}s${cost}`),
-		make("p", "legend", ...legend([["running", "mean reading"], ["preempted", "ran dry"]]))));
+		make("p", "quiet", `empty in ${percent(gauge.dry)} of ${stepNoun}s${cost}`),
+		make("p", "legend", ...legend([["running", "mean reading"], ["preempted", "was empty"]]))));
 	const chart = stepChart(byId("gauges"),
 		{ name, heightPx: 72, describe: column => describeGauge(bins, column) });
 	drawBoxes(chart, low, high, {
