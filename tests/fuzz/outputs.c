@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "compare/compare.h"
 #include "output/diff.h"
 #include "output/metrics.h"
 #include "output/schedule.h"

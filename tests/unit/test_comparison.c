@@ -1,4 +1,4 @@
-#include "compare/comparison.h"
+#include "compare/compare.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>

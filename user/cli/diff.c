@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/results.h"
+#include "compare/compare.h"
 #include "output/diff.h"
 #include "report/cache.h"
 

@@ -92,8 +92,10 @@ struct comparison {
 	GStringChunk *texts;
 };
 
-struct comparison *comparison_create(const struct compared_run runs[SIDES],
-				     const struct selection *selection, double floor);
 void comparison_destroy(struct comparison *comparison);
 typedef struct comparison comparison_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison_t, comparison_destroy)
+
+/* Formats a text that lives as long as the comparison. */
+const char *comparison_text(struct comparison *comparison, const char *format, ...)
+	G_GNUC_PRINTF(2, 3);

@@ -47,7 +47,3 @@ void compare_functions(struct comparison *comparison, const struct stretches cut
 		       const GArray *tallies);
 void compare_findings(struct comparison *comparison);
 void word_comparison(struct comparison *comparison);
-
-/* Formats a text that lives as long as the comparison. */
-const char *comparison_text(struct comparison *comparison, const char *format, ...)
-	G_GNUC_PRINTF(2, 3);

@@ -1,7 +1,8 @@
 /* A recording's fragments, cut into steps. Private to pipeline.c. */
 #pragma once
 
-#include "pipeline/pipeline.h"
+#include "pipeline/fragment.h"
+#include "recording/reader.h"
 
 struct identity {
 	struct fragment fragment; /* only its name, label, stage and microbatch */

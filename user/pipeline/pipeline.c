@@ -11,11 +11,6 @@ struct tally {
 	int64_t value;
 };
 
-char *fragment_label(const char *name, int32_t stage, int32_t microbatch)
-{
-	return g_strdup_printf("%s:%d:%d", name, stage, microbatch);
-}
-
 /* The set of fragments that accounts for most of the recording. */
 static uint64_t usual_shape(const GPtrArray *cuts)
 {

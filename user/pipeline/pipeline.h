@@ -1,29 +1,11 @@
 /* The steps of a pipeline: which fragments each has, and when they ran. */
 #pragma once
 
+#include "pipeline/fragment.h"
 #include "recording/reader.h"
 
 /* Ordering a step takes a bit for each pair of its fragments: 8 MB at this size. */
 #define MAX_STEP_FRAGMENTS 8192
-
-/* Thousands of steps, and read in about a second. */
-#define MAX_FRAGMENT_ROWS 1000000
-
-#define NO_FRAGMENT (-1)
-#define FORWARD_NAME "fwd"
-#define BACKWARD_NAME "bwd"
-
-struct fragment {
-	const char *name;
-	const char *label; /* name:stage:microbatch */
-	int32_t stage;
-	int32_t microbatch; /* negative if it belongs to none */
-
-	/* Indexes, from 0. A kind is a name on a stage. */
-	int lane, kind, batch;
-
-	int dependency; /* the fragment of its microbatch that was seen before it, or NO_FRAGMENT */
-};
 
 /* From the begin of the step's first fragment. */
 struct span {
@@ -60,6 +42,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pipeline_t, pipeline_destroy)
 
 /* The fragment's index, or NO_FRAGMENT. */
 int pipeline_find(const struct pipeline *pipeline, const char *label);
-
-/* The caller frees it. */
-char *fragment_label(const char *name, int32_t stage, int32_t microbatch);

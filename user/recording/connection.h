@@ -3,7 +3,9 @@
 
 #include <sqlite3.h>
 
-#include "recording/reader.h"
+#include "recording/rows.h"
+
+struct reader;
 
 struct connection {
 	sqlite3 *db;

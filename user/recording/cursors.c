@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "recording/connection.h"
+#include "recording/reader.h"
 #include "recording/shares.h"
 #include "recording/upgrades.h"
 
