@@ -52,5 +52,5 @@ def test_maps_and_rings_take_under_a_megabyte_a_cpu(guest, series, name, capsys)
         print(f"\n{guest.cpus} CPUs on {series}, {name}:",
               *(f"{part} {size / MIB:.1f} MiB," for part, size in sizes.items()),
               len(run.path("files").read_text().split()), "files")
-    assert sizes["rings"] >= run.json["rings"]["size_bytes"] > 0
+    assert sizes["rings"] == run.json["rings"]["size_bytes"]
     assert sum(sizes.values()) <= MAX_KERNEL_BYTES_PER_CPU * guest.cpus

@@ -65,7 +65,7 @@ static bool load(struct programs *programs, const struct programs_options *optio
 	if (!skeleton)
 		return kernel_explain(errno, "create a BPF map", error);
 	configure(programs, options);
-	bpf_map__set_inner_map_fd(skeleton->maps.rings, dup(model));
+	bpf_map__set_inner_map_fd(skeleton->maps.rings, model);
 	/* We are known to have the privilege, so this errno is the verifier's no. */
 	if (cprof_bpf__load(skeleton))
 		return kernel_explain(errno == EACCES ? EINVAL : errno, "load the BPF programs",
