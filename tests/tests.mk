@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
 export CPROF_PYTHONS ?= $(HOME)/.cache/cprof-bpf/pythons
 
-.PHONY: test lint lint-files test-unit run-unit test-e2e
+.PHONY: test lint lint-files lint-includes test-unit run-unit test-e2e
 
 # Sub-makes, because the Makefile asks pkg-config for flags before anything has been installed.
 test: export WERROR = 1
@@ -43,21 +43,28 @@ stamp = mkdir -p $(@D) && touch $@
 define lint_source
 clang-format --dry-run --Werror $<
 clang-tidy --quiet $(TIDY_OPTIONS) $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+@mkdir -p $(@D) && $(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 @$(stamp)
 endef
 
 lint:
 	@$(MAKE) $(JOBS) --silent --keep-going --output-sync --no-print-directory lint-files
 
-lint-files: $(LINTED:%=$(BUILD)/lint/%.ok) $(SHELL_STAMPS)
+lint-files: lint-includes $(LINTED:%=$(BUILD)/lint/%.ok) $(SHELL_STAMPS)
+
+lint-includes:
+	$(PYTHON) -B scripts/check_includes.py
 
 $(filter $(BUILD)/lint/user/sources/bpf/%.c.ok,$(LINTED:%=$(BUILD)/lint/%.ok)): $(SKELETON)
 
-$(BUILD)/lint/%.c.ok: %.c $(HEADERS) .clang-format .clang-tidy
+$(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy
 	$(lint_source)
 
-$(BUILD)/lint/%.cpp.ok: %.cpp $(HEADERS) .clang-format .clang-tidy
+$(BUILD)/lint/%.cpp.ok: %.cpp .clang-format .clang-tidy
 	$(lint_source)
+
+# A file is linted again only if it changes, or a header that it includes.
+-include $(wildcard $(LINTED:%=$(BUILD)/lint/%.ok.d))
 
 # clang-tidy reads a header with the files that include it.
 $(BUILD)/lint/%.h.ok: %.h .clang-format
