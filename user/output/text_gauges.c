@@ -25,7 +25,7 @@ void print_gauges(FILE *out, const struct diagnosis *diagnosis, bool colour)
 {
 	const GArray *gauges = diagnosis->gauges;
 	struct table *table = table_create(
-		"<GAUGE\t<LABEL\tMIN\tMEAN\tMAX\tEMPTY STEPS\tSLOW AND EMPTY\tEMPTY TID\tCOSTS");
+		"<GAUGE\t<LABEL\tMIN\tMEAN\tMAX\tEMPTY STEPS\tOF THE SLOW\tIN TID\tCOSTS");
 
 	for (guint i = 0; i < MIN(gauges->len, GAUGE_ROWS); i++)
 		add_row(table, &g_array_index(gauges, struct gauge, i));

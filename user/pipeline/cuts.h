@@ -21,8 +21,8 @@ struct cut {
 	uint64_t shape; /* the same for cuts that have the same fragments */
 	int64_t begin_ns, end_ns;
 	GArray *pieces; /* of struct piece, as they began; no fragment twice */
-	const struct cut
-		*continuation; /* began at a repeated fragment under the same number, or NULL */
+	/* The cut that began at a repeated fragment under the same number, or NULL. */
+	const struct cut *continuation;
 };
 
 struct cuts {

@@ -80,7 +80,7 @@ static struct layout overview(const struct view *view, int height, int width)
 	const struct {
 		enum band_name name;
 		int height;
-	} wishes[] = {
+	} requests[] = {
 		{ BAND_VERDICT, 1 },
 		{ BAND_KEYS, 1 },
 		{ BAND_GRID, 2 },
@@ -100,8 +100,8 @@ static struct layout overview(const struct view *view, int height, int width)
 
 	for (int name = 0; name < BAND_COUNT; name++)
 		left -= roomy && has_gap_before(name);
-	for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++)
-		grant(&bands[wishes[i].name], wishes[i].height, &left);
+	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+		grant(&bands[requests[i].name], requests[i].height, &left);
 	int grid_rows = bands[BAND_GRID].height - 1 + (roomy ? left * 2 / 3 : left);
 
 	layout.grid = grid_of(view, MAX(grid_rows, 1), layout.width);
