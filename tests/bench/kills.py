@@ -22,22 +22,22 @@ PHASES = ("launch", "start-up", "probing", "steady", "report")
 KINDS = list(itertools.product((False, True), killing.JOBS, PHASES))
 
 
-def wait_for_moment(victim, phase, draw, start_up_s):
+def wait_for_moment(run, phase, draw, start_up_s):
     if phase == "launch":
         time.sleep(draw.uniform(0, 0.015))
     elif phase == "start-up":
         time.sleep(draw.uniform(0.015, 1.1 * start_up_s))
     else:
-        victim.process.expect(killing.ANNOUNCEMENT)
+        run.process.expect(killing.ANNOUNCEMENT)
         time.sleep(draw.uniform(0, 0.4) if phase == "probing" else draw.uniform(0.4, 2.5))
     if phase == "report":
-        victim.interrupt()
+        run.interrupt()
         # Most of the work is over in a few milliseconds, and closing the probes takes hundreds.
         time.sleep(10 ** draw.uniform(-3.5, -0.5))
 
 
 @contextlib.contextmanager
-def victim_of(program, build, *kind):
+def run_to_kill(program, build, *kind):
     with tempfile.TemporaryDirectory(dir=program.parent) as name, contextlib.ExitStack() as cleanup:
         def spawn(*command, **how):
             process = harness.Process(*command, **how)
@@ -45,14 +45,14 @@ def victim_of(program, build, *kind):
             return process
 
         os.chmod(name, 0o755)
-        yield killing.Victim(harness.Profiler(program, None, spawn), spawn, build, Path(name),
-                             *kind)
+        yield killing.KilledRun(harness.Profiler(program, None, spawn), spawn, build, Path(name),
+                                *kind)
 
 
 def measure_start_up_s(program, build):
-    with victim_of(program, build, "pthread", False) as victim:
+    with run_to_kill(program, build, "pthread", False) as run:
         start = time.monotonic()
-        victim.process.expect(killing.ANNOUNCEMENT)
+        run.process.expect(killing.ANNOUNCEMENT)
         return time.monotonic() - start
 
 
@@ -60,14 +60,14 @@ def kill_once(program, build, number, seed, start_up_s):
     """The phase, and what was found or None after harm."""
     draw = random.Random(f"{seed} {number}")
     as_command, job, phase = KINDS[number % len(KINDS)]
-    with victim_of(program, build, job, as_command, draw.random() < 0.8) as victim:
+    with run_to_kill(program, build, job, as_command, draw.random() < 0.8) as run:
         try:
-            wait_for_moment(victim, phase, draw, start_up_s)
-            found = victim.kill()
+            wait_for_moment(run, phase, draw, start_up_s)
+            found = run.kill()
             assert (found.lost_s or 0) <= MAX_LOST_S, f"{found.lost_s:.2f} s were lost"
             return phase, found
         except AssertionError:
-            print(f"kill {number}, {phase}: {victim.process.command}", file=sys.stderr)
+            print(f"kill {number}, {phase}: {run.process.command}", file=sys.stderr)
             traceback.print_exc()
             return phase, None
 

@@ -12,7 +12,7 @@ int main(int argc, char **argv)
 		return 2;
 	struct madeup job = { .workers = (int)strtol(argv[1], NULL, 10),
 			      .steps = (int)strtol(argv[2], NULL, 10),
-			      .faults = { { 0.5, VICTIM_WORKER, 1, .function = "extra_work" } } };
+			      .faults = { { 0.5, FAULT_ON_WORKER, 1, .function = "extra_work" } } };
 
 	if (madeup_write(&job, argv[3], &error))
 		return 0;

@@ -18,16 +18,16 @@ def confusion(cprof, build, runs_of):
     found, right = defaultdict(Counter), Counter()
     for fault, runs in runs_of.items():
         for run, runtime in zip(range(runs), itertools.cycle(faults.RUNTIMES)):
-            victim = run // len(faults.RUNTIMES) % 2
-            with faults.planted(build, runtime, fault, victim, *JOB) as command:
+            late = run // len(faults.RUNTIMES) % 2
+            with faults.planted(build, runtime, fault, late, *JOB) as command:
                 profile = cprof.record("--", *command)
             first = next(iter(profile.stragglers), {"cause": NOBODY})
             good = (first["cause"] == NOBODY if fault == HEALTHY
-                    else faults.names_the_fault(profile, fault, victim))
+                    else faults.names_the_fault(profile, fault, late))
             found[fault][first["cause"]] += 1
             right[fault] += good
             if not good:
-                print(f"{runtime}, {fault} on {victim}: {profile.json['verdict']}",
+                print(f"{runtime}, {fault} on {late}: {profile.json['verdict']}",
                       first.get("parts", ""), file=sys.stderr)
     return found, right
 

@@ -18,7 +18,7 @@ RUNTIMES = {
     "mpi": Runtime("mpi", "mpicc.openmpi", ("-DUSE_MPI",), OPEN_MPI),
 }
 
-# `place` is what the finding must name: the victim's "tid", its "cpu", or either.
+# `place` is what the finding must name: the late one's "tid", its "cpu", or either.
 Fault = namedtuple("Fault", "cause place function")
 FAULTS = {
     "extra work": Fault("more-work", "tid", "extra_work"),
@@ -49,9 +49,9 @@ def cpu_quota(quota_us, period_us):
 
 
 @contextlib.contextmanager
-def planted(build, runtime, fault, victim, *options):
-    """The command of a two-worker job with the fault, or with none, on worker or CPU `victim`."""
-    runtime, cpu = RUNTIMES[runtime], CPUS[victim]
+def planted(build, runtime, fault, late, *options):
+    """The command of a two-worker job with the fault, or with none, on worker or CPU `late`."""
+    runtime, cpu = RUNTIMES[runtime], CPUS[late]
     job = build("team.c", *runtime.flags, compiler=runtime.compiler)
     within = {
         "extra work": ("--extra-percent", 50),
@@ -69,13 +69,13 @@ def planted(build, runtime, fault, victim, *options):
             prefix = cleanup.enter_context(cpu_quota(quota_us=25000, period_us=25000))
         elif fault == "interrupts":
             prefix = (build("interrupter.c"), cpu, 25)
-        yield (*prefix, *runtime.launcher, job, "--pin", "--victim", victim, *within, *options)
+        yield (*prefix, *runtime.launcher, job, "--pin", "--late-worker", late, *within, *options)
 
 
-def names_the_fault(profile, fault, victim):
+def names_the_fault(profile, fault, late):
     """Whether the worst finding has the fault's cause, place and code."""
     expected, [found, *_] = FAULTS[fault], profile.stragglers or [None]
-    places = {"cpu": CPUS[victim], "tid": profile.process.value(f"worker {victim}")}
+    places = {"cpu": CPUS[late], "tid": profile.process.value(f"worker {late}")}
     return (found is not None and found["cause"] == expected.cause
             and (not expected.place or found[expected.place] == places[expected.place])
             and (not expected.function or expected.function in found["functions"])

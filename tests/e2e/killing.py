@@ -121,7 +121,7 @@ def assert_runs_on(pid):
              "both workers to take more steps")
 
 
-class Victim:
+class KilledRun:
     """A profiler on a job, with its files in `folder`, which only root may write to."""
 
     def __init__(self, cprof, spawn, build, folder, job, as_command, keeps_recording=True):

@@ -118,7 +118,7 @@ def test_two_teams_in_one_function_are_kept_apart(record, openmp, runtime):
     assert one["team"] != other["team"]
     assert all(site["workers"] == 2 and site["steps"] in NEARLY_ALL for site in (one, other))
     assert [(found["tid"], found["cause"]) for found in profile.stragglers] == [
-        (profile.process.value("victim"), "blocked")]
+        (profile.process.value("late"), "blocked")]
 
 
 @pytest.mark.parametrize("flags", [("-fopenmp",), ()], ids=["openmp", "pthread"])

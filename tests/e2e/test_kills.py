@@ -10,8 +10,8 @@ from harness import NOBODY, SUDO_BY_NOBODY, UNPRIVILEGED, wait_for
 
 
 @pytest.fixture
-def victim(cprof, spawn, build, folder):
-    return lambda *kind, **how: killing.Victim(cprof, spawn, build, folder / "out", *kind, **how)
+def run_to_kill(cprof, spawn, build, folder):
+    return lambda *kind, **how: killing.KilledRun(cprof, spawn, build, folder / "out", *kind, **how)
 
 
 def wait_for_steps(running):
@@ -21,8 +21,8 @@ def wait_for_steps(running):
 
 @pytest.mark.parametrize("job, as_command", [
     ("pthread", False), ("openmp", True), ("markers", False), ("markers", True)])
-def test_a_kill_takes_the_probes_out_and_keeps_what_was_committed(victim, job, as_command):
-    running = victim(job, as_command)
+def test_a_kill_takes_the_probes_out_and_keeps_what_was_committed(run_to_kill, job, as_command):
+    running = run_to_kill(job, as_command)
     wait_for_steps(running)
     committed = running.profile.sql("SELECT count(*) FROM v_samples")
     found = running.kill()
@@ -31,8 +31,8 @@ def test_a_kill_takes_the_probes_out_and_keeps_what_was_committed(victim, job, a
     assert running.profile.sql("SELECT count(*) FROM v_samples") >= committed > [(0,)]
 
 
-def test_a_kill_during_the_report_leaves_whole_files_and_the_next_run_tidies_up(victim):
-    running = victim("pthread", True, keeps_recording=False)
+def test_a_kill_during_the_report_leaves_whole_files_and_the_next_run_tidies_up(run_to_kill):
+    running = run_to_kill("pthread", True, keeps_recording=False)
     running.process.expect(killing.ANNOUNCEMENT)
     running.interrupt()
     wait_for(running.profile.path("json").exists, "the first output")

@@ -9,9 +9,9 @@ from faults import OPEN_MPI
 from harness import NOBODY, SUDO_BY_NOBODY, Stacks, sampling_error
 
 
-def short_job(build, victim):
+def short_job(build, late):
     return ("--", build("team.c"), "--pin", "--steps", 100, "--extra-percent", 100,
-            "--victim", victim)
+            "--late-worker", late)
 
 
 def test_the_first_report_fills_the_cache_unless_the_run_was_eager(cprof, build):
@@ -28,10 +28,10 @@ def test_the_first_report_fills_the_cache_unless_the_run_was_eager(cprof, build)
 
 
 def test_recording_over_a_name_never_serves_the_old_diagnosis(cprof, build):
-    for victim, options in ((0, ("--eager",)), (1, ())):
-        run = cprof.run("-o", "same.cprof", *options, *short_job(build, victim))
+    for late, options in ((0, ("--eager",)), (1, ())):
+        run = cprof.run("-o", "same.cprof", *options, *short_job(build, late))
         assert cprof.report("same.cprof").stragglers[0]["tid"] == run.value(
-            f"worker {victim}")
+            f"worker {late}")
 
 
 def test_periods_follow_each_other_without_a_gap_and_only_the_last_are_kept(cprof, team, folder):
@@ -46,9 +46,9 @@ def test_periods_follow_each_other_without_a_gap_and_only_the_last_are_kept(cpro
     assert [end for _, end in spans[:-1]] == [start for start, _ in spans[1:]]
     for path in recordings[:-1]:
         profile = cprof.report(path)
-        victim = profile.json["threads"][0]
-        expected = victim["running_ns"] * 499 / 1e9
-        assert victim["samples"] == pytest.approx(expected, abs=sampling_error(expected))
+        late = profile.json["threads"][0]
+        expected = late["running_ns"] * 499 / 1e9
+        assert late["samples"] == pytest.approx(expected, abs=sampling_error(expected))
         assert profile.stragglers[0]["tid"] == job.value("worker 1")
         # The main thread has slept since before the first period.
         assert Stacks.parse(path.with_suffix(".folded").read_text()).through("main").total > 400

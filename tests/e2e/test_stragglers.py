@@ -21,7 +21,7 @@ def test_a_healthy_team_names_nobody(cprof, team):
 
 
 def test_a_sleeping_worker_is_blocked(cprof, team):
-    job = team("--nap-us", 6000, "--victim", 0)
+    job = team("--nap-us", 6000, "--late-worker", 0)
     profile = cprof.record("-d", 2, "-p", job.pid)
     worst = profile.stragglers[0]
     assert (worst["tid"], worst["cause"]) == (job.value("worker 0"), "blocked")

@@ -51,23 +51,23 @@ static const struct {
 	const char *changes;
 } specimens[SPECIMEN_COUNT] = {
 	[SPECIMEN_BARRIERS] = { { .workers = 3, .sites = 2, .roaming = true, .faults = {
-		{ 1, VICTIM_WORKER, 1, PART_RUNNING, .function = "extra" },
-		{ 2, VICTIM_CPU, 2, PART_PREEMPTED } } }, "" },
+		{ 1, FAULT_ON_WORKER, 1, PART_RUNNING, .function = "extra" },
+		{ 2, FAULT_ON_CPU, 2, PART_PREEMPTED } } }, "" },
 	[SPECIMEN_WALL] = { { .workers = 3, .faults = {
-		{ 4, VICTIM_WORKER, 2, PART_BLOCKED, .every = 3, .function = "read" } } }, with_input },
+		{ 4, FAULT_ON_WORKER, 2, PART_BLOCKED, .every = 3, .function = "read" } } }, with_input },
 	[SPECIMEN_WINDOWS] = { { .workers = 2, .faults = {
-		{ 1, VICTIM_CPU, 1, PART_PREEMPTED },
-		{ 1, VICTIM_EVERYONE, 0, PART_THROTTLED, .every = 2 } } }, without_steps },
+		{ 1, FAULT_ON_CPU, 1, PART_PREEMPTED },
+		{ 1, FAULT_ON_EVERYONE, 0, PART_THROTTLED, .every = 2 } } }, without_steps },
 	[SPECIMEN_PIPELINE] = { { .workers = 2, .faults = {
-		{ 1, VICTIM_EVERYONE, 0, PART_BLOCKED, .every = 2 } } }, with_fragments },
+		{ 1, FAULT_ON_EVERYONE, 0, PART_BLOCKED, .every = 2 } } }, with_fragments },
 	[SPECIMEN_HOST] = { { .hosts = 2, .faults = {
-		{ 1, VICTIM_HOST, 0, PART_INTERRUPTS } } }, "" },
+		{ 1, FAULT_ON_HOST, 0, PART_INTERRUPTS } } }, "" },
 	[SPECIMEN_OTHER_HOST] = { { .hosts = 2, .host = 1, .clock_offset_ns = NS_PER_S, .faults = {
-		{ 1, VICTIM_HOST, 0, PART_INTERRUPTS } } }, "" },
+		{ 1, FAULT_ON_HOST, 0, PART_INTERRUPTS } } }, "" },
 	[SPECIMEN_MARKED_HOST] = { { .hosts = 2, .faults = {
-		{ 2, VICTIM_ANYONE, 0, PART_RUNNING, .every = 4 } } }, with_fragments },
+		{ 2, FAULT_ON_ANYONE, 0, PART_RUNNING, .every = 4 } } }, with_fragments },
 	[SPECIMEN_OTHER_MARKED_HOST] = { { .hosts = 2, .host = 1, .faults = {
-		{ 2, VICTIM_ANYONE, 0, PART_RUNNING, .every = 4 } } }, with_fragments },
+		{ 2, FAULT_ON_ANYONE, 0, PART_RUNNING, .every = 4 } } }, with_fragments },
 };
 /* clang-format on */
 

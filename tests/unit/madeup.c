@@ -99,14 +99,14 @@ static bool strikes(const struct play *play, const struct fault *fault, int roun
 	if (fault->size <= 0 || (fault->every && (round + 1) % fault->every) ||
 	    (fault->site && !g_str_equal(fault->site, madeup_site_names[play->step.row.site])))
 		return false;
-	switch (fault->victim) {
-	case VICTIM_WORKER:
+	switch (fault->on) {
+	case FAULT_ON_WORKER:
 		return worker == fault->who;
-	case VICTIM_CPU:
+	case FAULT_ON_CPU:
 		return play->cpus[worker] == fault->who;
-	case VICTIM_HOST:
+	case FAULT_ON_HOST:
 		return host_of(play, worker) == fault->who;
-	case VICTIM_ANYONE:
+	case FAULT_ON_ANYONE:
 		return its_turn;
 	default:
 		return true;

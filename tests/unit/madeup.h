@@ -16,17 +16,17 @@ enum noise {
 	NOISE_COUNT,
 };
 
-enum victim {
-	VICTIM_WORKER,
-	VICTIM_CPU, /* numbered through all hosts */
-	VICTIM_HOST,
-	VICTIM_ANYONE, /* a worker drawn afresh each time */
-	VICTIM_EVERYONE,
+enum fault_place {
+	FAULT_ON_WORKER,
+	FAULT_ON_CPU, /* numbered through all hosts */
+	FAULT_ON_HOST,
+	FAULT_ON_ANYONE, /* a worker drawn afresh each time */
+	FAULT_ON_EVERYONE,
 };
 
 struct fault {
 	double size; /* the time that it adds, as a share of step_ns; 0 for no fault */
-	enum victim victim;
+	enum fault_place on;
 	int who;
 	enum part part;
 	int every;	      /* it strikes in every Nth round of the sites; 0 for all */

@@ -16,8 +16,8 @@ static void record(int slow_worker, int steps)
 {
 	struct madeup job = { .seed = 1,
 			      .steps = steps,
-			      .faults = {
-				      { 0.5, VICTIM_WORKER, slow_worker, .function = "extra" } } };
+			      .faults = { { 0.5, FAULT_ON_WORKER, slow_worker,
+					    .function = "extra" } } };
 
 	assert_true(madeup_write(&job, recording, NULL));
 }

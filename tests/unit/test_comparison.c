@@ -16,7 +16,7 @@
 #define PAIRS 12
 
 #define JOB(...) (&(struct madeup){ .seed = __VA_ARGS__ })
-#define EVERYONE(size, code) .faults = { { size, VICTIM_EVERYONE, .function = (code) } }
+#define EVERYONE(size, code) .faults = { { size, FAULT_ON_EVERYONE, .function = (code) } }
 #define assert_near(value, expected, share)                                                        \
 	assert_float_equal(((double)(value)), ((double)(expected)), ((expected) * (share)))
 
@@ -151,8 +151,8 @@ static void rates_and_lengths_need_not_be_alike(G_GNUC_UNUSED void **state)
 
 static void spinning_at_a_barrier_is_not_work(G_GNUC_UNUSED void **state)
 {
-	scoped_comparison found =
-		compare(JOB(1), JOB(2, .faults = { { 1, VICTIM_WORKER, 2, .function = "extra" } }));
+	scoped_comparison found = compare(
+		JOB(1), JOB(2, .faults = { { 1, FAULT_ON_WORKER, 2, .function = "extra" } }));
 
 	assert_near(only_function(found, "extra", CHANGE_GREW)->ns[AFTER], STEP_NS, 0.1);
 	assert_near(found->work.ns[AFTER], (WORKERS + 1) * STEP_NS, 0.05);
@@ -171,7 +171,7 @@ static void a_difference_below_the_floor_shows_only_with_a_lower_one(G_GNUC_UNUS
 static void one_long_stall_is_not_a_slower_program(G_GNUC_UNUSED void **state)
 {
 	scoped_comparison found =
-		compare(JOB(1), JOB(2, .faults = { { 150, VICTIM_EVERYONE, .every = 300 } }));
+		compare(JOB(1), JOB(2, .faults = { { 150, FAULT_ON_EVERYONE, .every = 300 } }));
 
 	assert_true(found->step_times[STEP_MEAN].ns[AFTER] > 1.3 * STEP_NS);
 	assert_false(found->changed);
@@ -180,7 +180,7 @@ static void one_long_stall_is_not_a_slower_program(G_GNUC_UNUSED void **state)
 static void frequent_slow_steps_widen_the_spread_but_not_the_median(G_GNUC_UNUSED void **state)
 {
 	scoped_comparison found =
-		compare(JOB(1), JOB(2, .faults = { { 1, VICTIM_EVERYONE, .every = 5 } }));
+		compare(JOB(1), JOB(2, .faults = { { 1, FAULT_ON_EVERYONE, .every = 5 } }));
 
 	assert_int_equal(found->step_times[STEP_SPREAD].change, CHANGE_GREW);
 	assert_int_equal(found->step_times[STEP_MEDIAN].change, CHANGE_NONE);
@@ -189,8 +189,8 @@ static void frequent_slow_steps_widen_the_spread_but_not_the_median(G_GNUC_UNUSE
 static void a_finding_stays_when_only_its_thread_is_another(G_GNUC_UNUSED void **state)
 {
 	scoped_comparison found =
-		compare(JOB(1, .faults = { { 0.5, VICTIM_WORKER, 1, .function = "extra" } }),
-			JOB(2, .faults = { { 0.5, VICTIM_WORKER, 3, .function = "extra" } }));
+		compare(JOB(1, .faults = { { 0.5, FAULT_ON_WORKER, 1, .function = "extra" } }),
+			JOB(2, .faults = { { 0.5, FAULT_ON_WORKER, 3, .function = "extra" } }));
 
 	assert_int_equal(found->findings->len, 1);
 	assert_string_equal(finding_at(found, 0, FATE_STAYED)->cause, "more-work");
@@ -200,8 +200,8 @@ static void a_finding_stays_when_only_its_thread_is_another(G_GNUC_UNUSED void *
 static void a_finding_in_another_place_went_and_came(G_GNUC_UNUSED void **state)
 {
 	scoped_comparison found = compare(
-		JOB(1, .roaming = true, .faults = { { 0.5, VICTIM_CPU, 1, PART_PREEMPTED } }),
-		JOB(2, .roaming = true, .faults = { { 0.5, VICTIM_CPU, 3, PART_PREEMPTED } }));
+		JOB(1, .roaming = true, .faults = { { 0.5, FAULT_ON_CPU, 1, PART_PREEMPTED } }),
+		JOB(2, .roaming = true, .faults = { { 0.5, FAULT_ON_CPU, 3, PART_PREEMPTED } }));
 
 	assert_string_equal(finding_at(found, 0, FATE_CAME)->place, "CPU 3");
 	assert_string_equal(finding_at(found, 1, FATE_WENT)->place, "CPU 1");
@@ -212,7 +212,7 @@ static void a_finding_in_another_place_went_and_came(G_GNUC_UNUSED void **state)
 static void steps_slowed_by_other_load_come_with_a_warning(G_GNUC_UNUSED void **state)
 {
 	scoped_comparison found =
-		compare(JOB(1), JOB(2, .faults = { { 0.5, VICTIM_CPU, 1, PART_PREEMPTED } }));
+		compare(JOB(1), JOB(2, .faults = { { 0.5, FAULT_ON_CPU, 1, PART_PREEMPTED } }));
 
 	assert_int_equal(found->step_times[STEP_MEAN].change, CHANGE_GREW);
 	assert_non_null(found->caveat);

@@ -16,7 +16,7 @@ static void a_healthy_job_is_even(G_GNUC_UNUSED void **state)
 static void assert_cause(enum part part, enum kind kind, enum cause cause, const char *delayed_by,
 			 bool roaming)
 {
-	struct fault fault = { 0.5, kind == KIND_CPU ? VICTIM_CPU : VICTIM_WORKER, 2,
+	struct fault fault = { 0.5, kind == KIND_CPU ? FAULT_ON_CPU : FAULT_ON_WORKER, 2,
 			       .part = part };
 	struct madeup job = { .roaming = roaming, .faults = { fault } };
 	g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
@@ -156,7 +156,7 @@ static void sharing_out_saves_what_the_evenly_divided_job_does(G_GNUC_UNUSED voi
 		struct madeup even = job;
 		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 
-		even.faults[0] = (struct fault){ .size = 1.0 / workers, .victim = VICTIM_EVERYONE };
+		even.faults[0] = (struct fault){ .size = 1.0 / workers, .on = FAULT_ON_EVERYONE };
 		assert_within(straggler_at(diagnosis, 0)->shared_saving,
 			      saving_between(&job, &even), 0.01);
 	}
@@ -191,7 +191,7 @@ static void lateness_that_rotates_names_nobody(G_GNUC_UNUSED void **state)
 static void slow_steps_of_different_workers_pool_their_stacks(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis =
-		DIAGNOSE(.workers = 8, .faults = { { 4, VICTIM_ANYONE, .every = 20,
+		DIAGNOSE(.workers = 8, .faults = { { 4, FAULT_ON_ANYONE, .every = 20,
 						     .function = "collect_garbage" } });
 	const struct slow_steps *slow = &diagnosis->slow_steps;
 	unsigned late_workers = 0;
@@ -258,7 +258,7 @@ static void a_quota_on_everyone_is_one_finding_and_names_no_code(G_GNUC_UNUSED v
 {
 	for (int every = 1; every <= 10; every += 9) {
 		struct fault quota = { .size = every,
-				       .victim = VICTIM_EVERYONE,
+				       .on = FAULT_ON_EVERYONE,
 				       .part = PART_THROTTLED,
 				       .every = every };
 		struct madeup job = { .faults = { quota } };
@@ -280,7 +280,7 @@ static void the_report_is_the_same_on_one_thread_and_on_four(G_GNUC_UNUSED void 
 			      .step_ns = NS_PER_MS,
 			      .sites = 2,
 			      .roaming = true,
-			      .faults = { { 0.3, VICTIM_CPU, 1, .part = PART_PREEMPTED },
+			      .faults = { { 0.3, FAULT_ON_CPU, 1, .part = PART_PREEMPTED },
 					  { 4, .who = 2, .every = 20 } } };
 	g_autoptr(diagnosis_t) alone = diagnose_on(&job, 1);
 	g_autoptr(diagnosis_t) shared = diagnose_on(&job, 4);

@@ -46,7 +46,7 @@ static const struct straggler *only_straggler(const struct diagnosis *diagnosis)
 static void a_slow_host_is_one_finding(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis =
-		join((struct madeup){ .faults = { { 0.4, VICTIM_HOST, .who = 1 } } }, "", NULL);
+		join((struct madeup){ .faults = { { 0.4, FAULT_ON_HOST, .who = 1 } } }, "", NULL);
 
 	assert_int_equal(only_straggler(diagnosis)->kind, KIND_HOST);
 	assert_string_equal(only_straggler(diagnosis)->place.host, "node1");
@@ -56,8 +56,8 @@ static void a_slow_host_is_one_finding(G_GNUC_UNUSED void **state)
 static void one_bad_core_is_named_with_its_host(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis = join(
-		(struct madeup){ .faults = { { 0.5, VICTIM_CPU, 9, .part = PART_PREEMPTED } } }, "",
-		NULL);
+		(struct madeup){ .faults = { { 0.5, FAULT_ON_CPU, 9, .part = PART_PREEMPTED } } },
+		"", NULL);
 	const struct straggler *found = only_straggler(diagnosis);
 
 	assert_int_equal(found->kind, KIND_CPU);
@@ -80,7 +80,7 @@ static void
 a_host_that_began_later_and_has_gaps_is_matched_step_for_step(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis =
-		join((struct madeup){ .faults = { { 5, VICTIM_WORKER, 10, .every = 17 } } },
+		join((struct madeup){ .faults = { { 5, FAULT_ON_WORKER, 10, .every = 17 } } },
 		     "DELETE FROM steps WHERE id <= 37 OR id BETWEEN 201 AND 250;"
 		     "UPDATE steps SET number = number - 37; UPDATE samples SET step = step - 37",
 		     NULL);

@@ -181,11 +181,10 @@ static void a_crowded_cpu_stands_out_among_workers_that_mostly_sleep(G_GNUC_UNUS
 		struct madeup job = noisy_job(seed, PART_PREEMPTED, 0.02);
 
 		job.step_ns = 100 * NS_PER_US;
-		job.faults[0] = (struct fault){ .size = 40,
-						.victim = VICTIM_EVERYONE,
-						.part = PART_BLOCKED };
+		job.faults[0] =
+			(struct fault){ .size = 40, .on = FAULT_ON_EVERYONE, .part = PART_BLOCKED };
 		job.faults[1] = (struct fault){
-			.size = 20, .victim = VICTIM_CPU, .who = 1, .part = PART_PREEMPTED
+			.size = 20, .on = FAULT_ON_CPU, .who = 1, .part = PART_PREEMPTED
 		};
 		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
 

@@ -15,7 +15,7 @@
 #define JOB(...) ((struct madeup){ .workers = 2, .steps = 100, __VA_ARGS__ })
 #define TWICE_THE_WORK .faults = { { 1, .who = 1, .function = "refine" } }
 #define ALL_SLEEP                                                                                  \
-	.faults = { { 1, VICTIM_EVERYONE, .part = PART_BLOCKED,                                    \
+	.faults = { { 1, FAULT_ON_EVERYONE, .part = PART_BLOCKED,                                  \
 		      .function = "take;pthread_mutex_lock" } }
 
 #define WALL                                                                                       \
@@ -193,7 +193,7 @@ static void a_thread_of_the_same_process_is_named_by_its_tid(G_GNUC_UNUSED void 
 {
 	g_autofree char *fed = report_of(JOB(), RUNNING(50, 50) FED_BY_SECOND);
 	g_autofree char *preempted =
-		report_of(JOB(.faults = { { 1, VICTIM_CPU, 0, .part = PART_PREEMPTED } }),
+		report_of(JOB(.faults = { { 1, FAULT_ON_CPU, 0, .part = PART_PREEMPTED } }),
 			  "UPDATE tasks SET pid = 900, tid = 1001, name = 'solver'");
 
 	assert_says(fed, "input from solver \\(thread 1001\\).* with `--wall`");

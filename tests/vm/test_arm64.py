@@ -105,7 +105,7 @@ def test_stripped_go_is_whole_and_skips_no_caller(guest):
 @pytest.mark.parametrize("team, source", [("team", "pthread"), ("omp_team", "openmp")])
 def test_a_worker_that_sleeps_before_the_barrier_is_the_straggler(guest, team, source):
     run = guest.run(f"late_{team}")
-    victim = int(re.search(r"^worker 1 (\d+)$", run.path("said").read_text(), re.M)[1])
+    late = int(re.search(r"^worker 1 (\d+)$", run.path("said").read_text(), re.M)[1])
     assert run.json["steps"]["source"] == source
     assert [(late["tid"], late["cause"]) for late in run.json["stragglers"]] == [
-        (victim, "blocked")]
+        (late, "blocked")]

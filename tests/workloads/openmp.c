@@ -28,10 +28,10 @@ FRAME void extra_work(long ns)
 	burn_until(clock_ns(CLOCK_MONOTONIC) + ns);
 }
 
-NO_FRAME void do_share(int victim, long extra_ns)
+NO_FRAME void do_share(int late_worker, long extra_ns)
 {
 	relax();
-	if (omp_get_thread_num() == victim)
+	if (omp_get_thread_num() == late_worker)
 		extra_work(extra_ns);
 }
 
@@ -84,16 +84,16 @@ FRAME void short_regions(void)
 }
 
 /* These workers sleep in place of work, so that four of them need no four CPUs. */
-FRAME void *napping_team(void *afflicted)
+FRAME void *napping_team(void *has_fault)
 {
 	for (long step = 0; step < steps; step++) {
 #pragma omp parallel num_threads(2)
 		{
-			int is_victim = afflicted && omp_get_thread_num() == 1;
+			int is_late = has_fault && omp_get_thread_num() == 1;
 
-			if (is_victim && step == 0)
-				printf("victim %d\n", gettid());
-			sleep_ns(is_victim ? 4 * WORK_NS : 2 * WORK_NS);
+			if (is_late && step == 0)
+				printf("late %d\n", gettid());
+			sleep_ns(is_late ? 4 * WORK_NS : 2 * WORK_NS);
 		}
 	}
 	return NULL;

@@ -20,7 +20,7 @@
 #define NONE (-1)
 
 static long workers = 2, steps = 400, work_us = 4000, iterations, pin, swap_every, delay_ms;
-static long victim = 1, every = 1, rotate, extra_percent, nap_us, serial_percent;
+static long late_worker = 1, every = 1, rotate, extra_percent, nap_us, serial_percent;
 static long slow_cpu = NONE, slow_percent = 50;
 
 static const struct setting {
@@ -36,9 +36,9 @@ static const struct setting {
 	{ "pin", false, &pin, "worker N runs on the Nth allowed CPU" },
 	{ "swap-every", true, &swap_every, "pin, and move on by one CPU every N steps" },
 	{ "delay-ms", true, &delay_ms, "pause between `ready` and the first step" },
-	{ "victim", true, &victim, "the worker that has the extra work or the nap" },
+	{ "late-worker", true, &late_worker, "the worker that has the extra work or the nap" },
 	{ "every", true, &every, "it has them only every Nth step" },
-	{ "rotate", false, &rotate, "the victim is the next worker each time" },
+	{ "rotate", false, &rotate, "the late one is the next worker each time" },
 	{ "extra-percent", true, &extra_percent, "fault: this much more work, in `extra_work`" },
 	{ "nap-us", true, &nap_us, "fault: a sleep in `nap`" },
 	{ "slow-cpu", true, &slow_cpu, "fault: `relax` takes longer on this CPU" },
@@ -96,14 +96,14 @@ static void place(long worker, long step)
 
 static void do_share(long worker, long step)
 {
-	bool afflicted = step % every == every - 1 &&
-			 worker == (victim + (rotate ? step / every : 0)) % workers;
+	bool has_fault = step % every == every - 1 &&
+			 worker == (late_worker + (rotate ? step / every : 0)) % workers;
 
 	place(worker, step);
 	relax(iterations * (100 + (sched_getcpu() == slow_cpu ? slow_percent : 0)) / 100);
-	if (afflicted && extra_percent)
+	if (has_fault && extra_percent)
 		extra_work();
-	if (afflicted && nap_us)
+	if (has_fault && nap_us)
 		nap();
 }
 
