@@ -20,13 +20,18 @@ def hits_ns(cprof, team):
     return cprof.record("--", *job).json["steps"]["median_ns"] - alone_ns
 
 
-def one_pair(cprof, job, step_cost_ns):
+def start_up_ns(cprof):
+    """Our CPU time before the command begins, which takes nothing from it."""
+    return min(cprof.record("--", "true").json["run"]["own_cpu_ns"] for _ in range(3))
+
+
+def one_pair(cprof, job, step_cost_ns, before_ns):
     alone_ns = harness.Process(*job).finish().value("elapsed_ns")
     profile = cprof.record("--", *job)
     report = profile.json
     return {"timed": profile.process.value("elapsed_ns") / alone_ns - 1,
             "hits": report["steps"]["count"] * step_cost_ns / alone_ns,
-            "own": report["run"]["own_cpu_ns"] / alone_ns,
+            "own": (report["run"]["own_cpu_ns"] - before_ns) / alone_ns,
             "seen": report["steps"]["count"] / job[-1]}
 
 
@@ -43,14 +48,14 @@ def main():
     options = parser.parse_args()
     with rig() as (cprof, build):
         team = build("team.c", "-fopenmp", compiler=options.compiler)
-        step_cost_ns = hits_ns(cprof, team)
+        step_cost_ns, before_ns = hits_ns(cprof, team), start_up_ns(cprof)
         print(f"The probes' hits add {step_cost_ns / 1000:.1f} us to a step.\n")
         print("| region | steps seen | hits | our CPU | their sum | timed |\n" + "|---" * 6 + "|")
         for work_us in options.regions_us:
             job = (team, "--pin", "--work-us", work_us)
             iterations = harness.Process(*job, "--steps", 1).finish().value("iterations")
             job += ("--iterations", iterations, "--steps", int(options.seconds * 1e6 / work_us))
-            pairs = [one_pair(cprof, job, step_cost_ns) for _ in range(options.pairs)]
+            pairs = [one_pair(cprof, job, step_cost_ns, before_ns) for _ in range(options.pairs)]
             seen, hits, own, timed = ([pair[key] for pair in pairs]
                                       for key in ("seen", "hits", "own", "timed"))
             print(f"| {work_us} us | {spread(seen)} | {statistics.median(hits):.1%} |",
