@@ -11,6 +11,7 @@
 #define MAX_LINKS 65536
 #define MAX_CLOSERS 64
 #define GUARD_STACK_BYTES (64 * KIB)
+#define GUARD_THREADS 16
 
 /* Each look costs the CPU some microseconds. The guard acts on the second that finds a pause. */
 #define GUARD_GAP_NS (25 * NS_PER_MS)
@@ -31,7 +32,8 @@ struct links {
 	int closing;
 	pid_t own_pid;
 	pid_t guard_pid;
-	char *guard_stack;
+	char *guard_stacks;
+	pid_t guard_tids[GUARD_THREADS]; /* the kernel clears each when its thread has ended */
 };
 
 /* clone() by the name that sanitizers leave alone: they take any call of it for a fork. */
@@ -59,6 +61,26 @@ static IN_GUARD bool guard_look(struct links *links, bool act)
 	return any_paused;
 }
 
+static IN_GUARD int guard_close(void *links)
+{
+	guard_look(links, true);
+	return 0;
+}
+
+/* Each close waits for the kernel, and those waits can overlap. */
+static IN_GUARD void start_closers(struct links *links)
+{
+	for (size_t i = 1; i < GUARD_THREADS; i++) {
+		pid_t *tid = &links->guard_tids[i];
+
+		if (!__atomic_load_n(tid, __ATOMIC_ACQUIRE))
+			__clone(guard_close, links->guard_stacks + (i + 1) * GUARD_STACK_BYTES,
+				CLONE_VM | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+					CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
+				links, tid, NULL, tid);
+	}
+}
+
 /* With a session and a name of its own, so that what stops us by either does not stop it. */
 static IN_GUARD int guard(void *context)
 {
@@ -70,6 +92,8 @@ static IN_GUARD int guard(void *context)
 	syscall(SYS_setsid);
 	while (syscall(SYS_getppid) == links->own_pid) {
 		syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = GUARD_GAP_NS }, NULL);
+		if (act && guard_look(links, false))
+			start_closers(links);
 		act = guard_look(links, act);
 	}
 	return 0;
@@ -80,10 +104,10 @@ static void start_guard(struct links *links)
 	sigset_t all, before;
 
 	links->own_pid = getpid();
-	links->guard_stack = g_malloc(GUARD_STACK_BYTES);
+	links->guard_stacks = g_malloc_n(GUARD_THREADS, GUARD_STACK_BYTES);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	links->guard_pid = __clone(guard, links->guard_stack + GUARD_STACK_BYTES,
+	links->guard_pid = __clone(guard, links->guard_stacks + GUARD_STACK_BYTES,
 				   CLONE_VM | CLONE_FILES, links);
 	if (links->guard_pid < 0)
 		warn_once("cannot start the probes' guard: %s; do not suspend this run",
@@ -116,7 +140,7 @@ void links_destroy(struct links *links)
 			continue;
 	}
 	g_thread_pool_free(links->closers, false, true);
-	g_free(links->guard_stack);
+	g_free(links->guard_stacks);
 	g_free(links->all);
 	g_free(links);
 }
