@@ -139,7 +139,9 @@ static struct reader *open_with_own_log(const struct files *files, GError **erro
 	struct files alone = { .path = files->path, .fd = files->fd, .log_fd = -1 };
 	struct stat log;
 
-	if (fstat(files->log_fd, &log) || !S_ISREG(log.st_mode) || log.st_size <= LOG_HEADER_BYTES)
+	/* A live log counts even while it is empty: only through it do we hold back the writer. */
+	if (fstat(files->log_fd, &log) || !S_ISREG(log.st_mode) ||
+	    (log.st_size <= LOG_HEADER_BYTES && !files->live_path))
 		return open_files(&alone, error);
 	struct reader *without = open_files(&alone, NULL);
 	struct reader *with = open_files(files, without ? NULL : error);
