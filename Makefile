@@ -19,8 +19,10 @@ PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicroht
 # These goals run before the compiler and the libraries are there, so there is nobody to ask.
 EARLY_GOALS := setup demo test test-wide test-arm64 clean uninstall
 ask = $(if $(filter-out $(EARLY_GOALS),$(or $(MAKECMDGOALS),all)),$(shell $(1)))
-TRIPLET := $(call ask,$(CC) -dumpmachine)
-BPF_ARCH := $(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
+PROCESSOR := $(firstword $(subst -, ,$(call ask,$(CC) -dumpmachine)))
+# Debian's name for the folders of its headers. A compiler's own may hold a vendor, as clang's does.
+TRIPLET := $(PROCESSOR)-linux-gnu
+BPF_ARCH := $(if $(filter aarch64,$(PROCESSOR)),arm64,x86)
 
 # Libraries' headers count as system headers, so that warnings are about our code alone.
 INCLUDES := -Iuser -Iinclude -isystem $(BUILD)/gen \

@@ -111,7 +111,8 @@ static void read_names(struct analysis *analysis, uint32_t host, GHashTable *tal
 
 		if (!tally) {
 			tally = g_new(struct tally, 1);
-			*tally = (struct tally){ { name, label, .worker = { "", "" } },
+			*tally = (struct tally){ { name, label,
+						   .worker = { .host = "", .name = "" } },
 						 keyed_table(g_free),
 						 keyed_table(g_free),
 						 array_of(struct gauged_span) };
