@@ -86,7 +86,7 @@ def test_a_cgroup_target_is_the_processes_below_it_alone(guest):
 def test_steps_are_found_with_both_workers(guest, source):
     steps = guest.run(source).json["steps"]
     assert (steps["source"], steps["workers"]) == (source, 2)
-    assert steps["count"] > 0
+    assert steps["count"] >= 5
 
 
 @pytest.mark.parametrize("source", ["pthread", "openmp", "markers"])
@@ -104,8 +104,9 @@ def test_a_cpu_quota_is_told_from_a_shared_cpu(guest, name, cause):
 
 @pytest.mark.parametrize("locker", ["left_then_right", "right_then_left"])
 def test_wall_shows_a_deadlocked_thread_at_its_lock(guest, locker):
-    # Its other stack is from before and after, when the scenario has it paused.
-    [stack] = guest.run("wall").stacks.through(locker).through("futex_wait_[k]")
+    # Its other stacks are from when the scenario has it paused, or has woken it for that.
+    stacks = guest.run("wall").stacks.through(locker)
+    [stack] = stacks.through("futex_wait_[k]").through("[blocked]")
     assert stack.count >= SOME_SAMPLES
     assert stack.frames[0] != "[truncated]" and stack.frames[-1] == "[blocked]"
     assert any("pthread_mutex_lock" in frame for frame in stack.frames)
@@ -161,6 +162,12 @@ def test_a_cpu_that_comes_online_during_the_run_is_sampled(guest, name):
 
 def test_every_cpu_is_sampled_under_the_usual_file_limit(guest):
     assert set(guest.run("every_cpu").samples_by_cpu) == set(range(guest.cpus))
+
+
+def test_the_kernel_holds_just_the_rings_that_the_report_counts(guest):
+    run = guest.run("every_cpu")
+    rings = [each for each in json.loads(run.path("maps").read_text()) if each["type"] == "ringbuf"]
+    assert sum(ring["max_entries"] for ring in rings) == run.json["rings"]["size_bytes"]
 
 
 def test_a_rate_above_the_kernels_limit_is_refused_with_the_remedy(guest):
