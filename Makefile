@@ -17,7 +17,7 @@ PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicroht
 	ncursesw
 
 # These goals run before the compiler and the libraries are there, so there is nobody to ask.
-EARLY_GOALS := setup demo test test-wide test-arm64 clean uninstall
+EARLY_GOALS := setup demo test test-wide test-arm64 coverage clean uninstall
 ask = $(if $(filter-out $(EARLY_GOALS),$(or $(MAKECMDGOALS),all)),$(shell $(1)))
 PROCESSOR := $(firstword $(subst -, ,$(call ask,$(CC) -dumpmachine)))
 # Debian's name for the folders of its headers. A compiler's own may hold a vendor, as clang's does.

@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
 export CPROF_PYTHONS ?= $(HOME)/.cache/cprof-bpf/pythons
 
-.PHONY: test lint lint-files lint-includes test-unit run-unit test-e2e
+.PHONY: test lint lint-files lint-includes test-unit run-unit test-e2e coverage
 
 # Sub-makes, because the Makefile asks pkg-config for flags before anything has been installed.
 test: export WERROR = 1
@@ -17,6 +17,7 @@ test:
 	$(MAKE) test-unit
 	$(MAKE) test-e2e
 	$(MAKE) test-instructions
+	$(MAKE) test-races
 	$(MAKE) test-vm
 	@scripts/install-pythons # once more, so that the run ends with what it left out
 
@@ -130,9 +131,26 @@ $(BUILD)/tests/unit/%.o: tests/unit/%.c
 # End-to-end tests, on the running kernel. Some alone: make test-e2e PYTEST_FLAGS='-k cgroup'
 
 test-e2e: all
-	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) CI='$(CI)' \
+	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) CI='$(CI)' $(E2E_ENVIRONMENT) \
 		$(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
 
+# The lines that the unit and end-to-end tests run. UNITS and PYTEST_FLAGS narrow it, as above.
+# A test may fail because counting slows the program or needs files; its lines count all the same.
+
+COVERED = $(MAKE) $(JOBS) --keep-going --no-print-directory BUILD=$(BUILD)/coverage \
+	CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
+
+coverage:
+	scripts/install-deps coverage
+	$(COVERED) all
+	$(AS_ROOT) find $(BUILD)/coverage -name '*.gcda' -delete
+	-$(COVERED) run-unit
+	-$(COVERED) test-e2e E2E_ENVIRONMENT=GCOV_ERROR_FILE=/dev/null
+	gcovr --root . --filter user/ --html-details $(BUILD)/coverage/index.html --txt - \
+		$(BUILD)/coverage/user
+	@echo "Each line is in $(BUILD)/coverage/index.html."
+
 include tests/fuzz/fuzz.mk
+include tests/races/races.mk
 include tests/vm/vm.mk
 include tests/bench/bench.mk
