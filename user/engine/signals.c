@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -11,8 +12,9 @@
 #define ECHO_NS (20 * NS_PER_MS)
 
 static int stop_fd = -1;
-static volatile int64_t first_ns;
-static volatile sig_atomic_t first_number;
+/* Any thread may take a signal, and two may take one each at once. */
+static _Atomic int64_t first_ns;
+static atomic_int first_number;
 static pid_t child_pid;
 static void (*before_exit)(void);
 
@@ -33,9 +35,8 @@ static void on_stop(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
 {
 	int saved_errno = errno;
 
-	if (!first_ns) {
+	if (atomic_compare_exchange_strong(&first_ns, &(int64_t){ 0 }, now_ns())) {
 		first_number = number;
-		first_ns = now_ns();
 		if (child_pid && !reached_child(number, info))
 			kill(child_pid, number);
 		if (child_pid) /* a stopped command takes no signal, and we would wait for ever */
