@@ -1,6 +1,7 @@
 /* The rows of a recording, as the writer takes them and the reader gives them back. */
 #pragma once
 
+#include "base/activity.h"
 #include "base/frame.h"
 #include "recording/parts.h"
 
@@ -105,11 +106,25 @@ struct sample_row {
 		struct {
 			bool dealt : 1;
 			bool whole : 1;
-			bool waiting : 1;
+			bool waiting : 1;	   /* in a barrier or the like that was probed */
+			unsigned int activity : 4; /* read it with sample_activity() */
 		};
 	};
 	int64_t fragment; /* the id of its row, or 0; set by writer_fragment() */
 };
+
+/* Format 1 has only `waiting`. An activity that a later release adds is read like none. */
+static inline enum activity sample_activity(const struct sample_row *row)
+{
+	if (row->activity != ACTIVITY_OWN && row->activity < ACTIVITY_COUNT)
+		return row->activity;
+	return row->waiting ? ACTIVITY_WAITING : ACTIVITY_OWN;
+}
+
+static inline bool sample_spins(const struct sample_row *row)
+{
+	return row->state == THREAD_ON_CPU && activity_waits(sample_activity(row));
+}
 
 enum step_source {
 	SOURCE_WINDOW,
