@@ -38,7 +38,7 @@ $(BUILD)/lint/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/lint/bpf/%: TIDY_OPTIONS = --checks=-misc-unused-parameters
 # Workloads recurse on purpose, to make deep stacks.
 $(BUILD)/lint/tests/workloads/%: TIDY_OPTIONS = --checks=-misc-no-recursion
-$(BUILD)/lint/%.cpp.ok: TIDY_FLAGS = -std=c++17 -Iinclude
+$(BUILD)/lint/%.cpp.ok: TIDY_FLAGS = -std=c++20 -Iinclude
 
 stamp = mkdir -p $(@D) && touch $@
 define lint_source

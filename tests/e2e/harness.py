@@ -122,8 +122,12 @@ def builder(folder):
     def compile_workload(source, *flags, compiler="gcc"):
         output = Path(tempfile.mkdtemp(dir=folder)) / Path(source).stem
         output.parent.chmod(0o755)
-        Process(compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", ROOT / "include",
-                WORKLOADS / source, "-o", output, *flags).finish()
+        if compiler == "go":
+            Process("env", f"GOCACHE={folder}/go", "GOPROXY=off", "go", "build", "-o", output,
+                    *flags, WORKLOADS / source).finish()
+        else:
+            Process(compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", ROOT / "include",
+                    WORKLOADS / source, "-o", output, *flags).finish()
         return output
 
     return compile_workload
