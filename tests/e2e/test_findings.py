@@ -114,6 +114,6 @@ def test_a_diff_has_both_lists_of_both_runs(cprof, failed, report):
 @pytest.mark.parametrize("script, status, said", [
     ("true", 0, None), ("kill -SEGV $$", 128 + signal.SIGSEGV, "killed by signal 11")])
 def test_only_a_command_that_failed_gets_that_caveat(cprof, script, status, said):
-    caveats = cprof.record("--", "sh", "-c", f"ulimit -c 0; {script}", status=status).json["caveats"]
-    texts = [caveat["text"] for caveat in caveats if caveat["kind"] == "command-failed"]
+    report = cprof.record("--", "sh", "-c", f"ulimit -c 0; {script}", status=status).json
+    texts = [caveat["text"] for caveat in report["caveats"] if caveat["kind"] == "command-failed"]
     assert [said in text for text in texts] == ([True] if said else [])

@@ -1,17 +1,12 @@
-/* Why a worker is late. A new cause is a name here and a row in cause.c. */
+/* Why a worker is late. A new cause is a row in cause_rows.h. */
 #pragma once
 
 #include "recording/rows.h"
 
 enum cause {
-	CAUSE_MORE_WORK,
-	CAUSE_SLOW_CORE,
-	CAUSE_MORE_WORK_OR_SLOW_CORE,
-	CAUSE_PREEMPTED,
-	CAUSE_THROTTLED,
-	CAUSE_BLOCKED,
-	CAUSE_INTERRUPTS,
-	CAUSE_STEAL,
+#define CAUSE_ROW(id, ...) CAUSE_##id,
+#include "diagnosis/cause_rows.h"
+#undef CAUSE_ROW
 	CAUSE_COUNT,
 	CAUSE_NONE = CAUSE_COUNT, /* of a finding whose kind says it all; it has no row */
 };
@@ -19,6 +14,7 @@ enum cause {
 struct cause_row {
 	const char *name;
 	const char *phrase; /* to follow a thread: "is blocked" */
+	unsigned parts;	    /* a set of 1 << enum part: see cause_of_part() */
 	bool of_core;	    /* it would delay any thread on that core */
 	bool shareable;	    /* other workers could take over some of the excess */
 	const char *rule;   /* the name of its suggestion, or NULL for none */

@@ -5,6 +5,10 @@
 #define MUCH_TRUNCATED 0.10
 #define ENOUGH_SAMPLES 50
 
+/* Any run loses its first steps at each place, while the probes are put in. */
+#define USUAL_STEPS_LEFT_OUT 5
+#define USUAL_SHARE_LEFT_OUT 0.02
+
 /* Adds a sentence to a caveat's text. */
 static G_GNUC_PRINTF(2, 3) void say(GString *text, const char *format, ...)
 {
@@ -196,7 +200,10 @@ static void steps_missed(const struct analysis *analysis, GString *text)
 	if (diagnosis->steps.seen < 1)
 		say(text, "Barriers came fast and were watched in bursts: %s of steps were seen.",
 		    PERCENT(diagnosis->steps.seen));
-	if (diagnosis->steps.left_out && analysis->timeline->source != SOURCE_WINDOW)
+	if ((double)diagnosis->steps.left_out >
+		    MAX(USUAL_STEPS_LEFT_OUT,
+			USUAL_SHARE_LEFT_OUT * analysis->timeline->steps->len) &&
+	    analysis->timeline->source != SOURCE_WINDOW)
 		say(text, "Steps left out as incomplete: %" PRId64 ".", diagnosis->steps.left_out);
 	if (diagnosis->lost_marks)
 		say(text, "Marks and readings lost to a full ring: %" PRId64 ".",

@@ -190,9 +190,12 @@ static void print_steps(const struct page *page)
 	}
 	fprintf(page->out,
 		"  %" PRId64 " steps (%s): median %s, 99th percentile %s, longest %s; %" PRId64
-		" slow\n",
+		" slow",
 		steps->count, step_source_names[steps->source], TIME(steps->median_ns),
 		TIME(steps->p99_ns), TIME(steps->max_ns), page->diagnosis->slow_steps.count);
+	if (steps->left_out)
+		fprintf(page->out, ", %" PRId64 " left out", steps->left_out);
+	fputc('\n', page->out);
 	print_sites(page);
 	print_slow_steps(page);
 }
