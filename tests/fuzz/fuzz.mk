@@ -11,7 +11,7 @@ FUZZ_CFLAGS := $(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link -Wno-missing-field-
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 FUZZ_DRIVER ?= seeded
 FUZZ_SUPPORT := $(patsubst %,$(BUILD)/tests/fuzz/%.o,$(FUZZ_DRIVER) fuzz damage outputs specimens) \
-	$(BUILD)/tests/unit/madeup.o $(BUILD)/tests/unit/madeup_recording.o
+	$(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/madeup*.c))
 
 .PHONY: fuzz build-fuzzers $(FUZZERS:%=run-fuzzer-%)
 

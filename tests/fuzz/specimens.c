@@ -26,6 +26,14 @@ static const char for_all[] =
 "INSERT INTO gauges VALUES (1, 'prefetched', 'train');"                                            \
 "INSERT INTO readings SELECT start_ns, 1, 1, iif(number % 2, 0, 4096), number FROM steps;"
 
+/* A writer makes none for so few samples. */
+static const char with_sums[] =
+"INSERT INTO stretches SELECT max(time_ns) + 1, min(time_ns), min(step), max(step) FROM samples"
+" WHERE step < 12 GROUP BY step / 6;"
+"INSERT INTO sums SELECT until_ns, thread, cpu, stack, state, flags, count(*), sum(weight)"
+" FROM stretches, samples WHERE time_ns >= from_ns AND time_ns < until_ns"
+" GROUP BY 1, 2, 3, 4, 5, 6;";
+
 static const char with_input[] =
 "UPDATE run SET wall = 1;"
 "UPDATE samples SET state = 1, weight = 3 WHERE round % 7 = 0;"
@@ -52,7 +60,7 @@ static const struct {
 } specimens[SPECIMEN_COUNT] = {
 	[SPECIMEN_BARRIERS] = { { .workers = 3, .sites = 2, .roaming = true, .faults = {
 		{ 1, FAULT_ON_WORKER, 1, PART_RUNNING, .function = "extra" },
-		{ 2, FAULT_ON_CPU, 2, PART_PREEMPTED } } }, "" },
+		{ 2, FAULT_ON_CPU, 2, PART_PREEMPTED } } }, with_sums },
 	[SPECIMEN_WALL] = { { .workers = 3, .faults = {
 		{ 4, FAULT_ON_WORKER, 2, PART_BLOCKED, .every = 3, .function = "read" } } }, with_input },
 	[SPECIMEN_WINDOWS] = { { .workers = 2, .faults = {
