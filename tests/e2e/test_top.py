@@ -134,7 +134,7 @@ def test_the_terminal_is_restored_and_the_verdict_stays(top, spinner, ending):
     {"Ctrl-C": lambda: terminal.press("C-c"),
      "SIGTERM": lambda: os.kill(terminal.pid, signal.SIGTERM),
      "the target ends": target.end}[ending]()
-    assert re.match(r"(\^C)?[A-Z].{20,}\nstatus", terminal.finish())
+    assert re.match(r"(\^C)?[A-Z].{20,}\n(No barrier was seen.*\n)?status", terminal.finish())
 
 
 @pytest.mark.parametrize("number", [signal.SIGQUIT, signal.SIGABRT], ids=["Ctrl-\\", "a crash"])
@@ -184,6 +184,16 @@ def test_a_command_gets_neither_the_keys_nor_the_screen(top, folder):
     assert not re.search("^first", screen, re.M)
     (folder / "done").touch()
     assert "first\nsecond\n" in terminal.finish(status=7)
+
+
+@pytest.mark.parametrize("script", ["exit 3", "until [ -e done ]; do sleep 0.1; done; exit 3"],
+                         ids=["at once", "while watched"])
+def test_a_command_that_fails_leaves_that_caveat_under_the_verdict(top, folder, script):
+    terminal = top("--", "sh", "-c", script)
+    if "done" in script:
+        terminal.expect("Hottest")
+        (folder / "done").touch()
+    assert re.match(r"[A-Z].+\nThe command exited with status 3,", terminal.finish(status=3))
 
 
 def test_a_warning_gets_a_line_of_its_own_and_is_printed_at_the_end(top, build, spawn, folder):

@@ -103,6 +103,11 @@ static bool watch(struct view *view, const struct live *live, GError **error)
 	return true;
 }
 
+static bool is_over(const struct live *live)
+{
+	return poll(&(struct pollfd){ live_end_fd(live), POLLIN, 0 }, 1, 0) > 0;
+}
+
 static bool show(struct view *view, const struct live *live, GError **error)
 {
 	if (!terminal_open_screen(error))
@@ -110,9 +115,9 @@ static bool show(struct view *view, const struct live *live, GError **error)
 	bool ok = watch(view, live, error);
 
 	terminal_close_screen();
-	/* A target that ended at once still gets its verdict. */
+	/* The view may be empty still, and does not know how a command ended. */
 	view_choose(view, NOTHING_CHOSEN);
-	return ok && (view->whole || update(view, live, true, error));
+	return ok && ((view->whole && !is_over(live)) || update(view, live, true, error));
 }
 
 static int top(const struct options *options, struct view *view, GError **error)
@@ -129,6 +134,21 @@ static int top(const struct options *options, struct view *view, GError **error)
 
 	ok &= live_finish(live, ok ? error : NULL);
 	return ok ? status : failure;
+}
+
+static void print_clean(const char *text)
+{
+	g_autofree char *clean = text_clean(text, -1);
+
+	puts(clean);
+}
+
+static void print_verdict(const struct diagnosis *diagnosis)
+{
+	print_clean(diagnosis->verdict);
+	array_each(struct caveat, caveat, diagnosis->caveats)
+		if (caveat->of_verdict)
+			print_clean(caveat->text);
 }
 
 int run_top(struct options *options, GError **error)
@@ -148,10 +168,7 @@ int run_top(struct options *options, GError **error)
 	int status = top(options, view, error);
 
 	terminal_release();
-	if (view->whole) { /* after a failure too, of what was kept until then */
-		g_autofree char *verdict = text_clean(view->whole->verdict, -1);
-
-		puts(verdict);
-	}
+	if (view->whole) /* after a failure too, of what was kept until then */
+		print_verdict(view->whole);
 	return status;
 }
