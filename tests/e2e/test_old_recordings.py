@@ -15,8 +15,6 @@ from harness import ROOT, UNPRIVILEGED
 MEASURED = ("run", "samples", "selected_samples", "threads", "cpus", "sites", "steps", "functions",
             "off_cpu", "rings", "gauges", "pipeline")
 WHO_AND_WHY = ("kind", "host", "cpu", "pid", "tid", "name", "cause", "site", "steps", "functions")
-# Each planted fault is worth far more. Whether a small one counts is for the statistics' own tests.
-LARGE_SAVING = 0.2
 
 
 def contents_of(folder):
@@ -45,22 +43,29 @@ def as_far_as(new, old):
 def assert_same_report(new, old):
     assert new["folded"] == old["folded"]
     new, old = new["json"], old["json"]
-    large_now, large_then = ([found for found in report["stragglers"]
-                              if found["saving"] > LARGE_SAVING] for report in (new, old))
-    if old["stragglers"] and not large_then:
-        old["steps"].pop("pattern")  # which is that of the first straggler
     for key in MEASURED:
         assert as_far_as(new[key], old[key]) == old[key], key
-    assert len(large_now) == len(large_then)
-    for now, then in zip(large_now, large_then):
+    assert len(new["stragglers"]) == len(old["stragglers"])
+    for now, then in zip(new["stragglers"], old["stragglers"]):
         assert {key: now[key] for key in WHO_AND_WHY} == {key: then[key] for key in WHO_AND_WHY}
-        assert now["saving"] == pytest.approx(then["saving"], abs=0.03)
+        assert now["saving"] == pytest.approx(then["saving"], abs=0.01)
         assert now["late_ns"] == pytest.approx(then["late_ns"], rel=0.03)
+
+
+def drop_summed_straggler(report):
+    """The one difference. That release added a stage's 3.7% of more work to 2.4% of preemption by
+    the profiler, and called the sum more work. Each part is judged alone now, and is too small."""
+    [found] = report["stragglers"]
+    assert max(found["parts"].values()) < 0.05 * report["steps"]["median_ns"] < found["late_ns"]
+    report["stragglers"] = []
+    del report["steps"]["pattern"]  # which is that of the first straggler
 
 
 @pytest.mark.parametrize("kind", releases.KINDS)
 def test_each_kind_gives_the_same_report_without_root_in_a_read_only_folder(
         cprof, expected, folder, kind):
+    if kind == "pipeline":
+        drop_summed_straggler(expected["reports"][kind]["json"])
     folder.chmod(0o555)
     report = releases.report_of(cprof, *releases.KINDS[kind], under=UNPRIVILEGED)
     assert_same_report(report, expected["reports"][kind])

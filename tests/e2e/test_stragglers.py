@@ -20,6 +20,14 @@ def test_a_healthy_team_names_nobody(cprof, team):
     assert profile.stragglers == []
 
 
+def test_no_more_steal_is_measured_than_the_kernel_counted(cprof, team):
+    """Each step wakes an idle CPU, which a hypervisor is slow to give back."""
+    profile = cprof.record("-d", 1, "-p", team("--nap-us", 2000).pid)
+    steps = profile.json["steps"]
+    assert steps["count"] > 20
+    profile.assert_stolen(steps["steal"] * steps["total_ns"], CPUS[:2])
+
+
 def test_a_sleeping_worker_is_blocked(cprof, team):
     job = team("--nap-us", 6000, "--late-worker", 0)
     profile = cprof.record("-d", 2, "-p", job.pid)
