@@ -1,5 +1,6 @@
 """From a clone to a verdict: set-up on several distributions, the compiler's flags, the demo."""
 
+import os
 import re
 import shutil
 
@@ -27,7 +28,7 @@ def set_up(spawn, folder):
         (folder / "os-release").write_text(release)
         (folder / "bin").mkdir()
         for tool in *PLAIN_TOOLS, *real:
-            (folder / "bin" / tool).symlink_to(shutil.which(tool))
+            (folder / "bin" / tool).symlink_to(shutil.which(tool, path=os.defpath))
         for tool in stand_ins:
             write_script(folder / "bin" / tool, f'echo "{tool} $*" >>{folder}/calls')
         as_release = ("unshare", "--mount", "sh", "-c",
