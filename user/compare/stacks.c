@@ -91,7 +91,7 @@ static void count_sample(void *context, const struct sample *sample)
  */
 static double unstolen_share(const struct diagnosis *diagnosis)
 {
-	double least = 1 - diagnosis->steps.steal, on_cpu_ns = 0, sampled_ns = 0;
+	double least = CLAMP(1 - diagnosis->steps.steal, 0, 1), on_cpu_ns = 0, sampled_ns = 0;
 
 	array_each(struct thread_summary, thread, diagnosis->threads) {
 		on_cpu_ns += (double)thread->times.running_ns;
