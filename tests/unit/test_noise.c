@@ -212,6 +212,25 @@ static void twice_the_work_and_a_load_on_every_cpu_are_two_findings(G_GNUC_UNUSE
 	}
 }
 
+static void a_load_on_every_cpu_is_not_described_by_a_crowded_one(G_GNUC_UNUSED void **state)
+{
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+		struct madeup job = noisy_job(seed, PART_PREEMPTED, 0.4);
+
+		job.faults[0] = (struct fault){
+			.size = 1.5, .on = FAULT_ON_CPU, .who = 1, .part = PART_PREEMPTED
+		};
+		g_autoptr(diagnosis_t) diagnosis = diagnose_on(&job, 1);
+
+		assert_int_equal(diagnosis->stragglers->len, 2);
+		array_each(struct straggler, found, diagnosis->stragglers) {
+			assert_int_equal(found->everywhere, found->place.cpu != 1);
+			if (found->everywhere) /* CPU 1 loses more, by its fault alone */
+				assert_in_range(found->late_ns, WORK_NS / 2, WORK_NS * 3 / 2);
+		}
+	}
+}
+
 static void an_imbalance_comes_before_some_noise_on_its_cpu(G_GNUC_UNUSED void **state)
 {
 	for (uint32_t seed = 0; seed < SEEDS; seed++) {
@@ -242,6 +261,7 @@ int main(void)
 		cmocka_unit_test(steal_on_one_cpu_is_put_down_to_that_cpu),
 		cmocka_unit_test(a_crowded_cpu_stands_out_among_workers_that_mostly_sleep),
 		cmocka_unit_test(twice_the_work_and_a_load_on_every_cpu_are_two_findings),
+		cmocka_unit_test(a_load_on_every_cpu_is_not_described_by_a_crowded_one),
 		cmocka_unit_test(an_imbalance_comes_before_some_noise_on_its_cpu),
 	};
 

@@ -321,9 +321,33 @@ static bool is_worse_off(const struct site_sums *a, const struct site_sums *b, e
 						    : a->key < b->key;
 }
 
+static bool has_enough_steps(const struct site_sums *sums)
+{
+	return sums->peers && sums->all.steps >= MIN_DISTURBED_STEPS;
+}
+
+static const struct site_sums *most_typical(const struct peers *peers, enum part part)
+{
+	double typical = typical_share(peers, part, taken_share), least_gap = INFINITY;
+	const struct site_sums *best = NULL;
+
+	for (guint i = 0; i < peers->members->len; i++) {
+		const struct site_sums *sums = peers->members->pdata[i];
+		double gap = fabs(taken_share(sums, part) - typical);
+
+		if (has_enough_steps(sums) &&
+		    (!best || gap < least_gap || (gap == least_gap && sums->key < best->key))) {
+			best = sums;
+			least_gap = gap;
+		}
+	}
+	return best;
+}
+
 /*
  * A quota, or a load on every CPU, holds up all alike, so that nobody need be late at all. Where
- * one CPU stands out, only as much of the cost is common as the typical one has.
+ * one CPU stands out, only as much of the cost is common as the typical one has, and that one is
+ * the example.
  */
 static void try_everywhere(struct search *search, const struct peers *peers, enum part part)
 {
@@ -344,13 +368,15 @@ static void try_everywhere(struct search *search, const struct peers *peers, enu
 	int64_t job_ns = MAX(steps_ns, whole->job_ns);
 	int64_t common_ns = (int64_t)(common * (double)gain_ns);
 
-	if (!worst->peers || worst->all.steps < MIN_DISTURBED_STEPS ||
-	    !is_large_loss(search, common_ns, job_ns))
+	if (!has_enough_steps(worst) || !is_large_loss(search, common_ns, job_ns))
 		return;
 	bool has_own_finding =
 		site_sums_kind(worst) == KIND_CPU && stands_out(whole, part, STANDS_OUT_FACTOR);
+	const struct source_sums *example =
+		has_own_finding ? keyed_find(search->by_source, most_typical(peers, part)->key)
+				: whole;
 	struct candidate *candidate =
-		add_candidate(search, whole, whole->by_site, SIGN_EVERYWHERE, part);
+		add_candidate(search, example, example->by_site, SIGN_EVERYWHERE, part);
 
 	candidate->common_gain_ns = has_own_finding ? common_ns : gain_ns;
 	candidate->job_ns = job_ns;
