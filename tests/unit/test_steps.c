@@ -16,10 +16,10 @@ struct event {
 	enum mark_kind kind;
 	uint32_t key;
 	uint32_t later_generation;
+	int slept_ms; /* so far */
 };
 
-/* Plays the events, in which threads never leave their CPUs, and lists "number:workers" of each
- * step. */
+/* Plays the events, and lists "number:workers" of each step. */
 static char *steps_of(const struct event *events, int64_t *left_out)
 {
 	g_autofree char *folder = g_dir_make_tmp("cprof-test-XXXXXX", NULL);
@@ -33,6 +33,7 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 
 	for (const struct event *event = events; event->thread; event++) {
 		uint64_t time_ns = event->time_ms * NS_PER_MS;
+		uint64_t slept_ns = event->slept_ms * NS_PER_MS;
 
 		if (event->kind == THREAD_ENDS) {
 			steps_end_thread(steps, event->thread);
@@ -44,7 +45,9 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 					 .kind = event->kind,
 					 .generation = 1 + event->later_generation,
 					 .key = { event->key },
-					 .total_ns = { time_ns } });
+					 .return_unseen = event->kind == MARK_PTHREAD_BARRIER,
+					 .total_ns = { [PART_RUNNING] = time_ns - slept_ns,
+						       [PART_BLOCKED] = slept_ns } });
 	}
 	steps_finish(steps);
 	assert_true(writer_finish(sink.writer, NS_PER_S, NULL));
@@ -81,6 +84,7 @@ static void assert_steps(const struct event *events, const char *expected,
 /* clang-format off */
 #define STEP(ms, who, n) { ms, who, MARK_NUMBERED_STEP, .key = (n) }
 #define MEET(ms, who, generation) { ms, who, MARK_MPI_COLLECTIVE, .key = 7, .later_generation = (generation) }
+#define ARRIVE(ms, who, slept) { ms, who, MARK_PTHREAD_BARRIER, .key = 7, .slept_ms = (slept) }
 #define LEAVE(ms, who, generation) { ms, who, MARK_DEPART, .later_generation = (generation) }
 
 static const struct event doubled_first_mark[] = {
@@ -104,6 +108,13 @@ static const struct event lost_mark[] = {
 	MEET(1, 1, 0), MEET(2, 2, 0), LEAVE(3, 1, 0), LEAVE(3, 2, 0),
 	MEET(9, 1, 1), MEET(10, 2, 1), LEAVE(11, 1, 1), LEAVE(11, 2, 1),
 	MEET(19, 1, 1), MEET(20, 2, 1), LEAVE(21, 1, 1), LEAVE(21, 2, 1), { 0 } };
+
+/* They meet at 3, 9, 15 and 21. Only the step from 9 to 15 is seen to begin and end. */
+static const struct event late_worker_seen_first[] = {
+	ARRIVE(3, 2, 0),
+	ARRIVE(6, 1, 0), ARRIVE(9, 2, 0),
+	ARRIVE(12, 1, 3), ARRIVE(15, 2, 0),
+	ARRIVE(18, 1, 6), ARRIVE(21, 2, 0), { 0 } };
 /* clang-format on */
 
 static void
@@ -129,6 +140,12 @@ static void a_step_in_which_a_mark_was_lost_is_left_out_and_counted(G_GNUC_UNUSE
 	assert_steps(lost_mark, "0:2 ", 2);
 }
 
+static void
+an_arrival_is_not_put_with_the_next_meeting_when_returns_are_unseen(G_GNUC_UNUSED void **state)
+{
+	assert_steps(late_worker_seen_first, "0:2 ", 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -136,6 +153,8 @@ int main(void)
 		cmocka_unit_test(numbers_go_on_rising_when_the_program_counts_anew),
 		cmocka_unit_test(a_collective_of_some_ranks_is_a_wait_within_the_step),
 		cmocka_unit_test(a_step_in_which_a_mark_was_lost_is_left_out_and_counted),
+		cmocka_unit_test(
+			an_arrival_is_not_put_with_the_next_meeting_when_returns_are_unseen),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,8 @@
 #include "steps/barriers.h"
 
+/* Far more than a thread runs on its way to sleep in a barrier. */
+#define FALLING_ASLEEP_NS (200 * NS_PER_US)
+
 struct meeting {
 	int64_t which;
 	enum level level;
@@ -145,6 +148,21 @@ static int64_t inferred_release_ns(struct barriers *barriers, const struct worke
 	return time_ns;
 }
 
+/*
+ * If the first arrival that we saw was the last of its meeting, it has been put with the others'
+ * next ones, and so would all after it. But nobody runs while waiting in a pthread barrier.
+ */
+static bool left_before_the_others_came(struct barriers *barriers, const struct worker *worker,
+					const struct mark_record *next)
+{
+	int64_t waited_ns = inferred_release_ns(barriers, worker) - worker->marked_ns;
+	int64_t ran_ns = (int64_t)next->total_ns[PART_RUNNING] - worker->total_ns[PART_RUNNING];
+	int64_t idle_ns = (int64_t)next->header.time_ns - worker->marked_ns - ran_ns;
+
+	return worker->meeting && worker->meeting->level == LEVEL_PTHREAD &&
+	       waited_ns > 2 * idle_ns + FALLING_ASLEEP_NS;
+}
+
 void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
 			      const struct mark_record *next)
 {
@@ -152,6 +170,9 @@ void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
 	static const enum part ways_to_wait[] = { PART_BLOCKED, PART_RUNNING, PART_PREEMPTED,
 						  PART_THROTTLED, PART_STEAL };
 	struct mark_record departure = { .who = next->who, .generation = next->generation };
+
+	if (left_before_the_others_came(barriers, worker, next))
+		barriers_forget(barriers, worker);
 	int64_t time_ns = inferred_release_ns(barriers, worker);
 	int64_t left_ns = time_ns - worker->marked_ns;
 
