@@ -217,6 +217,8 @@ static void a_load_on_every_cpu_is_not_described_by_a_crowded_one(G_GNUC_UNUSED 
 	for (uint32_t seed = 0; seed < SEEDS; seed++) {
 		struct madeup job = noisy_job(seed, PART_PREEMPTED, 0.4);
 
+		/* Short ones, since a burst that began before the step adds all its rest to it. */
+		job.bursts.mean_ns = NS_PER_MS;
 		job.faults[0] = (struct fault){
 			.size = 1.5, .on = FAULT_ON_CPU, .who = 1, .part = PART_PREEMPTED
 		};
