@@ -1,5 +1,6 @@
 """A page fault of the target that hangs stops neither the sampling nor the report."""
 
+import contextlib
 import os
 import signal
 
@@ -20,8 +21,9 @@ def stalled(spawn, build):
 
 def hanging_threads(pid):
     def state(tid):
-        with open(f"/proc/{pid}/task/{tid}/stat") as file:
-            return file.read().rsplit(") ", 1)[1][0]
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            with open(f"/proc/{pid}/task/{tid}/stat") as file:
+                return file.read().rsplit(") ", 1)[1][0]
 
     return [tid for tid in os.listdir(f"/proc/{pid}/task") if state(tid) == "D"]
 
