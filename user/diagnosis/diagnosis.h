@@ -5,6 +5,7 @@
 #pragma once
 
 #include "diagnosis/cause.h"
+#include "diagnosis/loss.h"
 
 /* What a straggler's lateness follows. */
 enum kind {
@@ -257,6 +258,18 @@ struct finding {
 	double threshold;    /* the saving under which its detector says nothing, if that is high */
 };
 
+/* Where the workers' time went in the steady part of the run. The shares add up to 1. */
+struct efficiency {
+	int64_t workers;
+	int64_t cpus; /* that they can use at once; the shares are of these CPUs' time */
+	double useful;
+	double load_balance; /* the mean worker's useful time over the busiest one's */
+	double lost[LOSS_COUNT];
+	enum evidence evidence;
+	const char *program; /* the one accounted for, where the target holds many; else NULL */
+	int64_t startup_ns, steady_ns, shutdown_ns;
+};
+
 /* One thing that limits trust in the report. */
 struct caveat {
 	const char *kind;
@@ -310,6 +323,7 @@ struct diagnosis {
 	const char *caveat; /* the first that the verdict needs, or NULL */
 	GArray *findings;   /* largest saving first */
 	GArray *caveats;    /* gravest first */
+	struct efficiency efficiency;
 	struct run_summary run;
 	struct sample_totals samples;
 	int64_t selected_samples; /* those that pass the filters; all counts below are of these */

@@ -209,6 +209,14 @@ static const struct field finding_fields[] = {
 	AT(follows, TYPE_CHOICE, .size = KIND_COUNT, .choices = kind_names, .internal = true),
 	AT(subject, TYPE_TEXT, .internal = true), AT(threshold, TYPE_REAL, .internal = true), END };
 #undef OWNER
+#define OWNER struct efficiency
+#define LOSS(id, text, phrase) { .name = (text), .type = TYPE_REAL, .offset = LOSS_##id * sizeof(double) },
+static const struct field lost_fields[] = { EACH_LOSS(LOSS) END };
+static const struct field efficiency_fields[] = {
+	INTEGER(workers), REAL(useful), REAL(load_balance), OBJECT(lost, lost_fields), INTEGER(cpus),
+	CHOICE(evidence, evidence_names), OPTIONAL(program), INTEGER(startup_ns), INTEGER(steady_ns),
+	INTEGER(shutdown_ns), END };
+#undef OWNER
 #define OWNER struct caveat
 static const struct field caveat_fields[] = {
 	TEXT(kind), TEXT(text), AT(of_verdict, TYPE_BOOLEAN, .internal = true),
@@ -241,7 +249,8 @@ static const struct field coverage_fields[] = { BOOLEAN(complete), REAL(steps), 
 #define OWNER struct diagnosis
 static const struct field diagnosis_fields[] = {
 	BOOLEAN(cached), OBJECT(coverage, coverage_fields), TEXT(verdict), OPTIONAL(caveat),
-	LIST(findings, finding), LIST(caveats, caveat), OBJECT(run, run_fields),
+	LIST(findings, finding), OBJECT(efficiency, efficiency_fields), LIST(caveats, caveat),
+	OBJECT(run, run_fields),
 	OBJECT(samples, samples_fields), INTEGER(selected_samples),
 	LIST(stragglers, straggler), LIST(suggestions, suggestion),
 	LIST(inputs, input), OBJECT(blocking, blocking_fields), OBJECT(rings, rings_fields),

@@ -211,31 +211,49 @@ static bool visit_sums(struct pass *pass)
 	return true;
 }
 
+static double scan_host(struct pass *pass, bool by_sums)
+{
+	struct reader *reader = pass->job->readers[pass->host];
+	const struct run *run = &reader->run;
+	const struct rows_options all = { 0 };
+
+	job_timeline(pass->job);
+	job_calltree(pass->job);
+	g_autoptr(rows_t) samples = rows_open(reader, TABLE_sample, &all);
+	g_autoptr(rows_t) sums = rows_open(reader, TABLE_sum, &all);
+
+	pass->samples = samples;
+	pass->sums = sums;
+	pass->reached_ns = 0;
+	if ((!by_sums || !run->summed || visit_sums(pass)) && visit_samples(pass, INT64_MAX))
+		return 1;
+	double share = ratio((double)(pass->reached_ns - run->start_ns),
+			     (double)(run->end_ns - run->start_ns));
+
+	return CLAMP(share, 0, 0.999);
+}
+
 static double scan(struct pass pass, bool by_sums)
 {
-	struct job *job = pass.job;
+	for (; pass.host < pass.job->hosts; pass.host++) {
+		double share = scan_host(&pass, by_sums);
 
-	job_timeline(job);
-	job_calltree(job);
-	for (; pass.host < job->hosts; pass.host++) {
-		struct reader *reader = job->readers[pass.host];
-		const struct run *run = &reader->run;
-		const struct rows_options all = { 0 };
-		g_autoptr(rows_t) samples = rows_open(reader, TABLE_sample, &all);
-		g_autoptr(rows_t) sums = rows_open(reader, TABLE_sum, &all);
-
-		pass.samples = samples;
-		pass.sums = sums;
-		pass.reached_ns = 0;
-		if ((by_sums && run->summed && !visit_sums(&pass)) ||
-		    !visit_samples(&pass, INT64_MAX)) {
-			double share = ratio((double)(pass.reached_ns - run->start_ns),
-					     (double)(run->end_ns - run->start_ns));
-
-			return (pass.host + CLAMP(share, 0, 0.999)) / job->hosts;
-		}
+		if (share < 1)
+			return (pass.host + share) / pass.job->hosts;
 	}
 	return 1;
+}
+
+double sums_scan_host(struct job *job, uint32_t host, const struct selection *selection,
+		      int64_t stop_ns, visit_sample *visit, void *context)
+{
+	return scan_host(&(struct pass){ .job = job,
+					 .host = host,
+					 .selection = selection,
+					 .stop_ns = stop_ns,
+					 .visit = visit,
+					 .context = context },
+			 true);
 }
 
 double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,

@@ -66,6 +66,10 @@ double samples_scan(struct job *job, const struct selection *selection, int64_t 
 double sums_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
 		 visit_sample *visit, void *context);
 
+/* The same for one host, on whose clock the selection's times then are. */
+double sums_scan_host(struct job *job, uint32_t host, const struct selection *selection,
+		      int64_t stop_ns, visit_sample *visit, void *context);
+
 /*
  * Adds each step's selected samples on the CPU to `counts`, by its index in the timeline. False,
  * and nothing is added, if only samples_scan() can tell.

@@ -1,5 +1,6 @@
 #include "report/diagnose.h"
 
+#include "account/account.h"
 #include "findings/findings.h"
 #include "stragglers/stragglers.h"
 
@@ -77,8 +78,8 @@ static void find_late_workers(struct analysis *analysis)
 
 /* Each may read what those before it have filled in. The detectors come after them all. */
 static void (*const summaries[])(struct analysis *analysis) = {
-	summarise_steps, find_late_workers, summarise_pipeline,
-	find_inputs,	 summarise_gauges,  find_blocking,
+	summarise_steps,  find_late_workers, summarise_pipeline, find_inputs,
+	summarise_gauges, draw_up_account,   find_blocking,
 };
 
 static void analysis_begin(struct analysis *analysis, struct job *job,
@@ -109,6 +110,7 @@ static struct diagnosis *analysis_end(struct analysis *analysis, GError **error)
 	g_autoptr(diagnosis_t) diagnosis = analysis->diagnosis;
 
 	step_sums_clear(&analysis->step_sums);
+	g_clear_pointer(&analysis->account, account_destroy);
 	g_free(analysis->outcomes);
 	g_free(analysis->step_samples);
 	g_free(analysis->serial_sites);

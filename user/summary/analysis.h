@@ -15,6 +15,7 @@ struct analysis {
 	struct outcome *outcomes; /* for each step; one with no workers was not looked at */
 	int64_t *step_samples;	  /* likewise */
 	bool *serial_sites;	  /* for each site: its solo steps are a serial section */
+	struct account *account;  /* see account/account.h; NULL until it is drawn up */
 };
 
 static inline bool analysis_covers(const struct analysis *analysis, const struct step *step)

@@ -1,0 +1,22 @@
+#include "account/stages.h"
+
+void draw_up_account(struct analysis *analysis)
+{
+	const struct job *job = analysis->job;
+	struct account *account = analysis->account = g_new0(struct account, 1);
+
+	account->stretches = g_new0(struct span, job->hosts);
+	account->threads = g_array_set_size(array_of(struct thread_account), job->threads->len);
+	account->workers = g_ptr_array_new();
+	array_each(struct thread_summary, summary, analysis->diagnosis->threads) {
+		struct thread_account *thread = account_of(account, summary->index);
+
+		thread->thread = job_thread_at(job, summary->index);
+		thread->core = core_of(thread->thread->host, summary->place.cpu);
+	}
+	choose_program(analysis);
+	find_stretch(analysis);
+	divide_times(analysis);
+	choose_workers(analysis);
+	sum_efficiency(analysis);
+}
