@@ -14,10 +14,11 @@ EMPTY_STEPS = 1_000_000
 
 
 def hits_ns(cprof, team):
-    """What the probes add to one step, from the steps of empty regions that bursts have seen."""
-    job = (team, "--pin", "--iterations", 1, "--steps", EMPTY_STEPS)
-    alone_ns = harness.Process(*job).finish().value("elapsed_ns") / EMPTY_STEPS
-    return cprof.record("--", *job).json["steps"]["median_ns"] - alone_ns
+    """What the probes add to one step: empty regions in bursts, against those between bursts."""
+    profile = cprof.record("--", team, "--pin", "--iterations", 1, "--steps", EMPTY_STEPS)
+    steps = profile.json["steps"]
+    unseen_ns = profile.process.value("elapsed_ns") - steps["total_ns"]
+    return steps["median_ns"] - unseen_ns / (EMPTY_STEPS - steps["count"])
 
 
 def start_up_ns(cprof):
@@ -48,8 +49,10 @@ def main():
     options = parser.parse_args()
     with rig() as (cprof, build):
         team = build("team.c", "-fopenmp", compiler=options.compiler)
-        step_cost_ns, before_ns = hits_ns(cprof, team), start_up_ns(cprof)
-        print(f"The probes' hits add {step_cost_ns / 1000:.1f} us to a step.\n")
+        costs_ns = sorted(hits_ns(cprof, team) for _ in range(5))
+        step_cost_ns, before_ns = statistics.median(costs_ns), start_up_ns(cprof)
+        print(f"The probes' hits add {step_cost_ns / 1000:.1f} us to a step",
+              f"({costs_ns[0] / 1000:.1f} to {costs_ns[-1] / 1000:.1f}).\n")
         print("| region | steps seen | hits | our CPU | their sum | timed |\n" + "|---" * 6 + "|")
         for work_us in options.regions_us:
             job = (team, "--pin", "--work-us", work_us)
