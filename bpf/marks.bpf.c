@@ -283,13 +283,13 @@ static __always_inline void on_step(struct thread *thread, const struct hit *hit
 }
 
 /* False if the group's probes are on their way out. */
-static __always_inline bool follow_group(struct thread *thread, bool is_stepped)
+static __always_inline bool follow_group(struct thread *thread, bool is_stepped, __u64 now_ns)
 {
 	struct probe_group *group = probe_group_of(thread);
 
 	if (!group)
 		return false;
-	if (charge_hit(thread, group, is_stepped))
+	if (charge_hit(thread, group, is_stepped, now_ns))
 		send_mark(thread, &(struct mark){ .kind = MARK_OVER_BUDGET, .urgent = true });
 	if (group->paused_ns)
 		return false;
@@ -313,8 +313,10 @@ int on_probe(struct saved_registers *regs)
 
 	if (!member)
 		return 0;
+	__u64 now_ns = bpf_ktime_get_ns();
+
 	thread->probe_group = member->group;
-	if (!follow_group(thread, cookie.is_stepped))
+	if (!follow_group(thread, cookie.is_stepped, now_ns))
 		return 0;
 
 	switch (hit.kind) {
@@ -344,5 +346,6 @@ int on_probe(struct saved_registers *regs)
 	default:
 		break;
 	}
+	time_hit(thread, now_ns);
 	return 0;
 }

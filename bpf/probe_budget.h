@@ -13,6 +13,9 @@
 /* For so long, a debt is taken to be that of the heavy threads. They are paused for less. */
 #define HEAVY_MEMORY_NS (2 * PROBE_SAVINGS_NS)
 
+/* A run of our program that takes longer than so many traps was interrupted. */
+#define MAX_PROGRAM_TRAPS 3
+
 static __always_inline __u64 pay(__u64 *paid_until_ns, __u64 from_ns, __u64 cost_ns)
 {
 	return *paid_until_ns = (*paid_until_ns > from_ns ? *paid_until_ns : from_ns) + cost_ns;
@@ -32,13 +35,21 @@ static __always_inline bool is_bystander(struct thread *thread, __u64 now_ns, __
 	return false;
 }
 
-/* Charges a hit. True if it is the one that has paused the group. */
-static __always_inline bool charge_hit(struct thread *thread, struct probe_group *group,
-				       bool is_stepped)
+/* Sending a mark takes several times as long where the ring was last read by a distant core. */
+static __always_inline void time_hit(struct thread *thread, __u64 since_ns)
 {
-	__u64 hit_ns =
-		is_stepped ? controls.probes.stepped_hit_ns : controls.probes.emulated_hit_ns;
-	__u64 now_ns = bpf_ktime_get_ns(), clock_ns = now_ns - controls.probes.clock_lag_ns;
+	__u64 took_ns = bpf_ktime_get_ns() - since_ns;
+
+	thread->last_hit_ns = LESSER(took_ns, MAX_PROGRAM_TRAPS * controls.probes.emulated_hit_ns);
+}
+
+/* Charges a hit, and our part of the last. True if it is the one that has paused the group. */
+static __always_inline bool charge_hit(struct thread *thread, struct probe_group *group,
+				       bool is_stepped, __u64 now_ns)
+{
+	__u64 hit_ns = thread->last_hit_ns + (is_stepped ? controls.probes.stepped_hit_ns
+							 : controls.probes.emulated_hit_ns);
+	__u64 clock_ns = now_ns - controls.probes.clock_lag_ns;
 	struct cpu_state *cpu = this_cpu();
 
 	if (!cpu)

@@ -9,8 +9,8 @@
 #define ASSUMED_STEPPED_NS 6000
 #define MARKS_BEFORE_MEASURING 512
 
-/* What a real hit adds to a measured one: it sends a mark, and its caches are colder. */
-#define MARK_NS 300
+/* What a real trap adds to a measured one: two look-ups, and colder caches. BPF times the rest. */
+#define COLD_TRAP_NS 150
 
 /* Any more of our time went to something else, such as reading a large file's symbols. */
 #define MAX_OWN_NS_FOR_MARK 3000
@@ -56,8 +56,8 @@ static void measure(struct probe_budget *budget)
 	budget->measured = true;
 	if (!emulated_ns || !stepped_ns)
 		return;
-	budget->program->controls->emulated_hit_ns = emulated_ns + MARK_NS;
-	budget->program->controls->stepped_hit_ns = stepped_ns + MARK_NS;
+	budget->program->controls->emulated_hit_ns = emulated_ns + COLD_TRAP_NS;
+	budget->program->controls->stepped_hit_ns = stepped_ns + COLD_TRAP_NS;
 }
 
 /* How much of the time since the last call the target wanted the CPU that we are on. */
