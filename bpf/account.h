@@ -49,6 +49,7 @@ static __noinline void send_times(struct thread *thread, struct task_struct *tas
 	times->header = (struct record_header){ RECORD_TIMES, sizeof(*times), now_ns };
 	times->who = thread->who;
 	times->reason = reason;
+	times->creator = thread->creator;
 	times->preempted_by = thread->preempted_by;
 	times->input = thread->input;
 	times->since_ns = thread->since_ns;
@@ -85,7 +86,8 @@ static __always_inline void settle(struct thread *thread, struct task_struct *ta
 }
 
 /* Makes a task one of the target's, unless it is already. */
-static __noinline struct thread *enrol(struct task_struct *task, enum thread_state state)
+static __noinline struct thread *enrol(struct task_struct *task, enum thread_state state,
+				       const struct thread *creator)
 {
 	struct thread *thread =
 		bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -96,6 +98,7 @@ static __noinline struct thread *enrol(struct task_struct *task, enum thread_sta
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	thread->state = state;
+	thread->creator = creator ? creator->who.serial : 0;
 	thread->switches = 1;
 	thread->since_ns = thread->woken_ns = now_ns;
 	thread->window_end_ns = window_end(now_ns);
@@ -116,5 +119,5 @@ static __always_inline struct thread *target_thread(struct task_struct *task,
 
 	if (thread || !matches_target(task))
 		return thread;
-	return task->flags & PF_EXITING ? NULL : enrol(task, state);
+	return task->flags & PF_EXITING ? NULL : enrol(task, state, NULL);
 }

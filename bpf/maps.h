@@ -26,6 +26,7 @@ struct off_cpu_samples {
 struct thread {
 	struct who who; /* as of its last record */
 	__u32 state;	/* enum thread_state */
+	__u32 creator;
 	__u32 throttled;
 	__u32 switches;
 	__u32 woken_early;	      /* before it had left its CPU */

@@ -105,7 +105,7 @@ int visit_threads(struct bpf_iter__task *context)
 		enum thread_state off_cpu =
 			task->__state == TASK_RUNNING ? THREAD_RUNNABLE : THREAD_BLOCKED;
 
-		enrol(task, task_is_on_cpu(task) ? THREAD_ON_CPU : off_cpu);
+		enrol(task, task_is_on_cpu(task) ? THREAD_ON_CPU : off_cpu, NULL);
 	}
 	return 0;
 }
@@ -113,11 +113,12 @@ int visit_threads(struct bpf_iter__task *context)
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
-	bool inherits = settings.target == TARGET_PIDS && known_thread(parent) &&
+	struct thread *creator = known_thread(parent);
+	bool inherits = settings.target == TARGET_PIDS && creator &&
 			(settings.follow_children || child->tgid == parent->tgid);
 	struct cpu_state *cpu = this_cpu();
 
-	if ((inherits || matches_target(child)) && !enrol(child, THREAD_RUNNABLE) && cpu)
+	if ((inherits || matches_target(child)) && !enrol(child, THREAD_RUNNABLE, creator) && cpu)
 		cpu->lost_threads++;
 	return 0;
 }

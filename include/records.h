@@ -196,7 +196,7 @@ struct times_record {
 	struct record_header header;
 	struct who who;
 	__u32 reason;
-	__u32 unused;
+	__u32 creator; /* the serial of the thread that started it, or 0 */
 	struct other_task preempted_by;
 	struct input_totals input;
 	__u64 since_ns;

@@ -1,5 +1,23 @@
 #include "recorder/counters.h"
 
+#include <string.h>
+
+/* The second figure in /proc/uptime, in seconds. */
+static int64_t host_idle_ns(void)
+{
+	g_autofree char *text = NULL;
+	const char *idle =
+		g_file_get_contents("/proc/uptime", &text, NULL, NULL) ? strchr(text, ' ') : NULL;
+
+	return idle ? (int64_t)(g_ascii_strtod(idle, NULL) * NS_PER_S) : 0;
+}
+
+void counters_init(struct counters *counters)
+{
+	*counters =
+		(struct counters){ .cpus = array_of(struct cpu_state), .idle_ns = host_idle_ns() };
+}
+
 void counters_see_batch(struct counters *counters, const struct batch *batch)
 {
 	counters->drains++;
@@ -35,6 +53,8 @@ void counters_write(struct counters *counters, struct writer *writer, const stru
 	}
 	grown[COUNTER_OWN_CPU_NS] = own_cpu_ns() - counters->own_cpu_ns;
 	counters->own_cpu_ns += grown[COUNTER_OWN_CPU_NS];
+	grown[COUNTER_IDLE_NS] = host_idle_ns() - counters->idle_ns;
+	counters->idle_ns += grown[COUNTER_IDLE_NS];
 	counters->drains = counters->drained_bytes = counters->peak_bytes = 0;
 	counters->lost += grown[COUNTER_RING_FULL];
 	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

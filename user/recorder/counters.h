@@ -8,9 +8,12 @@ struct counters {
 	GArray *cpus; /* of struct cpu_state, as last written */
 	int64_t running_ns;
 	int64_t own_cpu_ns;
+	int64_t idle_ns;
 	int64_t lost;
 	int64_t drains, drained_bytes, peak_bytes; /* since they were last written */
 };
+
+void counters_init(struct counters *counters);
 
 /* Notes how many bytes were waiting in the rings. */
 void counters_see_batch(struct counters *counters, const struct batch *batch);

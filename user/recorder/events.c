@@ -23,7 +23,9 @@ static void see_times(struct stages *stages, const void *record)
 
 	if (times->reason != TIMES_FIRST)
 		return;
-	threads_see(stages->threads, &times->who, (int64_t)times->header.time_ns);
+	threads_see_allowance(
+		stages->threads,
+		threads_see(stages->threads, &times->who, (int64_t)times->header.time_ns), times);
 	if (stages->probes && stages->probe_idle_processes)
 		probes_follow(stages->probes, times->who.pid);
 }
@@ -34,6 +36,8 @@ static void take_times(struct stages *stages, const void *record)
 	int64_t time_ns = (int64_t)times->header.time_ns;
 	struct thread *thread = threads_see(stages->threads, &times->who, time_ns);
 
+	if (times->reason != TIMES_FIRST)
+		threads_see_allowance(stages->threads, thread, times);
 	windows_add(&stages->sink, stages->run, &thread->written, times);
 	if (times->reason == TIMES_LAST)
 		threads_end(stages->threads, thread, time_ns);

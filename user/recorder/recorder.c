@@ -39,7 +39,7 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
 	stages->threads = threads_create(&stages->sink, stages->steps);
 	recorder->samples.limits = options->limits;
 	recorder->events = events_create(stages);
-	recorder->counters.cpus = array_of(struct cpu_state);
+	counters_init(&recorder->counters);
 	recorder->committed_ns = run->start_ns;
 	return recorder;
 }

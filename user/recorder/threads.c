@@ -4,8 +4,18 @@
 #include <signal.h>
 #include <string.h>
 
+#include "process/allowance.h"
+
 /* For so long, the last record of a thread that is gone may be on its way after all. */
 #define LAST_RECORD_WAIT_NS NS_PER_S
+
+/* Finding a quota takes a dozen files, so a process's threads share the answer for so long. */
+#define QUOTA_KEPT_NS (2 * NS_PER_S)
+
+struct process_quota {
+	int64_t pid;
+	struct quota quota;
+};
 
 struct missing_thread {
 	int64_t id;
@@ -18,6 +28,8 @@ struct threads {
 	GHashTable *by_id;
 	GArray *missing; /* oldest first */
 	uint32_t lost_ends;
+	GHashTable *quotas;
+	int64_t quotas_since_ns;
 };
 
 struct threads *threads_create(struct sink *sink, struct steps *steps)
@@ -27,6 +39,7 @@ struct threads *threads_create(struct sink *sink, struct steps *steps)
 	*threads = (struct threads){ .sink = sink,
 				     .steps = steps,
 				     .by_id = keyed_table(g_free),
+				     .quotas = keyed_table(g_free),
 				     .missing = array_of(struct missing_thread) };
 	return threads;
 }
@@ -34,6 +47,7 @@ struct threads *threads_create(struct sink *sink, struct steps *steps)
 void threads_destroy(struct threads *threads)
 {
 	g_hash_table_unref(threads->by_id);
+	g_hash_table_unref(threads->quotas);
 	g_array_unref(threads->missing);
 	g_free(threads);
 }
@@ -47,15 +61,61 @@ struct thread *threads_see(struct threads *threads, const struct who *who, int64
 
 	if (!row->id || renamed) {
 		memcpy(thread->name, who->name, NAME_BYTES);
-		*row = (struct thread_row){ .id = who->serial,
-					    .pid = who->pid,
-					    .tid = who->tid,
-					    .name = thread->name,
-					    .start_ns = row->id ? row->start_ns : time_ns };
+		row->start_ns = row->id ? row->start_ns : time_ns;
+		row->id = who->serial;
+		row->pid = who->pid;
+		row->tid = who->tid;
+		row->name = thread->name;
 		writer_thread(threads->sink->writer, row);
 	}
 	thread->named_ns = MAX(thread->named_ns, time_ns);
 	return thread;
+}
+
+static struct quota find_quota(struct threads *threads, const struct thread_row *row,
+			       int64_t time_ns)
+{
+	if (time_ns > threads->quotas_since_ns + QUOTA_KEPT_NS) {
+		g_hash_table_remove_all(threads->quotas);
+		threads->quotas_since_ns = time_ns;
+	}
+	struct process_quota *known = keyed_find(threads->quotas, row->pid);
+
+	if (!known) {
+		known = keyed_get(threads->quotas, row->pid, sizeof(*known));
+		known->quota = quota_of(row->tid);
+	}
+	return known->quota;
+}
+
+void threads_see_allowance(struct threads *threads, struct thread *thread,
+			   const struct times_record *times)
+{
+	const struct thread *creator = keyed_find(threads->by_id, times->creator);
+	struct thread_row *row = &thread->row, before = *row;
+	uint64_t throttled_ns =
+		times->settled_ns[PART_THROTTLED] + times->stretch_ns[PART_THROTTLED];
+
+	row->creator = times->creator;
+	if (times->reason != TIMES_LAST)
+		row->allowed_cpus = allowed_cpus_of(row->tid) ?: row->allowed_cpus;
+	/* One that is gone before we can ask has most likely kept what it inherited. */
+	if (!row->allowed_cpus && creator)
+		row->allowed_cpus = creator->row.allowed_cpus;
+	if (throttled_ns > thread->throttled_ns) {
+		struct quota quota = find_quota(threads, row, (int64_t)times->header.time_ns);
+
+		if (!quota.file && !row->quota_file && creator)
+			quota = find_quota(threads, &creator->row, (int64_t)times->header.time_ns);
+		if (quota.file) {
+			row->quota_file = quota.file;
+			row->quota_millicpus = quota.millicpus;
+		}
+		thread->throttled_ns = throttled_ns;
+	}
+	if (row->creator != before.creator || row->allowed_cpus != before.allowed_cpus ||
+	    row->quota_file != before.quota_file || row->quota_millicpus != before.quota_millicpus)
+		writer_thread(threads->sink->writer, row);
 }
 
 void threads_end(struct threads *threads, struct thread *thread, int64_t time_ns)

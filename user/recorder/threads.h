@@ -17,6 +17,7 @@ struct thread {
 	char name[NAME_BYTES + 1];
 	int64_t named_ns; /* of the latest record that has told us its name */
 	struct times_written written;
+	uint64_t throttled_ns;			     /* when we last looked for its quota */
 	struct last_sample last[THREAD_BLOCKED + 1]; /* in each state */
 };
 
@@ -28,6 +29,10 @@ void threads_destroy(struct threads *threads);
 
 /* Writes the thread's row if it is new, or has changed. */
 struct thread *threads_see(struct threads *threads, const struct who *who, int64_t time_ns);
+
+/* Notes who started it, and what it may use of the machine by now. */
+void threads_see_allowance(struct threads *threads, struct thread *thread,
+			   const struct times_record *times);
 
 /* Frees the thread. */
 void threads_end(struct threads *threads, struct thread *thread, int64_t time_ns);

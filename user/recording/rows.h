@@ -68,6 +68,12 @@ struct thread_row {
 	const char *name;
 	int64_t start_ns;
 	int64_t end_ns; /* or 0 if it outlived the recording */
+
+	/* Each is zero or "" if it is not known. */
+	uint32_t creator;	  /* the id of the thread that started it */
+	const char *allowed_cpus; /* such as "0-3,8", when it last ran */
+	const char *quota_file;	  /* this and the next: of the quota that last throttled it */
+	int64_t quota_millicpus;
 };
 
 /* One that preempted a thread of the target or fed it, or with PID 0 maybe an interrupt. */
@@ -233,6 +239,7 @@ enum counter {
 	COUNTER_DRAINS,
 	COUNTER_DRAINED_BYTES,
 	COUNTER_OWN_CPU_NS,
+	COUNTER_IDLE_NS, /* of all the host's CPUs together */
 
 	/* These two are levels, not amounts to be summed. */
 	COUNTER_RING_PEAK_BYTES,

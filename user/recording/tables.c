@@ -31,6 +31,7 @@ static const char *const counter_names[COUNTER_COUNT] = {
 	[COUNTER_RING_PEAK_BYTES] = "ring-peak-bytes",
 	[COUNTER_RING_SIZE_BYTES] = "ring-size-bytes",
 	[COUNTER_OWN_CPU_NS] = "own-cpu-ns",
+	[COUNTER_IDLE_NS] = "idle-ns",
 };
 
 /* clang-format off */
@@ -83,7 +84,8 @@ static const struct column cpu_time_columns[] = { NUMBER(time_ns), CPU(cpu), EAC
 #undef ROW
 #define ROW struct thread_row
 static const struct column thread_columns[] = {
-	NUMBER(id), NUMBER(pid), NUMBER(tid), TEXT(name), NUMBER(start_ns), UNLESS_ZERO(end_ns) };
+	NUMBER(id), NUMBER(pid), NUMBER(tid), TEXT(name), NUMBER(start_ns), UNLESS_ZERO(end_ns),
+	NUMBER(creator), TEXT(allowed_cpus), TEXT(quota_file), SPAN(quota_millicpus) };
 #undef ROW
 #define ROW struct frame_row
 static const struct column frame_columns[] = {
@@ -161,8 +163,10 @@ const struct table tables[TABLE_COUNT] = {
 	TABLE(count, "counts"),
 	TABLE(cpu_time, "cpu_times"),
 	TABLE(thread, "threads", .key = "id",
-	      .conflict = "UPDATE SET (pid, tid, name, start_ns, end_ns) = (excluded.pid,"
-			  " excluded.tid, excluded.name, excluded.start_ns, excluded.end_ns)"),
+	      .conflict = "UPDATE SET (pid, tid, name, start_ns, end_ns, creator, allowed_cpus,"
+			  " quota_file, quota_millicpus) = (excluded.pid, excluded.tid,"
+			  " excluded.name, excluded.start_ns, excluded.end_ns, excluded.creator,"
+			  " excluded.allowed_cpus, excluded.quota_file, excluded.quota_millicpus)"),
 	TABLE(frame, "frames", .key = "id"),
 	TABLE(stack, "stacks", .key = "id"),
 	TABLE(sample, "samples", .key = "time_ns, thread", .pruned_by = "time_ns",
