@@ -14,7 +14,7 @@
 #define HEAVY_MEMORY_NS (2 * PROBE_SAVINGS_NS)
 
 /* A run of our program that takes longer than so many traps was interrupted. */
-#define MAX_PROGRAM_TRAPS 3
+#define MAX_PROGRAM_TRAPS 3ULL
 
 static __always_inline __u64 pay(__u64 *paid_until_ns, __u64 from_ns, __u64 cost_ns)
 {
