@@ -26,4 +26,7 @@ struct frame {
 	/* Zero at first. The recording keeps its id for the frame here, to save a lookup. */
 	uint32_t memo_owner;
 	uint32_t memo_id;
+
+	/* NULL at first. The runtimes keep here what the frame says of a sample's activity. */
+	const struct frame_rule *memo_rule;
 };

@@ -54,9 +54,11 @@ static void take_modrm(const uint8_t **at, struct x86_fields *f)
 
 		base = sib & 7;
 		has_index = (sib >> 3 & 7) != RSP || (f->rex & 2);
+		f->address_registers = (uint32_t)has_index << ((sib >> 3 & 7) | (f->rex & 2) << 2);
 	}
 	bool has_base = f->mod != 0 || base != RBP;
 
+	f->address_registers |= (uint32_t)has_base << (base | (f->rex & 1) << 3);
 	f->base = has_base && !has_index ? base | (f->rex & 1) << 3 : -1;
 	f->displacement = (int)take_signed(at, !has_base || f->mod == 2 ? 4 : f->mod);
 }

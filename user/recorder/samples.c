@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "recorder/limits.h"
+#include "stacks/activity.h"
 
 static struct stack trim_if_full(struct samples *samples, struct writer *writer, struct stack stack)
 {
@@ -27,6 +28,8 @@ static void write_stack(struct samples *samples, struct stages *stages,
 	char name[NAME_BYTES + 1] = { 0 };
 
 	last->sample_class = runtimes_classify(stages->runtimes, sample, stack.frames, stack.count);
+	last->row.activity =
+		find_activity(stages->sink.stacks, stages->runtimes, &stack, sample->state);
 	stack = trim_if_full(samples, writer, stack);
 	last->row.whole = stack.whole && !(sample->flags & SAMPLE_SAME_STACK);
 	last->row.stack = writer_stack(writer, memcpy(name, sample->who.name, NAME_BYTES),
@@ -53,6 +56,7 @@ void samples_take(struct samples *samples, struct stages *stages,
 		.state = sample->state,
 		.dealt = sample->flags & SAMPLE_DEALT,
 		.whole = last->row.whole,
+		.activity = last->row.activity,
 		.waiting = sample->flags & SAMPLE_WAITING || last->sample_class == CLASS_WAITING,
 	};
 	writer_sample(stages->sink.writer, &last->row);

@@ -9,6 +9,7 @@
 
 #include "base/frame.h"
 #include "process/processes.h"
+#include "runtimes/frame_rule.h"
 #include "sources/batch.h"
 #include "unwind/cursor.h"
 
@@ -85,7 +86,10 @@ struct runtime {
 	enum merge_result (*merge)(void *state, const struct sample_record *sample,
 				   const struct native_stack *stack);
 
-	/* `frames` is the finished stack, root first. */
+	/* Which of its functions wait, and for what. The last rule is all zeros. */
+	const struct frame_rule *frame_rules;
+
+	/* For what frames alone cannot tell. `frames` is the finished stack, root first. */
 	enum sample_class (*classify)(void *state, const struct sample_record *sample,
 				      struct frame *const *frames, size_t count);
 };

@@ -7,6 +7,7 @@ struct active {
 
 struct runtimes {
 	GArray *active;
+	struct frame_rules *frame_rules;
 };
 
 static const struct active *first(const struct runtimes *runtimes)
@@ -22,9 +23,11 @@ struct runtimes *runtimes_create(const struct runtime *const *table,
 	struct runtimes *runtimes = g_new(struct runtimes, 1);
 
 	runtimes->active = g_array_new(true, true, sizeof(struct active));
+	runtimes->frame_rules = frame_rules_create();
 	for (; *table; table++) {
 		struct active active = { .runtime = *table };
 
+		frame_rules_add(runtimes->frame_rules, active.runtime->frame_rules);
 		if (active.runtime->create)
 			active.state = active.runtime->create(options);
 		if (active.state || !active.runtime->create)
@@ -39,6 +42,7 @@ void runtimes_destroy(struct runtimes *runtimes)
 		if (at->runtime->destroy)
 			at->runtime->destroy(at->state);
 	g_array_unref(runtimes->active);
+	frame_rules_destroy(runtimes->frame_rules);
 	g_free(runtimes);
 }
 
@@ -89,6 +93,13 @@ enum merge_result runtimes_merge(const struct runtimes *runtimes,
 		if (at->runtime->merge)
 			result = at->runtime->merge(at->state, sample, stack);
 	return result;
+}
+
+const struct frame_rule *runtimes_frame_rule(const struct runtimes *runtimes, struct frame *frame)
+{
+	if (!frame->memo_rule)
+		frame->memo_rule = frame_rules_find(runtimes ? runtimes->frame_rules : NULL, frame);
+	return frame->memo_rule;
 }
 
 enum sample_class runtimes_classify(const struct runtimes *runtimes,

@@ -25,6 +25,9 @@ const struct rule *runtimes_add_frames(const struct runtimes *runtimes,
 enum merge_result runtimes_merge(const struct runtimes *runtimes,
 				 const struct sample_record *sample,
 				 const struct native_stack *stack);
+
+/* Never NULL. The answer is kept in the frame. */
+const struct frame_rule *runtimes_frame_rule(const struct runtimes *runtimes, struct frame *frame);
 enum sample_class runtimes_classify(const struct runtimes *runtimes,
 				    const struct sample_record *sample, struct frame *const *frames,
 				    size_t count);

@@ -1,5 +1,7 @@
 #include "stacks/module.h"
 
+#include <unistd.h>
+
 #include "elf/budget.h"
 #include "elf/elf_file.h"
 #include "symbols/debug_info.h"
@@ -210,4 +212,49 @@ const struct site *module_site(struct module *module, uint64_t file_offset, bool
 		g_hash_table_add(module->sites, site);
 	}
 	return *recent = site;
+}
+
+struct origin {
+	struct module *module;
+	uint64_t address;
+};
+
+static const char *function_near(void *context, int64_t distance)
+{
+	const struct origin *origin = context;
+
+	return frame_at(origin->module, origin->address + distance)->name;
+}
+
+static struct site_code read_code(struct module *module, uint64_t file_offset, bool is_return)
+{
+	struct origin origin = { .module = module };
+	struct code_window window = { .set = NATIVE_INSTRUCTIONS,
+				      .function_at = function_near,
+				      .context = &origin };
+	size_t missing = LOOP_REACH_BYTES - MIN(file_offset, LOOP_REACH_BYTES);
+
+	if (!module->is_native || !elf_file_address(module->elf, file_offset, &origin.address) ||
+	    pread(module->fd, window.bytes + missing, sizeof(window.bytes) - missing,
+		  (off_t)(file_offset + missing - LOOP_REACH_BYTES)) <= 0)
+		return (struct site_code){ .is_read = true };
+	if (!is_return)
+		return (struct site_code){ .is_read = true, .spin = spin_at(&window) };
+	int64_t distance = distance_to_callee(&window);
+
+	return (struct site_code){
+		.is_read = true,
+		.is_return = true,
+		.spin = spin_around_call(&window),
+		.callee = distance ? frame_at(module, origin.address + distance) : NULL,
+	};
+}
+
+struct site_code module_code(struct module *module, uint64_t file_offset, bool is_return)
+{
+	struct site *site = (struct site *)module_site(module, file_offset, is_return);
+
+	if (!site->code.is_read)
+		site->code = read_code(module, file_offset, is_return);
+	return site->code;
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "runtimes/runtimes.h"
+#include "stacks/site_code.h"
 
 /* One address in a module. */
 struct site {
 	int64_t key;
 	struct rule rule;
+	struct site_code code; /* read it with module_code() */
 	size_t frame_count;
 	struct frame *frames[]; /* leaf first; they last as long as the module */
 };
@@ -22,6 +24,9 @@ struct module *module_of(struct mapped_file *file, const struct image *image,
  * result holds until the next call on the module.
  */
 const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return);
+
+/* Reads them only when first asked. */
+struct site_code module_code(struct module *module, uint64_t file_offset, bool is_return);
 
 /* `file+0xSTART`. The caller frees it. */
 char *unnamed_function(const char *path, uint64_t start);

@@ -21,6 +21,17 @@
 /* Most frames are far smaller, and each word costs a look-up. */
 #define MAX_SEARCHED_FRAME_BYTES 1024
 
+/* Waiting is seen near the leaf: no library goes deeper than this to do it. */
+#define MAX_PLACES 32
+
+/* Where in a file a frame was. */
+struct place {
+	const struct frame *frame;
+	struct module *module;
+	uint64_t file_offset;
+	bool is_return;
+};
+
 struct stacks {
 	struct processes *processes;
 	struct kernel_names *kernel;
@@ -30,6 +41,8 @@ struct stacks {
 	GPtrArray *frames;	  /* leaf first, until the stack is complete */
 	uint64_t *sps;		  /* the stack pointer in each frame; zero in the kernel's */
 	size_t sp_count, sp_room;
+	struct place places[MAX_PLACES]; /* leaf first */
+	size_t place_count;
 };
 
 /* One sample on its way up. */
@@ -109,7 +122,7 @@ static struct frame *loose_frame(struct stacks *stacks, const struct mapping *ma
 static void begin_result(struct stacks *stacks)
 {
 	g_ptr_array_set_size(stacks->frames, 0);
-	stacks->sp_count = 0;
+	stacks->sp_count = stacks->place_count = 0;
 	if (g_hash_table_size(stacks->loose_frames) >= MAX_LOOSE_FRAMES)
 		g_hash_table_remove_all(stacks->loose_frames);
 }
@@ -162,8 +175,16 @@ static const struct rule *add_frames(struct walk *walk, uint64_t address, bool i
 
 	if (!site)
 		return add_generated_frames(walk, address - is_return);
-	for (size_t i = 0; i < site->frame_count; i++)
+	for (size_t i = 0; i < site->frame_count; i++) {
 		g_ptr_array_add(stacks->frames, site->frames[i]);
+		if (stacks->place_count < MAX_PLACES)
+			stacks->places[stacks->place_count++] = (struct place){
+				.frame = site->frames[i],
+				.module = walk->module,
+				.file_offset = file_offset_of(walk->mapping, address),
+				.is_return = is_return,
+			};
+	}
 	return &site->rule;
 }
 
@@ -361,6 +382,15 @@ struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *s
 		frames[count - 1 - i] = leafward;
 	}
 	return (struct stack){ frames, count, whole };
+}
+
+struct site_code stacks_code_in(const struct stacks *stacks, const struct frame *frame)
+{
+	for (const struct place *at = stacks->places; at < stacks->places + stacks->place_count;
+	     at++)
+		if (at->frame == frame)
+			return module_code(at->module, at->file_offset, at->is_return);
+	return (struct site_code){ 0 };
 }
 
 const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,

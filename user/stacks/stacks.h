@@ -3,6 +3,7 @@
 
 #include "runtimes/runtimes.h"
 #include "stacks/kernel_names.h"
+#include "stacks/site_code.h"
 
 struct stacks_options {
 	bool lines; /* keep the lines of one function apart */
@@ -24,6 +25,12 @@ void stacks_destroy(struct stacks *stacks);
 
 /* The result holds until the next call on `stacks` or on its processes. */
 struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *sample);
+
+/*
+ * The instructions at the innermost place where a frame is in the last result. All zeros if that is
+ * in no file, or far from the leaf.
+ */
+struct site_code stacks_code_in(const struct stacks *stacks, const struct frame *frame);
 
 /* The name of the function that holds `address`, valid for as long; never NULL. */
 const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,

@@ -109,4 +109,23 @@ static const struct table_reader reader = {
 	.rule_at = rule_at,
 };
 
-const struct runtime go_runtime = { .table_reader = &reader };
+/* A goroutine that waits has no thread. What we see is a thread with no goroutine to run. */
+static const struct frame_rule frame_rules[] = {
+	{ .role = ROLE_WAITS,
+	  .activity = ACTIVITY_WAITING,
+	  .names = "runtime.findRunnable runtime.findrunnable runtime.stopm runtime.stoplockedm "
+		   "runtime.notesleep runtime.notetsleep* runtime.futexsleep runtime.osyield* "
+		   "runtime.sysmon" },
+	{ .role = ROLE_WAITS,
+	  .activity = ACTIVITY_LOCK,
+	  .names = "sync.(*Mutex).lockSlow sync.(*Mutex).unlockSlow internal/sync.(*Mutex).*lockSlow "
+		   "sync.runtime_doSpin internal/sync.runtime_doSpin" },
+	{ .role = ROLE_PASSES,
+	  .names = "runtime.futex* runtime.procyield* runtime.usleep* runtime.nanotime* "
+		   "runtime.lock* runtime.unlock* runtime.stealWork runtime.runq* runtime.netpoll* "
+		   "runtime.epollwait* runtime.checkTimers runtime.mPark runtime.sem* "
+		   "runtime.pidle* sync.runtime_*" },
+	{ 0 },
+};
+
+const struct runtime go_runtime = { .table_reader = &reader, .frame_rules = frame_rules };

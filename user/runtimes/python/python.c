@@ -53,7 +53,25 @@ static enum merge_result merge(void *state, const struct sample_record *sample,
 									      : MERGE_CUT;
 }
 
+/* Python builds all its waits from locks, so only the caller tells a queue from a lock. */
+static const struct frame_rule frame_rules[] = {
+	{ .role = ROLE_MAY_WAIT,
+	  .activity = ACTIVITY_LOCK,
+	  .kinds = KIND(FRAME_PYTHON),
+	  .files = "synchronize.py",
+	  .names = "SemLock.__enter__ __enter__" },
+	{ .role = ROLE_MAY_WAIT,
+	  .activity = ACTIVITY_WAITING,
+	  .kinds = KIND(FRAME_PYTHON),
+	  .files = "threading.py queue.py queues.py synchronize.py pool.py popen_fork.py",
+	  .names = "*wait *wait_for *join *get *put *acquire *poll *_wait_for_tstate_lock *_shutdown "
+		   "*next" },
+	{ .role = ROLE_PASSES, .kinds = KIND(FRAME_PYTHON), .files = "connection.py selectors.py" },
+	{ 0 },
+};
+
 const struct runtime python_runtime = {
+	.frame_rules = frame_rules,
 	.create = create,
 	.destroy = destroy,
 	.see_process = see_process,

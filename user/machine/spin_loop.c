@@ -1,0 +1,255 @@
+/*
+ * An address is judged by the shortest way round from it and back, so that work which merely has a
+ * waiting loop within it stays work. That loop waits if it pauses, or if it polls: it stores
+ * nothing, and no register carries a value from one turn to the next, so that only another
+ * thread's store can end it. A sum, a counter, a search and a pointer chase all carry one.
+ */
+#include "machine/spin_loop.h"
+
+#define HERE LOOP_REACH_BYTES
+#define PLACES (2 * LOOP_REACH_BYTES)
+
+/* A pause takes as long as this many other instructions, or longer. */
+#define MAX_LOOP_OPERATIONS 24
+
+/* Enough turns for a value that is not carried to have been overwritten. */
+#define SETTLING_TURNS 3
+
+#define RESULT_REGISTER 1U
+
+struct search {
+	const struct code_window *window;
+	bool after_wait; /* the call that returns to the address only lets time pass */
+	bool is_decoded[PLACES], is_named[PLACES];
+	struct operation operations[PLACES];
+};
+
+struct loop {
+	int count;
+	int places[2 * MAX_LOOP_OPERATIONS];
+};
+
+/* What one turn does. */
+struct turn {
+	bool pauses, works, loads, branches;
+	bool carries;	    /* it uses a value that differs from turn to turn of itself */
+	bool moves_on;	    /* such a value is an address */
+	bool swaps, claims; /* a swap claims if what it stores does not follow from a load */
+	int back_jumps;
+};
+
+static struct operation *operation_at(struct search *search, int place)
+{
+	if (!search->is_decoded[place])
+		search->operations[place] =
+			search->window->set->decode(search->window->bytes + place);
+	search->is_decoded[place] = true;
+	return &search->operations[place];
+}
+
+/* Some calls stand for one instruction. GCC makes one of each atomic operation on arm64. */
+static void name_call(struct search *search, int place)
+{
+	struct operation *call = &search->operations[place];
+	const struct code_window *window = search->window;
+	bool waits = search->after_wait && place + call->size_bytes == HERE;
+
+	if (call->kind != OPERATION_CALL || search->is_named[place])
+		return;
+	search->is_named[place] = true;
+	call->writes = RESULT_REGISTER;
+	const char *name = call->distance && !waits
+				   ? window->function_at(window->context,
+							 place - HERE + call->distance)
+				   : NULL;
+
+	if (waits || (name && g_str_has_prefix(name, "sched_yield"))) {
+		call->kind = OPERATION_PAUSE;
+	} else if (name && (g_str_has_prefix(name, "__aarch64_swp") ||
+			    g_str_has_prefix(name, "__aarch64_cas"))) {
+		call->kind = OPERATION_SWAP;
+		call->stores = g_str_has_prefix(name, "__aarch64_swp") ? 1 : 2;
+		call->loads = true;
+	}
+}
+
+/* Fills `next` with the places to which the flow may go on, and gives their number. */
+static int successors(struct search *search, int place, int64_t next[2])
+{
+	const struct operation *operation = operation_at(search, place);
+	int count = 0;
+
+	if (operation->kind == OPERATION_BRANCH || operation->kind == OPERATION_JUMP)
+		next[count++] = place + operation->distance;
+	if (operation->kind != OPERATION_STOP && operation->kind != OPERATION_JUMP)
+		next[count++] = place + operation->size_bytes;
+	return count;
+}
+
+/* Appends the shortest way from one place up to another, by a breadth-first search. */
+static bool add_way(struct search *search, int from, int to, struct loop *loop)
+{
+	int16_t queue[PLACES], before[PLACES];
+	uint8_t length[PLACES] = { 0 };
+	int queued = 1;
+
+	queue[0] = (int16_t)from;
+	length[from] = 1;
+	for (int i = 0; i < queued; i++) {
+		int place = queue[i];
+		int64_t next[2];
+
+		for (int n = successors(search, place, next); n--;) {
+			if (next[n] == to) {
+				loop->count += length[place];
+				for (int at = loop->count; place != from; place = before[place])
+					loop->places[--at] = place;
+				loop->places[loop->count - length[queue[i]]] = from;
+				return true;
+			}
+			if (next[n] < 0 || next[n] >= PLACES || length[next[n]] ||
+			    length[place] == MAX_LOOP_OPERATIONS)
+				continue;
+			length[next[n]] = length[place] + 1;
+			before[next[n]] = (int16_t)place;
+			queue[queued++] = (int16_t)next[n];
+		}
+	}
+	return false;
+}
+
+static uint32_t assign(uint32_t registers, uint32_t written, bool value)
+{
+	return value ? registers | written : registers & ~written;
+}
+
+static void follow_values(const struct search *search, const struct loop *loop, struct turn *turn)
+{
+	uint32_t changing = 0, loaded = 0;
+
+	for (int i = 0; i < loop->count; i++)
+		changing |= search->operations[loop->places[i]].writes;
+	for (int i = 0; i < (SETTLING_TURNS + 1) * loop->count; i++) {
+		const struct operation *op = &search->operations[loop->places[i % loop->count]];
+		bool changes = op->reads & changing;
+
+		if (i >= SETTLING_TURNS * loop->count) {
+			turn->carries |= changes;
+			turn->moves_on |= changes && op->loads;
+			turn->claims |= op->kind == OPERATION_SWAP && !changes &&
+					!(op->stores & (changing | loaded));
+		}
+		/* Only a pause that is a call writes anything, and its result may differ. */
+		changing = assign(changing, op->writes, changes || op->kind == OPERATION_PAUSE);
+		loaded = assign(loaded, op->writes, op->loads || op->reads & loaded);
+	}
+}
+
+static struct turn study(struct search *search, const struct loop *loop)
+{
+	struct turn turn = { 0 };
+
+	for (int i = 0; i < loop->count; i++)
+		turn.works |= search->operations[loop->places[i]].kind == OPERATION_WORK;
+	for (int i = 0; i < loop->count; i++) {
+		const struct operation *operation = &search->operations[loop->places[i]];
+
+		if (!turn.works)
+			name_call(search, loop->places[i]);
+		turn.works |= operation->kind == OPERATION_CALL;
+		turn.pauses |= operation->kind == OPERATION_PAUSE;
+		turn.swaps |= operation->kind == OPERATION_SWAP;
+		turn.branches |= operation->kind == OPERATION_BRANCH;
+		turn.loads |= operation->loads;
+		turn.back_jumps += loop->places[(i + 1) % loop->count] <= loop->places[i];
+	}
+	if (!turn.works)
+		follow_values(search, loop, &turn);
+	return turn;
+}
+
+/* It reloads the same addresses and tests them, and at most counts its turns. */
+static bool watches(const struct turn *turn)
+{
+	return !turn->works && turn->loads && turn->branches && !turn->moves_on &&
+	       turn->swaps == turn->claims;
+}
+
+/* A way that jumps back twice is mostly one that the program cannot take twice running. */
+static bool polls(const struct turn *turn)
+{
+	return watches(turn) && !turn->carries && turn->back_jumps == 1;
+}
+
+/* Whether a longer way round, still with no work, passes a swap that claims, or else a pause. */
+static bool has_way_through(struct search *search, enum operation_kind kind)
+{
+	for (int place = 0; place < PLACES; place++) {
+		struct loop loop = { 0 };
+
+		if (!search->is_decoded[place] || place == HERE)
+			continue;
+		name_call(search, place);
+		if (search->operations[place].kind != kind ||
+		    !add_way(search, HERE, place, &loop) || !add_way(search, place, HERE, &loop))
+			continue;
+		struct turn turn = study(search, &loop);
+
+		if (watches(&turn) && (kind != OPERATION_SWAP || turn.claims))
+			return true;
+	}
+	return false;
+}
+
+/* A spin lock, unlike a barrier, ends its wait with a swap, and waits again if that fails. */
+static enum spin kind_of_spin(struct search *search, const struct turn *turn)
+{
+	struct loop unused = { 0 };
+
+	if (turn->claims)
+		return SPIN_LOCKS;
+	add_way(search, HERE, -PLACES, &unused); /* decodes all that is in reach */
+	return has_way_through(search, OPERATION_SWAP) ? SPIN_LOCKS : SPIN_WAITS;
+}
+
+static enum spin judge(const struct code_window *window, bool after_wait)
+{
+	struct search search;
+	struct loop loop = { 0 };
+	struct turn turn = { 0 };
+
+	search.window = window;
+	search.after_wait = after_wait;
+	memset(search.is_decoded, 0, sizeof(search.is_decoded));
+	memset(search.is_named, 0, sizeof(search.is_named));
+	if (add_way(&search, HERE, HERE, &loop))
+		turn = study(&search, &loop);
+	bool waits = polls(&turn);
+
+	if (after_wait)
+		waits |= watches(&turn) && turn.claims;
+	else
+		waits = waits || turn.pauses || window->set->follows_pause(window->bytes + HERE) ||
+			(watches(&turn) && has_way_through(&search, OPERATION_PAUSE));
+	return waits ? kind_of_spin(&search, &turn) : SPIN_NONE;
+}
+
+enum spin spin_at(const struct code_window *window)
+{
+	return judge(window, false);
+}
+
+enum spin spin_around_call(const struct code_window *window)
+{
+	return judge(window, true);
+}
+
+int64_t distance_to_callee(const struct code_window *window)
+{
+	int call_bytes = window->set->call_bytes;
+	struct operation call = window->set->decode(window->bytes + HERE - call_bytes);
+
+	return call.kind == OPERATION_CALL && call.size_bytes == call_bytes && call.distance
+		       ? call.distance - call_bytes
+		       : 0;
+}
