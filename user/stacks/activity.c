@@ -10,6 +10,7 @@ struct reading {
 	bool at_leaf;
 	enum activity activity;
 	bool naps, wakes, copies;
+	bool at_semaphore; /* and no caller so far has said what for */
 	bool idles; /* it is in a pool's own code, for no reason that we know of */
 	bool served;
 };
@@ -37,17 +38,23 @@ static void take_rule(struct reading *reading, const struct frame_rule *rule)
 	case ROLE_SLEEPS_HERE:
 		holds = reading->asleep && reading->at_leaf;
 		break;
+	case ROLE_OWN_LOCKS:
+		if (reading->at_semaphore && reading->activity == ACTIVITY_WAITING)
+			reading->activity = ACTIVITY_LOCK;
+		break;
 	case ROLE_EXCHANGES:
 		reading->activity = reading->copies ? ACTIVITY_COMMUNICATION : ACTIVITY_WAITING;
 		break;
 	default:
 		reading->naps |= rule->role == ROLE_NAPS;
+		reading->at_semaphore |= rule->role == ROLE_SEMAPHORE;
 		reading->wakes |= rule->role == ROLE_WAKES;
 		reading->copies |= rule->role == ROLE_COPIES;
 		reading->idles |= rule->role == ROLE_IDLES;
 		reading->served |= rule->role == ROLE_SERVES || rule->role == ROLE_COPIES;
 	}
 	reading->served |= rule->role == ROLE_MAY_WAIT;
+	reading->at_semaphore &= !holds;
 	if (holds)
 		reading->activity = rule->activity;
 }
@@ -59,6 +66,15 @@ static void take_spin(struct reading *reading, const struct site_code *code)
 
 	if (counts && code->spin != SPIN_NONE)
 		reading->activity = code->spin == SPIN_LOCKS ? ACTIVITY_LOCK : ACTIVITY_WAITING;
+}
+
+/* A wait in a header's templates has inlined helpers, too many to list, below the call that we know. */
+static bool ends_reading(const struct reading *reading, const struct frame *frame,
+			 const struct frame_rule *rule)
+{
+	if (rule->role != ROLE_OWN && rule->role != ROLE_OWN_LOCKS)
+		return false;
+	return frame->kind != FRAME_INLINED || !(is_held_up(reading) || reading->wakes);
 }
 
 /* Reads up to the first frame of the program's own, and gives the number of frames above that. */
@@ -79,11 +95,9 @@ static size_t read_leafward_frames(struct reading *reading, const struct stacks 
 				take_rule(reading, runtimes_frame_rule(runtimes, code.callee));
 			take_spin(reading, &code);
 		}
-		if (rule->role == ROLE_OWN && frame->kind != FRAME_INLINED)
-			return i;
-		if (rule->role == ROLE_OWN && !is_held_up(reading) && !reading->wakes)
-			return i;
 		take_rule(reading, rule);
+		if (ends_reading(reading, frame, rule))
+			return i;
 	}
 	return 0;
 }

@@ -214,27 +214,27 @@ const struct site *module_site(struct module *module, uint64_t file_offset, bool
 	return *recent = site;
 }
 
-struct origin {
+struct code_place {
 	struct module *module;
 	uint64_t address;
 };
 
 static const char *function_near(void *context, int64_t distance)
 {
-	const struct origin *origin = context;
+	const struct code_place *place = context;
 
-	return frame_at(origin->module, origin->address + distance)->name;
+	return frame_at(place->module, place->address + distance)->name;
 }
 
 static struct site_code read_code(struct module *module, uint64_t file_offset, bool is_return)
 {
-	struct origin origin = { .module = module };
+	struct code_place place = { .module = module };
 	struct code_window window = { .set = NATIVE_INSTRUCTIONS,
 				      .function_at = function_near,
-				      .context = &origin };
+				      .context = &place };
 	size_t missing = LOOP_REACH_BYTES - MIN(file_offset, LOOP_REACH_BYTES);
 
-	if (!module->is_native || !elf_file_address(module->elf, file_offset, &origin.address) ||
+	if (!module->is_native || !elf_file_address(module->elf, file_offset, &place.address) ||
 	    pread(module->fd, window.bytes + missing, sizeof(window.bytes) - missing,
 		  (off_t)(file_offset + missing - LOOP_REACH_BYTES)) <= 0)
 		return (struct site_code){ .is_read = true };
@@ -246,7 +246,7 @@ static struct site_code read_code(struct module *module, uint64_t file_offset, b
 		.is_read = true,
 		.is_return = true,
 		.spin = spin_around_call(&window),
-		.callee = distance ? frame_at(module, origin.address + distance) : NULL,
+		.callee = distance ? frame_at(module, place.address + distance) : NULL,
 	};
 }
 

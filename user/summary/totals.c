@@ -51,7 +51,7 @@ static void count_sample(void *context, const struct sample *sample)
 	totals->analysis->diagnosis->selected_samples += sample->count;
 	home->samples += sample->count;
 	totals->node_counts[sample->node] += sample->count;
-	totals->waiting_counts[sample->node] += sample->row.waiting * sample->count;
+	totals->waiting_counts[sample->node] += sample_spins(&sample->row) * sample->count;
 	totals->threads[sample->thread->index].times.samples += sample->count;
 	core_summary(totals, sample->core)->times.samples += sample->count;
 	if (!totals->steps_are_counted && sample->step_index != NO_STEP)

@@ -55,6 +55,7 @@ static const struct frame_rule frame_rules[] = {
 	{ .role = ROLE_WAITS,
 	  .activity = ACTIVITY_WAITING,
 	  .names = "sched_yield __sched_yield __GI___sched_yield thrd_yield" },
+	{ .role = ROLE_SEMAPHORE, .names = "sem_*wait __new_sem_wait* ___sem_*wait*" },
 	{ .role = ROLE_COPIES, .names = "memcpy memmove __memcpy* __memmove*" },
 	{ .role = ROLE_PASSES,
 	  .files = "libc.so* libc-2* libpthread* ld-musl* ld-linux* [vdso]" },

@@ -63,10 +63,13 @@ static const struct frame_rule frame_rules[] = {
 	{ .role = ROLE_MAY_WAIT,
 	  .activity = ACTIVITY_WAITING,
 	  .kinds = KIND(FRAME_PYTHON),
-	  .files = "threading.py queue.py queues.py synchronize.py pool.py popen_fork.py",
+	  .files = "threading.py queue.py queues.py synchronize.py pool.py popen_fork.py thread.py",
 	  .names = "*wait *wait_for *join *get *put *acquire *poll *_wait_for_tstate_lock *_shutdown "
-		   "*next" },
+		   "*next _worker" },
 	{ .role = ROLE_PASSES, .kinds = KIND(FRAME_PYTHON), .files = "connection.py selectors.py" },
+	{ .role = ROLE_OWN_LOCKS, .kinds = KIND(FRAME_PYTHON), .names = "*" },
+	{ .role = ROLE_MAY_WAIT, .activity = ACTIVITY_WAITING, .files = "_queue.cpython*" },
+	{ .role = ROLE_PASSES, .files = "select.cpython* _multiprocessing.cpython*" },
 	{ 0 },
 };
 
