@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "awake.h"
 #include "kernel.h"
-#include "target.h"
+#include "path.h"
 
 /* Splits the thread's present stretch, up to `now_ns`, into parts. */
 static __always_inline void measure_stretch(const struct thread *thread, struct task_struct *task,
@@ -52,6 +53,10 @@ static __noinline void send_times(struct thread *thread, struct task_struct *tas
 	times->creator = thread->creator;
 	times->preempted_by = thread->preempted_by;
 	times->input = thread->input;
+	times->exit_token =
+		reason == TIMES_LAST && (task->flags & (PF_EXITING | PF_SIGNALED)) == PF_EXITING
+			? token_of(thread)
+			: 0;
 	times->since_ns = thread->since_ns;
 	__builtin_memcpy(times->settled_ns, thread->settled_ns, sizeof(times->settled_ns));
 	__builtin_memcpy(times->stretch_ns, stretch_ns, sizeof(times->stretch_ns));
@@ -100,13 +105,14 @@ static __noinline struct thread *enrol(struct task_struct *task, enum thread_sta
 	thread->state = state;
 	thread->creator = creator ? creator->who.serial : 0;
 	thread->switches = 1;
-	thread->since_ns = thread->woken_ns = now_ns;
+	thread->since_ns = thread->woken_ns = thread->awake_since_ns = now_ns;
 	thread->window_end_ns = window_end(now_ns);
 	thread->steal_at_start_ns = cpu_steal_ns(task);
 	thread->throttle_stamp = throttle_stamp(task);
 	thread->queued_stamp = queued_stamp(task);
 	thread->who.pid = visible_pid(task);
 	thread->who.serial = __sync_fetch_and_add(&controls.last_serial, 1) + 1;
+	count_awake(thread, state != THREAD_BLOCKED);
 	send_times(thread, task, now_ns, nothing_ns, TIMES_FIRST);
 	return thread;
 }

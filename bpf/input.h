@@ -77,7 +77,8 @@ struct input_wait {
 	bool fed_by_waker;
 };
 
-/* A thread that polls may be waiting for anything, so there we go by what wakes it. */
+/* A thread that polls may be waiting for anything, so there we go by what wakes it. `waker`
+ * is NULL for an interrupt. */
 static __always_inline bool waited_for_input(struct task_struct *task, struct task_struct *waker,
 					     struct input_wait *wait)
 {
@@ -86,7 +87,7 @@ static __always_inline bool waited_for_input(struct task_struct *task, struct ta
 
 	if (!reads && !call_polls(call.number))
 		return false;
-	struct file *fed = channel_being_fed(waker);
+	struct file *fed = waker ? channel_being_fed(waker) : NULL;
 	struct file *file = reads ? channel_of(task, call.argument) : fed;
 
 	if (!file)

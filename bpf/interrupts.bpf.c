@@ -1,15 +1,28 @@
-/* Charges the time in interrupts to the thread that they interrupted. */
-#include "target.h"
+/* Charges the time in interrupts to the thread that they interrupted, and notes who is in one. */
+#include "path.h"
 
 /* Nested interrupts count towards the outermost. */
 static __always_inline int enter(__u32 interrupt)
 {
-	struct cpu_state *cpu = bpf_get_current_task_btf()->bpf_storage ? this_cpu() : NULL;
+	struct cpu_state *cpu = this_cpu();
 
-	if (cpu && cpu->interrupt_depth++ == 0) {
-		cpu->interrupt = interrupt;
+	if (!cpu || cpu->interrupt_depth++)
+		return 0;
+	cpu->interrupt = bpf_get_current_task_btf()->bpf_storage ? interrupt : 0;
+	if (cpu->interrupt)
 		cpu->interrupt_entered_ns = bpf_ktime_get_ns();
-	}
+	return 0;
+}
+
+/* Receiving may lead to more of it, as when a packet is acknowledged. The sender stays the same. */
+SEC("raw_tp/softirq_raise")
+int on_soft_raise(struct bpf_raw_tracepoint_args *context)
+{
+	struct cpu_state *cpu = context->args[0] == SOFT_NET_RX ? this_cpu() : NULL;
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (cpu)
+		cpu->packet_sender = acts_itself(cpu, task) ? task->pid : 0;
 	return 0;
 }
 

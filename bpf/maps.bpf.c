@@ -10,3 +10,4 @@ struct rings_map rings SEC(".maps");
 struct probe_groups_map probe_groups SEC(".maps");
 const volatile struct settings settings;
 struct controls controls;
+__s32 awake_counts[AWAKE_COUNTS][COUNTS_PER_CACHE_LINE] __attribute__((aligned(64)));

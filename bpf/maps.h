@@ -40,6 +40,10 @@ struct thread {
 	__u64 window_end_ns;
 	struct off_cpu_samples off_cpu[2]; /* runnable, and blocked */
 
+	__u64 token; /* see path.h */
+	__u64 awake_since_ns;
+	__u32 awake; /* as it is counted */
+
 	struct known_task last_met; /* the last task that it met on its CPU */
 	__u32 displaced;	    /* by that one, when this stretch began */
 	struct other_task preempted_by;
@@ -60,6 +64,10 @@ struct thread {
 	__u64 wait_entry, wait_return, wait_sp;
 	__u64 region_return, region_sp;
 };
+
+/* The threads are spread over these, each in a cache line, so that few CPUs fight over one. */
+#define AWAKE_COUNTS 32
+#define COUNTS_PER_CACHE_LINE 16
 
 struct threads_map {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -95,6 +103,7 @@ extern struct rings_map rings SEC(".maps");
 extern struct probe_groups_map probe_groups SEC(".maps");
 extern const volatile struct settings settings;
 extern struct controls controls;
+extern __s32 awake_counts[AWAKE_COUNTS][COUNTS_PER_CACHE_LINE];
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

@@ -83,6 +83,8 @@ static __noinline void sample_state(struct thread *thread, struct task_struct *t
 
 	if (sent == SENT_BARE && cpu)
 		__sync_fetch_and_add(&cpu->bare_samples, 1);
+	if (sent != SENT_NOTHING && caught)
+		become_token(thread, &draft.record);
 	if (sent == SENT_WHOLE && caught)
 		past->switches = switches;
 	if (sent != SENT_NOTHING)

@@ -46,6 +46,8 @@ static __always_inline void take_sample(void *context, struct thread *thread,
 	draft_user_part(draft, task, false);
 	enum sent sent = send_sample(draft, task, NULL, 0);
 
+	if (sent != SENT_NOTHING)
+		become_token(thread, &draft->record);
 	cpu->taken++;
 	cpu->lost_samples += sent == SENT_NOTHING;
 	cpu->bare_samples += sent == SENT_BARE;
@@ -86,6 +88,7 @@ int on_timer(void *context)
 		measure_stretch(thread, task, now_ns, stretch_ns);
 		settle(thread, task, cpu, now_ns, stretch_ns);
 		thread->state = THREAD_ON_CPU;
+		count_awake(thread, true);
 	}
 	take_sample(context, thread, task, cpu, dealt ? slot : NULL, now_ns);
 	return 0;

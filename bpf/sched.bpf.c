@@ -76,10 +76,12 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 		send_times(thread, task, now_ns, stretch_ns, TIMES_LAST);
 		thread->window_end_ns = ~0ULL;
 		settle(thread, task, cpu, now_ns, stretch_ns);
+		count_awake(thread, false);
 		bpf_task_storage_delete(&threads, task);
 		return;
 	}
 	settle(thread, task, cpu, now_ns, stretch_ns);
+	count_awake(thread, runnable);
 	thread->state = runnable ? THREAD_RUNNABLE : THREAD_BLOCKED;
 	thread->woken_ns = now_ns;
 	thread->queued_stamp = queued_stamp(task);
@@ -126,6 +128,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 		cpu->workers_blocked_ns += stretch_ns[PART_BLOCKED];
 	settle(thread, task, cpu, now_ns, stretch_ns);
 	thread->state = THREAD_ON_CPU;
+	count_awake(thread, true);
 	thread->switches++;
 }
 
@@ -166,7 +169,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 #define BRIEF_WAITING_PER_LOOK_NS 2000000U
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
-static __always_inline void note_input(struct thread *thread, struct task_struct *task)
+static __always_inline void note_input(struct thread *thread, struct task_struct *task,
+				       struct task_struct *waker)
 {
 	__u64 waited_ns = thread->woken_ns - thread->since_ns;
 	__u32 weight =
@@ -176,20 +180,28 @@ static __always_inline void note_input(struct thread *thread, struct task_struct
 	/* The clock's last digits, stirred, are as good as a random number, and cost no call. */
 	if (!task->mm || (thread->woken_ns * GOLDEN_RATIO >> 32) * weight >> 32)
 		return;
-	struct task_struct *waker = bpf_get_current_task_btf();
-
 	if (!waited_for_input(task, waker, &wait))
 		return;
 	thread->input.blocked_ns += weight * waited_ns;
 	thread->input.waits += weight;
 	thread->input.bytes += weight * wait.bytes;
-	if (!cast_vote(&thread->feeder_vote, wait.fed_by_waker ? waker->tgid : 0,
-		       weight * waited_ns))
+	struct task_struct *feeder = wait.fed_by_waker ? waker : NULL;
+
+	if (!cast_vote(&thread->feeder_vote, feeder ? feeder->tgid : 0, weight * waited_ns))
 		return;
 	thread->input.feeder = (struct other_task){ 0 };
-	thread->input.fed_by_parent = wait.fed_by_waker && task->real_parent->tgid == waker->tgid;
-	if (wait.fed_by_waker)
-		describe(&thread->input.feeder, waker->group_leader);
+	thread->input.fed_by_parent = feeder && task->real_parent->tgid == feeder->tgid;
+	if (feeder)
+		describe(&thread->input.feeder, feeder->group_leader);
+}
+
+/* NULL if it is an interrupt that wakes the thread. */
+static __always_inline struct task_struct *current_waker(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct cpu_state *cpu = this_cpu();
+
+	return cpu && acts_itself(cpu, task) ? task : NULL;
 }
 
 SEC("tp_btf/sched_waking")
@@ -207,6 +219,10 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	thread->throttled = task_is_throttled(task);
 	thread->throttle_stamp = throttle_stamp(task);
 	thread->state = THREAD_RUNNABLE;
-	note_input(thread, task);
+	count_awake(thread, true);
+	struct task_struct *waker = current_waker();
+
+	hand_over(thread, waker);
+	note_input(thread, task, waker);
 	return 0;
 }

@@ -7,6 +7,8 @@
 #pragma once
 
 #include "arch.h"
+#include "awake.h"
+#include "path.h"
 #include "python.h"
 
 /* With no known top, as on a fiber or goroutine, this much serves the innermost frames. */
@@ -220,7 +222,9 @@ static __always_inline void begin_draft(struct draft *draft, const struct thread
 		.header = { .kind = RECORD_SAMPLE, .time_ns = now_ns },
 		.who = thread->who,
 		.round = (now_ns - controls.origin_ns) / settings.round_ns,
+		.predecessor_ns = token_of(thread),
 		.weight = 1,
+		.others_awake = others_awake(thread),
 	};
 	const struct probe_group *group = probe_group_of(thread);
 

@@ -118,7 +118,13 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 			(settings.follow_children || child->tgid == parent->tgid);
 	struct cpu_state *cpu = this_cpu();
 
-	if ((inherits || matches_target(child)) && !enrol(child, THREAD_RUNNABLE, creator) && cpu)
+	if (!cpu || !(inherits || matches_target(child)))
+		return 0;
+	struct thread *thread = enrol(child, THREAD_RUNNABLE, creator);
+
+	if (!thread)
 		cpu->lost_threads++;
+	else if (creator)
+		take_token(thread, token_of(creator));
 	return 0;
 }

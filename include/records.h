@@ -84,6 +84,7 @@ struct cpu_state {
 	__u64 interrupt_entered_ns;
 	__u32 interrupt_depth;
 	__u32 interrupt;
+	__s32 packet_sender; /* the task that last asked for packets to be received here, or 0 */
 } __attribute__((aligned(64)));
 
 /* What the loader and the programs both change while they run. */
@@ -161,7 +162,8 @@ struct sample_record {
 	struct record_header header;
 	struct who who;
 	__u64 round;
-	__u64 start_stack; /* the stack pointer with which the process began */
+	__u64 predecessor_ns; /* the time of the sample before it on the path, or 0 */
+	__u64 start_stack;    /* the stack pointer with which the process began */
 	__u64 registers[REGISTER_COUNT];
 	__u32 flags;
 	__u32 state; /* enum thread_state */
@@ -170,7 +172,9 @@ struct sample_record {
 	__u32 stack_bytes;
 	__u32 weight; /* the rounds that it stands for: 1, unless it was taken off the CPU */
 	__u32 python_frames;
-	__u32 python_cut; /* they stop short of their root */
+	__u32 python_cut;   /* they stop short of their root */
+	__u32 others_awake; /* the target's threads that are not blocked */
+	__u32 unused;
 };
 
 /* A thread's waits for input from pipes and sockets, so far. */
@@ -199,6 +203,8 @@ struct times_record {
 	__u32 creator; /* the serial of the thread that started it, or 0 */
 	struct other_task preempted_by;
 	struct input_totals input;
+	__u64 exit_token; /* if the thread is ending of its own accord: the last sample on its path
+			   */
 	__u64 since_ns;
 	__u64 settled_ns[PART_COUNT];
 	__u64 stretch_ns[PART_COUNT];

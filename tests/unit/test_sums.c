@@ -313,7 +313,8 @@ static void what_a_file_lacks_is_zero(void **state)
 	record(rig, 200);
 	writer_window(rig->writer, 3, &share);
 	finish(rig);
-	edit(rig, "DROP VIEW v_run; DROP VIEW v_samples; DROP VIEW v_gauges; DROP VIEW v_windows;"
+	edit(rig, "DROP VIEW v_path;"
+		  "DROP VIEW v_run; DROP VIEW v_samples; DROP VIEW v_gauges; DROP VIEW v_windows;"
 		  "DROP TRIGGER on_insert; DROP TRIGGER on_update; DROP TRIGGER on_delete;"
 		  "DROP TABLE sums; DROP TABLE stretches; DROP TABLE step_sums;"
 		  "ALTER TABLE run DROP COLUMN summed; ALTER TABLE windows DROP COLUMN steal_ns");

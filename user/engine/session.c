@@ -162,6 +162,7 @@ static void describe_run(struct session *session, int64_t start_ns)
 		.target = session->description,
 		.cpu_order = options->fixed_order ? "fixed" : "shuffle",
 		.step_option = options->step,
+		.has_path = !options->only_stacks || options->wall,
 		.job = launcher_job(),
 		.frequency_hz = options->frequency_hz,
 		.seed = options->seed,

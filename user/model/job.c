@@ -72,6 +72,7 @@ struct job *job_open_file(const struct recording_file *file, GError **error)
 
 void job_close(struct job *job)
 {
+	g_clear_pointer(&job->paths, g_ptr_array_unref);
 	g_clear_pointer(&job->calltree, job->destroy_calltree);
 	g_clear_pointer(&job->timeline, job->destroy_timeline);
 	for (uint32_t host = 0; host < job->hosts; host++)

@@ -25,7 +25,8 @@ struct job {
 	GHashTable *tasks;
 	GStringChunk *texts;
 
-	/* Made when first asked for; see calltree.h and timeline.h. */
+	/* Made when first asked for; see calltree.h, timeline.h and path.h. */
+	GPtrArray *paths;
 	struct calltree *calltree;
 	struct timeline *timeline;
 	void (*destroy_calltree)(struct calltree *tree);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/calltree.h"
+#include "model/path.h"
 #include "model/timeline.h"
 
 #define SAMPLES_PER_CLOCK_READING 4096
@@ -59,9 +60,14 @@ static bool is_place_selected(const struct selection *selection, const struct sa
 	       ranges_hold(selection->cpus, sample->row.cpu);
 }
 
-static bool is_selected(const struct selection *selection, const struct timeline *timeline,
+static bool is_selected(const struct selection *selection, struct job *job,
 			const struct sample *sample)
 {
+	const struct timeline *timeline = job->timeline;
+
+	if (selection->critical &&
+	    !path_holds(job_path(job, sample->thread->host), sample->row.time_ns))
+		return false;
 	if (selection->slow_steps &&
 	    (sample->step_index == NO_STEP ||
 	     !step_is_slow(timeline, timeline_step(timeline, sample->step_index))))
@@ -130,7 +136,7 @@ static bool visit_samples(struct pass *pass, int64_t until_ns)
 		sample.row.step = reader_step(reader, row->time_ns, row->step);
 		if (!look_up_or_reject(pass, &sample))
 			break;
-		sample.selected = is_selected(pass->selection, pass->job->timeline, &sample);
+		sample.selected = is_selected(pass->selection, pass->job, &sample);
 		pass->visit(pass->context, &sample);
 	}
 	pass->reached_ns = until_ns;
@@ -166,8 +172,8 @@ static enum passing passing_of(const struct pass *pass, const struct stretch_row
 			 reader_step(reader, stretch->from_ns, stretch->first_step),
 			 reader_step(reader, stretch->until_ns, stretch->last_step)))
 		return PASSING_NONE;
-	return selection->steps || selection->slow_steps || stretch->from_ns < selection->from_ns ||
-			       stretch->until_ns > until_ns
+	return selection->steps || selection->slow_steps || selection->critical ||
+			       stretch->from_ns < selection->from_ns || stretch->until_ns > until_ns
 		       ? PASSING_SOME
 		       : PASSING_ALL;
 }
@@ -211,7 +217,29 @@ static bool visit_sums(struct pass *pass)
 	return true;
 }
 
-static double scan_host(struct pass *pass, bool by_sums)
+static bool visit_all(struct pass *pass)
+{
+	return visit_samples(pass, INT64_MAX);
+}
+
+static bool visit_all_by_sums(struct pass *pass)
+{
+	return (!job_run(pass->job, pass->host)->summed || visit_sums(pass)) && visit_all(pass);
+}
+
+static bool visit_path(struct pass *pass)
+{
+	const GArray *times = job_path(pass->job, pass->host)->times;
+
+	for (guint i = times->len; i--;) {
+		pass->reached_ns = g_array_index(times, int64_t, i);
+		if (!visit_samples(pass, pass->reached_ns + 1))
+			return false;
+	}
+	return true;
+}
+
+static double scan_host(struct pass *pass, bool (*visit_host)(struct pass *pass))
 {
 	struct reader *reader = pass->job->readers[pass->host];
 	const struct run *run = &reader->run;
@@ -225,7 +253,7 @@ static double scan_host(struct pass *pass, bool by_sums)
 	pass->samples = samples;
 	pass->sums = sums;
 	pass->reached_ns = 0;
-	if ((!by_sums || !run->summed || visit_sums(pass)) && visit_samples(pass, INT64_MAX))
+	if (visit_host(pass))
 		return 1;
 	double share = ratio((double)(pass->reached_ns - run->start_ns),
 			     (double)(run->end_ns - run->start_ns));
@@ -233,10 +261,10 @@ static double scan_host(struct pass *pass, bool by_sums)
 	return CLAMP(share, 0, 0.999);
 }
 
-static double scan(struct pass pass, bool by_sums)
+static double scan(struct pass pass, bool (*visit_host)(struct pass *pass))
 {
 	for (; pass.host < pass.job->hosts; pass.host++) {
-		double share = scan_host(&pass, by_sums);
+		double share = scan_host(&pass, visit_host);
 
 		if (share < 1)
 			return (pass.host + share) / pass.job->hosts;
@@ -253,7 +281,7 @@ double sums_scan_host(struct job *job, uint32_t host, const struct selection *se
 					 .stop_ns = stop_ns,
 					 .visit = visit,
 					 .context = context },
-			 true);
+			 visit_all_by_sums);
 }
 
 double samples_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
@@ -264,7 +292,7 @@ double samples_scan(struct job *job, const struct selection *selection, int64_t 
 				   .stop_ns = stop_ns,
 				   .visit = visit,
 				   .context = context },
-		    false);
+		    visit_all);
 }
 
 double sums_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
@@ -275,14 +303,26 @@ double sums_scan(struct job *job, const struct selection *selection, int64_t sto
 				   .stop_ns = stop_ns,
 				   .visit = visit,
 				   .context = context },
-		    true);
+		    visit_all_by_sums);
+}
+
+double path_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		 visit_sample *visit, void *context)
+{
+	return scan((struct pass){ .job = job,
+				   .selection = selection,
+				   .stop_ns = stop_ns,
+				   .visit = visit,
+				   .context = context },
+		    visit_path);
 }
 
 bool sums_count_steps(struct job *job, const struct selection *selection, int64_t *counts)
 {
 	const struct timeline *timeline = job_timeline(job);
 
-	if (selection->tids || selection->cpus || selection->from_ns || selection->until_ns)
+	if (selection->tids || selection->cpus || selection->critical || selection->from_ns ||
+	    selection->until_ns)
 		return false;
 	for (uint32_t host = 0; host < job->hosts; host++)
 		if (!job_run(job, host)->summed)

@@ -14,6 +14,7 @@ struct selection {
 	GArray *cpus;
 	GArray *steps;
 	bool slow_steps;
+	bool critical; /* only those on the critical path */
 
 	/* Only samples are held against these. They are on a live recording's clock, or 0. */
 	int64_t from_ns;
@@ -33,7 +34,8 @@ void selection_clear(struct selection *selection);
 
 static inline bool selection_has_filters(const struct selection *selection)
 {
-	return selection->tids || selection->cpus || selection->steps || selection->slow_steps;
+	return selection->tids || selection->cpus || selection->steps || selection->slow_steps ||
+	       selection->critical;
 }
 
 /* Says that the filters leave no sample to show, and what there is to choose from. */
@@ -69,6 +71,10 @@ double sums_scan(struct job *job, const struct selection *selection, int64_t sto
 /* The same for one host, on whose clock the selection's times then are. */
 double sums_scan_host(struct job *job, uint32_t host, const struct selection *selection,
 		      int64_t stop_ns, visit_sample *visit, void *context);
+
+/* The same for the samples on each host's critical path alone, oldest first. See path.h. */
+double path_scan(struct job *job, const struct selection *selection, int64_t stop_ns,
+		 visit_sample *visit, void *context);
 
 /*
  * Adds each step's selected samples on the CPU to `counts`, by its index in the timeline. False,

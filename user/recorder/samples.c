@@ -54,6 +54,10 @@ void samples_take(struct samples *samples, struct stages *stages,
 		.stack = last->row.stack,
 		.weight = sample->weight,
 		.state = sample->state,
+		.link_ns = sample->predecessor_ns
+				   ? MAX(time_ns - (int64_t)sample->predecessor_ns, 0)
+				   : 0,
+		.others_awake = sample->others_awake,
 		.dealt = sample->flags & SAMPLE_DEALT,
 		.whole = last->row.whole,
 		.activity = last->row.activity,

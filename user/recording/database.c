@@ -13,6 +13,11 @@
 /* clang-format off */
 static const char *const statements[STATEMENT_COUNT] = {
 	[SET_END] = "UPDATE run SET end_ns = ?, finished = ?",
+	/* What ran last; if nothing has of late, then what slept last. */
+	[SET_PATH_END] = "UPDATE run SET path_end_ns = coalesce(nullif(?1, 0),"
+			 " (SELECT time_ns FROM samples WHERE time_ns BETWEEN ?2 AND ?3"
+			 " AND state = 0 ORDER BY time_ns DESC LIMIT 1),"
+			 " (SELECT max(time_ns) FROM samples WHERE time_ns <= ?3), 0) WHERE has_path",
 	/* A team's step takes its own threads' samples, and those that no other has claimed. */
 	[SET_LABELS] = "UPDATE OR FAIL samples SET step = move_sample(step, ?1, state)"
 		       " WHERE time_ns >= ?2 AND time_ns < ?3 AND"

@@ -12,6 +12,7 @@
 /* Those that do more than add a row. */
 enum statement {
 	SET_END,
+	SET_PATH_END,
 	SET_LABELS,
 	SET_FRAGMENT_LABELS,
 	SET_READING_LABELS,

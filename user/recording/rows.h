@@ -54,6 +54,8 @@ struct run {
 	const char *cut_short;	  /* why the recording ends before the run was meant to, or "" */
 	const char *share_fields; /* see shares.h; "" where each share has a row */
 	bool summed;		  /* its sums are true of its samples */
+	bool has_path;		  /* its samples have `link_ns` and `others_awake` */
+	int64_t path_end_ns; /* the time of the critical path's last sample; the writer sets it */
 };
 
 static inline int64_t window_at(const struct run *run, int64_t time_ns)
@@ -117,6 +119,8 @@ struct sample_row {
 		};
 	};
 	int64_t fragment; /* the id of its row, or 0; set by writer_fragment() */
+	int64_t link_ns;  /* how long before it its predecessor on the path was taken; 0 for none */
+	uint32_t others_awake; /* the target's other threads that were running or runnable */
 };
 
 /* Format 1 has only `waiting`. An activity that a later release adds is read like none. */

@@ -19,10 +19,16 @@ static const char views[] =
 G_STRINGIFY(MIN_BARRIER_STEPS) " AS windowed, command_end, command_code, stop_signal, cut_short"
 " FROM run;"
 
+"CREATE VIEW v_path AS WITH RECURSIVE path(time_ns) AS (SELECT path_end_ns FROM run WHERE has_path"
+" UNION SELECT time_ns - (SELECT link_ns FROM samples s WHERE s.time_ns = path.time_ns) FROM path)"
+" SELECT s.time_ns, s.cpu, t.pid, t.tid, t.name, s.stack, s.state, s.weight"
+" FROM path JOIN samples s USING (time_ns) JOIN threads t ON t.id = s.thread;"
+
 "CREATE VIEW v_samples AS SELECT s.time_ns, s.round, s.cpu, t.pid, t.tid,"
 " iif((SELECT windowed FROM v_run), (SELECT (s.time_ns - origin_ns) / window_ns FROM run), s.step)"
 " AS step, t.name, s.stack, s.flags & 1 AS dealt, s.flags >> 1 & 1 AS whole,"
-" s.flags >> 2 & 1 AS waiting, f.name AS fragment, f.stage, f.microbatch"
+" s.flags >> 2 & 1 AS waiting, f.name AS fragment, f.stage, f.microbatch,"
+" s.time_ns IN (SELECT time_ns FROM v_path) AS critical"
 " FROM samples s JOIN threads t ON t.id = s.thread LEFT JOIN fragments f ON f.id = s.fragment"
 " WHERE s.state = 0;"
 

@@ -73,7 +73,7 @@ static const struct column run_columns[] = {
 	CHOICE("command_end", command_end, command_end_names, COMMAND_UNKNOWN),
 	COLUMN("command_code", command_code, .most = UINT8_MAX),
 	COLUMN("stop_signal", stop_signal, .most = UINT8_MAX), TEXT(cut_short),
-	TEXT(share_fields), NUMBER(summed) };
+	TEXT(share_fields), NUMBER(summed), NUMBER(has_path), NUMBER(path_end_ns) };
 #undef ROW
 #define ROW struct count_row
 static const struct column count_columns[] = {
@@ -100,7 +100,7 @@ static const struct column stack_columns[] = { ID, UNLESS_ZERO(parent), NUMBER(f
 static const struct column sample_columns[] = {
 	NUMBER(time_ns), NUMBER(thread), CPU(cpu), NUMBER(round), NUMBER(stack), STATE(state),
 	COLUMN("weight", weight, .most = UINT32_MAX), AMOUNT(flags), STEP(step),
-	UNLESS_ZERO(fragment) };
+	UNLESS_ZERO(fragment), SPAN(link_ns), COLUMN("others_awake", others_awake, .most = INT32_MAX) };
 #undef ROW
 #define ROW struct task_row
 static const struct column task_columns[] = {

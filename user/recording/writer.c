@@ -16,6 +16,9 @@
 /* A program that puts a counter in its labels would make new gauges for ever. */
 #define MAX_GAUGES 256
 
+/* For so long before the end, a sample on the CPU or a thread's exit may be what ends the path. */
+#define PATH_END_SPAN_NS NS_PER_S
+
 struct writer {
 	struct database database;
 	struct interner *interner;
@@ -25,6 +28,7 @@ struct writer {
 	GHashTable *gauges; /* likewise */
 	struct step_queue *steps;
 	struct instants instants;
+	int64_t last_exit_ns, last_exit_path_ns;
 };
 
 void writer_describe(struct writer *writer, const struct run *run)
@@ -94,10 +98,28 @@ static bool fail_for_good(struct writer *writer, GError **error)
 	return false;
 }
 
+void writer_exit(struct writer *writer, int64_t time_ns, int64_t path_ns)
+{
+	if (time_ns < writer->last_exit_ns || !path_ns)
+		return;
+	writer->last_exit_ns = time_ns;
+	writer->last_exit_path_ns = path_ns;
+}
+
+static void end_path(struct writer *writer, int64_t end_ns, bool finished)
+{
+	int64_t from_ns = end_ns - PATH_END_SPAN_NS;
+	bool by_exit = finished && writer->last_exit_ns >= from_ns;
+
+	database_run(&writer->database, SET_PATH_END,
+		     NUMBERS(by_exit ? writer->last_exit_path_ns : 0, from_ns, end_ns));
+}
+
 static bool commit(struct writer *writer, int64_t end_ns, bool finished, GError **error)
 {
 	step_queue_flush(writer->steps);
 	sums_write(writer->sums);
+	end_path(writer, end_ns, finished);
 	database_run(&writer->database, SET_END, NUMBERS(end_ns, finished));
 	if (!database_execute(&writer->database, finished ? "COMMIT" : "COMMIT; BEGIN"))
 		return fail_for_good(writer, error);

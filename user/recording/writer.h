@@ -66,6 +66,12 @@ uint32_t writer_site(struct writer *writer, const struct site_row *site);
 
 void writer_sample(struct writer *writer, const struct sample_row *sample);
 
+/*
+ * A thread has ended of its own accord, and `path_ns` is the last sample on the path that led to
+ * that. The last such exit ends a finished recording's path. Without one, the last sample does.
+ */
+void writer_exit(struct writer *writer, int64_t time_ns, int64_t path_ns);
+
 /* Its id is chosen here. A thread has one share of it. */
 void writer_step(struct writer *writer, const struct step_row *step, const struct share_row *shares,
 		 size_t count);

@@ -43,6 +43,7 @@ static void configure(struct programs *programs, const struct programs_options *
 		bpf_program__set_expected_attach_type(skeleton->progs.on_probe,
 						      ATTACH_MULTI_UPROBE);
 	bpf_program__set_autoload(skeleton->progs.on_waking, options->wake_ups);
+	bpf_program__set_autoload(skeleton->progs.on_soft_raise, options->wake_ups);
 	bpf_program__set_autoload(skeleton->progs.on_probe, options->probes);
 	bpf_program__set_autoload(skeleton->progs.sample_off_cpu, options->probes || settings.wall);
 }
@@ -226,7 +227,7 @@ bool programs_start(struct programs *programs, const struct target *target, GErr
 		return kernel_explain(errno, "list the target's threads", error);
 	array_each(uint32_t, pid, target->pids)
 		bpf_map_delete_elem(named_pids, pid);
-	if (programs->probes.fd >= 0)
+	if (bpf_program__autoload(skeleton->progs.on_waking))
 		hook_interrupts(programs);
 	return true;
 }
