@@ -4,12 +4,16 @@
 
 #include "report/diagnose.h"
 
-struct diagnosis *diagnose_on(const struct madeup *options, int threads)
+static char *new_path(void)
 {
 	g_autofree char *folder = g_dir_make_tmp("cprof-diagnose-XXXXXX", NULL);
-	g_autofree char *path = g_build_filename(folder, "job.cprof", NULL);
 
-	assert_true(madeup_write(options, path, NULL));
+	return g_build_filename(folder, "job.cprof", NULL);
+}
+
+static struct diagnosis *diagnose_and_remove(const char *path, int threads)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
 	struct job *job = job_open((const char *[]){ path, NULL }, NULL);
 
 	assert_non_null(job);
@@ -21,6 +25,22 @@ struct diagnosis *diagnose_on(const struct madeup *options, int threads)
 	g_rmdir(folder);
 	assert_non_null(diagnosis);
 	return diagnosis;
+}
+
+struct diagnosis *diagnose_on(const struct madeup *options, int threads)
+{
+	g_autofree char *path = new_path();
+
+	assert_true(madeup_write(options, path, NULL));
+	return diagnose_and_remove(path, threads);
+}
+
+struct diagnosis *diagnose_shaped(const struct shaped *options)
+{
+	g_autofree char *path = new_path();
+
+	assert_true(shaped_write(options, path, NULL));
+	return diagnose_and_remove(path, 1);
 }
 
 const struct straggler *straggler_at(const struct diagnosis *diagnosis, guint index)

@@ -6,6 +6,7 @@
 
 #include "diagnosis/diagnosis.h"
 #include "madeup.h"
+#include "shaped.h"
 
 #include <cmocka.h>
 
@@ -15,6 +16,10 @@
 struct diagnosis *diagnose_on(const struct madeup *options, int threads);
 
 #define DIAGNOSE(...) diagnose_on(&(struct madeup){ __VA_ARGS__ }, 1)
+
+struct diagnosis *diagnose_shaped(const struct shaped *options);
+
+#define DIAGNOSE_SHAPED(...) diagnose_shaped(&(struct shaped){ __VA_ARGS__ })
 
 const struct straggler *straggler_at(const struct diagnosis *diagnosis, guint index);
 
