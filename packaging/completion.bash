@@ -25,7 +25,7 @@ _cprof_bpf_value() {
 	case "$option $value" in
 	"--pid "*) _cprof_bpf_offer_item "$(cd /proc && echo [0-9]*)" ;;
 	"--format "*) _cprof_bpf_offer "$(_cprof_bpf_formats)" ;;
-	"--by "*) _cprof_bpf_offer_item thread cpu step fragment ;;
+	"--by "*) _cprof_bpf_offer_item thread cpu step fragment state ;;
 	"--policy "*) _cprof_bpf_offer gpipe 1f1b serial ;;
 	"--step "*) _cprof_bpf_offer auto none ;;
 	"--steps "*) _cprof_bpf_offer slow ;;

@@ -184,7 +184,7 @@ static void spinning_is_marked_and_needs_no_symbols(G_GNUC_UNUSED void **state)
 	g_autofree char *spinning = report_of(JOB(TWICE_THE_WORK), unnamed);
 	g_autofree char *working = report_of(JOB(TWICE_THE_WORK), unflagged);
 
-	assert_says(spinning, "GOMP_barrier solver spins at a barrier");
+	assert_says(spinning, "GOMP_barrier solver spinning");
 	assert_omits(spinning, "dbgsym|refine solver spins");
 	assert_says(working, "dbgsym");
 }

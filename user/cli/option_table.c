@@ -173,7 +173,8 @@ static bool take_by(struct options *options, const char *value, GError **error)
 	static const GDebugKey splits[] = { { "thread", BY_THREAD },
 					    { "cpu", BY_CPU },
 					    { "step", BY_STEP },
-					    { "fragment", BY_FRAGMENT } };
+					    { "fragment", BY_FRAGMENT },
+					    { "state", BY_STATE } };
 	g_auto(GStrv) words = g_strsplit(value, ",", -1);
 
 	for (char **word = words; *word; word++) {
@@ -185,7 +186,7 @@ static bool take_by(struct options *options, const char *value, GError **error)
 		if (!split)
 			return fail_usage(
 				error,
-				"there is no --by %s; choose from thread, cpu, step and fragment",
+				"there is no --by %s; choose from thread, cpu, step, fragment and state",
 				*word);
 		options->roots |= split;
 	}
@@ -336,7 +337,7 @@ const struct option_row option_rows[] = {
 	  .help = "what goes to standard output (text)" },
 	{ "folded", 'f', NULL, SHOWING | FOR_DIFF, TAKES(take_format), .help = "the same as --format folded" },
 	{ "by", 0, "WHAT", SHOWING, TAKES(take_by),
-	  .help = "extra root frames in stacks: thread,cpu,step,fragment" },
+	  .help = "extra root frames in stacks: thread,cpu,step,fragment,state" },
 	{ "tid", 0, "LIST", SHOWING, TAKES(take_tids), .help = "keep only these threads' samples" },
 	{ "cpu", 0, "LIST", SHOWING | FOR_DIFF, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
 	{ "steps", 0, "10-20|slow", SHOWING | FOR_DIFF, TAKES(take_steps), .help = "keep only these steps" },

@@ -144,7 +144,7 @@ struct slow_steps {
 struct function_summary {
 	const char *name, *module;
 	int64_t self, total;
-	int64_t waiting; /* of `self`, on the CPU: the samples that spun at a barrier */
+	int64_t waiting; /* of `self`, on the CPU: the samples that spun */
 	const char *
 		call; /* off the CPU: the C library's function in which it mostly waited, or NULL */
 };

@@ -7,6 +7,7 @@ enum operation_kind {
 	OPERATION_STOP,	   /* the flow does not go on to any place that we know */
 	OPERATION_WORK,	   /* all that is not below: stores, vectors, system calls, the clock */
 	OPERATION_COMPUTE, /* on general registers, and perhaps with a load */
+	OPERATION_PREPARE, /* it puts a value on the stack, or loads a vector to be put there */
 	OPERATION_SWAP,	   /* an atomic exchange, with or without a comparison */
 	OPERATION_PAUSE,
 	OPERATION_BRANCH,
@@ -20,7 +21,7 @@ struct operation {
 	int size_bytes;
 	int64_t distance; /* from its start to its target; 0 for a call through a pointer */
 	uint32_t reads, writes;
-	uint32_t stores; /* what a swap puts in memory */
+	uint32_t stores; /* what a swap or a preparation puts in memory */
 	bool loads;
 };
 

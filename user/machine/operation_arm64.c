@@ -43,6 +43,11 @@ static struct operation swap(uint32_t word, uint32_t stores, uint32_t writes)
 				   .loads = true };
 }
 
+static struct operation prepare(uint32_t stores)
+{
+	return (struct operation){ .kind = OPERATION_PREPARE, .stores = stores };
+}
+
 /* A load that also moves its base register is walking through memory, and so is not listed. */
 static struct operation memory_operation(uint32_t word)
 {
@@ -60,6 +65,12 @@ static struct operation memory_operation(uint32_t word)
 		return load(RN, RD);
 	if (is_load && (word & 0x3f200c00) == 0x38200800)
 		return load(RN | RM, RD);
+	if ((word & 0xffc003e0) == 0xa90003e0) /* a pair, onto the stack */
+		return prepare(RD | register_at(word, 10));
+	if ((word & 0x3fc003e0) == 0x390003e0)
+		return prepare(RD);
+	if ((word & 0xffc003e0) == 0x3d8003e0 || (word & 0xffc00000) == 0x3dc00000)
+		return prepare(0); /* a vector */
 	return (struct operation){ .kind = OPERATION_WORK };
 }
 

@@ -32,6 +32,13 @@ static struct operation to_operand(const struct x86_fields *f, uint32_t reads)
 	return f->mod == 3 ? compute(reads, BIT(f->rm)) : work;
 }
 
+static struct operation move_to_operand(const struct x86_fields *f, uint32_t reads)
+{
+	if (f->base == RSP)
+		return (struct operation){ .kind = OPERATION_PREPARE, .stores = reads };
+	return to_operand(f, reads);
+}
+
 static struct operation swap(const struct x86_fields *f, uint32_t stores, uint32_t writes)
 {
 	if (f->mod == 3)
@@ -80,7 +87,9 @@ static struct operation plain_operation(const struct x86_fields *f, const uint8_
 	case 0x1ba: /* bt and bts */
 		return extension == 4 ? from_operand(f, 0, 0) : extension == 5 ? swap(f, 0, 0) : work;
 	case 0x88 ... 0x89:
-		return to_operand(f, BIT(f->reg));
+		return move_to_operand(f, BIT(f->reg));
+	case 0xc6 ... 0xc7:
+		return move_to_operand(f, 0);
 	case 0x63: /* loads, some of which widen */
 	case 0x8a ... 0x8b:
 	case 0x1b6 ... 0x1b7:
@@ -90,7 +99,6 @@ static struct operation plain_operation(const struct x86_fields *f, const uint8_
 		return compute(f->address_registers, BIT(f->reg));
 	case 0xb8 ... 0xbf:
 		return compute(0, BIT((f->opcode & 7) | (f->rex & 1) << 3));
-	case 0xc6 ... 0xc7:
 	case 0x190 ... 0x19f: /* setcc */
 		return to_operand(f, 0);
 	case 0xc0 ... 0xc1: /* shifts */
@@ -118,8 +126,17 @@ static struct operation flow(enum operation_kind kind, const struct x86_fields *
 	return (struct operation){ .kind = kind, .distance = f->size_bytes + f->immediate };
 }
 
+static bool moves_constant_vector(const struct x86_fields *f)
+{
+	if (f->opcode == 0x110 || f->opcode == 0x128 || f->opcode == 0x16f)
+		return f->is_rip_relative;
+	return (f->opcode == 0x111 || f->opcode == 0x129 || f->opcode == 0x17f) && f->base == RSP;
+}
+
 static struct operation classify(const struct x86_fields *f, const uint8_t *code)
 {
+	if (moves_constant_vector(f))
+		return (struct operation){ .kind = OPERATION_PREPARE };
 	if (f->is_vector)
 		return work;
 	switch (f->opcode) {

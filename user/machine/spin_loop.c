@@ -135,6 +135,7 @@ static void follow_values(const struct search *search, const struct loop *loop, 
 
 		if (i >= SETTLING_TURNS * loop->count) {
 			turn->carries |= changes;
+			turn->works |= op->kind == OPERATION_PREPARE && op->stores & (changing | loaded);
 			turn->moves_on |= changes && op->loads;
 			turn->claims |= op->kind == OPERATION_SWAP && !changes &&
 					!(op->stores & (changing | loaded));
@@ -149,8 +150,13 @@ static struct turn study(struct search *search, const struct loop *loop)
 {
 	struct turn turn = { 0 };
 
-	for (int i = 0; i < loop->count; i++)
-		turn.works |= search->operations[loop->places[i]].kind == OPERATION_WORK;
+	for (int i = 0; i < loop->count; i++) {
+		enum operation_kind kind = search->operations[loop->places[i]].kind;
+
+		/* A call that sleeps is told for how long on the stack. */
+		turn.works |= kind == OPERATION_WORK ||
+			      (kind == OPERATION_PREPARE && !search->after_wait);
+	}
 	for (int i = 0; i < loop->count; i++) {
 		const struct operation *operation = &search->operations[loop->places[i]];
 

@@ -34,6 +34,8 @@ static int compare_rows(const void *first, const void *second)
 		return g_strcmp0(a->fragment, b->fragment);
 	if (a->core != b->core)
 		return COMPARE(a->core, b->core);
+	if (a->spins != b->spins)
+		return COMPARE(a->spins, b->spins);
 	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->state, b->state);
 }
 
@@ -71,6 +73,8 @@ static void add_sample(void *context, const struct sample *sample)
 		return;
 	if (builder->splits & BY_TIME)
 		key.time_ns = sample->row.time_ns;
+	if (builder->splits & BY_STATE)
+		key.spins = sample_spins(&sample->row);
 	if (builder->splits & BY_FRAGMENT)
 		key.fragment = fragment_frame(builder, sample);
 	struct profile_row *row = g_hash_table_lookup(builder->rows, &key);
@@ -119,10 +123,19 @@ static void add_note(const struct profile *profile, GArray *frames, char *text)
 	g_free(text);
 }
 
+static const char *state_frame(const struct profile_row *row)
+{
+	if (row->state == THREAD_ON_CPU)
+		return row->spins ? "[spinning]" : "[useful]";
+	return row->state == THREAD_BLOCKED ? "[blocked]" : "[runnable]";
+}
+
 /* Leaf first, like the rest while it is being built. */
 static void add_roots(const struct profile *profile, const struct profile_row *row, unsigned roots,
 		      GArray *frames)
 {
+	if (roots & BY_STATE)
+		add_note(profile, frames, g_strdup(state_frame(row)));
 	if (roots & BY_FRAGMENT)
 		add_note(profile, frames, g_strdup(row->fragment));
 	if (roots & BY_STEP)
@@ -149,8 +162,7 @@ void profile_frames(const struct profile *profile, const struct profile_row *row
 
 	g_array_set_size(frames, 0);
 	if (row->state != THREAD_ON_CPU)
-		add_note(profile, frames,
-			 g_strdup(row->state == THREAD_BLOCKED ? "[blocked]" : "[runnable]"));
+		add_note(profile, frames, g_strdup(state_frame(row)));
 	for (; frame_is_code(calltree_frame(tree, node)); node = calltree_parent(tree, node))
 		g_array_append_vals(frames, calltree_frame(tree, node), 1);
 	add_roots(profile, row, roots, frames);

@@ -9,7 +9,8 @@ enum split {
 	BY_CPU = 1 << 1,
 	BY_STEP = 1 << 2,
 	BY_FRAGMENT = 1 << 3,
-	BY_TIME = 1 << 4, /* a row for each sample; a thread's are then in order */
+	BY_STATE = 1 << 4,
+	BY_TIME = 1 << 5, /* a row for each sample; a thread's are then in order */
 };
 
 /* Fields that the profile is not split by are zero. */
@@ -20,6 +21,7 @@ struct profile_row {
 	uint32_t node;
 	uint32_t core;
 	enum thread_state state;
+	bool spins;
 	int64_t count; /* in samples of 1/F */
 	int64_t time_ns;
 };

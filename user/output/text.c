@@ -216,7 +216,7 @@ static void print_functions(const struct page *page)
 		table_add(table, "%s\t%s\t%s\t%s\t%s", SHARE(function->self, samples),
 			  SHARE(function->total, samples), function->name,
 			  slash ? slash + 1 : function->module,
-			  function_spins(function) ? "spins at a barrier" : "");
+			  function_spins(function) ? "spinning" : "");
 	}
 	table_print(table, page->out, page->colour);
 }

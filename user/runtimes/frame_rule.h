@@ -10,12 +10,12 @@ enum frame_role {
 	ROLE_OWN_LOCKS,	  /* likewise, in a language whose locks are semaphores */
 	ROLE_PASSES,	  /* it says nothing, and its caller may */
 	ROLE_WAITS,	  /* all time in it is of the rule's activity */
-	ROLE_MAY_WAIT,	  /* likewise, but only while it spins or sleeps, or hands over a lock */
+	ROLE_MAY_WAIT,	  /* likewise, but only while it spins or sleeps, or a lock calls the kernel */
 	ROLE_SLEEPS,	  /* likewise, but only asleep */
 	ROLE_SLEEPS_HERE, /* likewise, but only as the leaf */
 	ROLE_NAPS,	  /* it sleeps for a time, which is waiting if its caller polls */
 	ROLE_SEMAPHORE,	  /* it waits for one */
-	ROLE_WAKES,	  /* it wakes another thread */
+	ROLE_SYSTEM_CALL, /* which a lock makes only when it is contended */
 	ROLE_COPIES,	  /* it moves data */
 	ROLE_IDLES,	  /* a pool's own code, which is taken to look for work, unless it… */
 	ROLE_SERVES,	  /* …was called through one of these */

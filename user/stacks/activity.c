@@ -9,7 +9,7 @@ struct reading {
 	bool asleep;
 	bool at_leaf;
 	enum activity activity;
-	bool naps, wakes, copies;
+	bool naps, calls_kernel, copies;
 	bool at_semaphore; /* and no caller so far has said what for */
 	bool idles; /* it is in a pool's own code, for no reason that we know of */
 	bool served;
@@ -30,7 +30,7 @@ static void take_rule(struct reading *reading, const struct frame_rule *rule)
 		holds = true;
 		break;
 	case ROLE_MAY_WAIT:
-		holds = is_held_up(reading) || (reading->wakes && rule->activity == ACTIVITY_LOCK);
+		holds = is_held_up(reading) || (reading->calls_kernel && rule->activity == ACTIVITY_LOCK);
 		break;
 	case ROLE_SLEEPS:
 		holds = reading->asleep;
@@ -48,7 +48,7 @@ static void take_rule(struct reading *reading, const struct frame_rule *rule)
 	default:
 		reading->naps |= rule->role == ROLE_NAPS;
 		reading->at_semaphore |= rule->role == ROLE_SEMAPHORE;
-		reading->wakes |= rule->role == ROLE_WAKES;
+		reading->calls_kernel |= rule->role == ROLE_SYSTEM_CALL;
 		reading->copies |= rule->role == ROLE_COPIES;
 		reading->idles |= rule->role == ROLE_IDLES;
 		reading->served |= rule->role == ROLE_SERVES || rule->role == ROLE_COPIES;
@@ -74,7 +74,7 @@ static bool ends_reading(const struct reading *reading, const struct frame *fram
 {
 	if (rule->role != ROLE_OWN && rule->role != ROLE_OWN_LOCKS)
 		return false;
-	return frame->kind != FRAME_INLINED || !(is_held_up(reading) || reading->wakes);
+	return frame->kind != FRAME_INLINED || !(is_held_up(reading) || reading->calls_kernel);
 }
 
 /* Reads up to the first frame of the program's own, and gives the number of frames above that. */

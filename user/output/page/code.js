@@ -46,7 +46,7 @@ function functionRows({ root, functions }) {
 	const heads = ["Innermost function", "Samples", "Share"];
 	const spinning = new Set(
 		report.functions.filter(({ self, waiting }) => 2 * waiting > self).map(({ name }) => name));
-	const noted = label => spinning.has(label) ? `${label} (spins at a barrier)` : label;
+	const noted = label => spinning.has(label) ? `${label} (spinning)` : label;
 	const cells = call => [
 		noted(data.tree.labels[call.frame]), whole(call.count), percent(call.count / root.count),
 		...root.rest ? [percent(call.rest / root.rest), points(shareChange(call, root))] : []];

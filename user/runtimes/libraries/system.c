@@ -11,6 +11,8 @@ static const struct frame_rule frame_rules[] = {
 		   "rwsem_down_* rwsem_optimistic_spin rwsem_spin_on_owner rwsem_wake* osq_lock "
 		   "__mutex_lock* __mutex_unlock_slowpath* mutex_spin_on_owner futex_lock_pi "
 		   "futex_unlock_pi" },
+	/* Whoever unmaps memory waits, under the map's lock, until all threads' CPUs have noted it. */
+	{ .role = ROLE_WAITS, .activity = ACTIVITY_LOCK, .kinds = KERNEL, .names = "*_flush_tlb_multi" },
 	/* A sleeper's stack leaves out the locking functions, so these seem to sleep themselves. */
 	{ .role = ROLE_SLEEPS_HERE,
 	  .activity = ACTIVITY_LOCK,
@@ -38,16 +40,17 @@ static const struct frame_rule frame_rules[] = {
 		   "*_sys_recvmsg do_accept n_tty_read do_sys_poll core_sys_select do_epoll_wait "
 		   "ep_poll" },
 	{ .role = ROLE_NAPS, .kinds = KERNEL, .names = "hrtimer_nanosleep *_sys_*nanosleep" },
-	{ .role = ROLE_WAKES, .kinds = KERNEL, .names = "futex_wake" },
+	{ .role = ROLE_SYSTEM_CALL, .kinds = KERNEL, .names = "entry_SYSCALL_64* el0_svc*" },
 	{ .role = ROLE_COPIES,
 	  .kinds = KERNEL,
 	  .names = "process_vm_rw* tcp_sendmsg unix_stream_sendmsg skb_copy_datagram_iter" },
 	{ .role = ROLE_PASSES, .kinds = KERNEL, .names = "*" },
 
+	{ .role = ROLE_WAITS, .activity = ACTIVITY_LOCK, .names = "*__lll_lock_wa*" },
 	{ .role = ROLE_MAY_WAIT,
 	  .activity = ACTIVITY_LOCK,
 	  .names = "*pthread_mutex_*lock* *pthread_rwlock_*lock* *pthread_spin_lock mtx_*lock "
-		   "__lll_lock_wa* flockfile funlockfile __lock __unlock __lockfile" },
+		   "flockfile funlockfile __lock __unlock __lockfile" },
 	/* Taking the mutex back as the wait ends is a part of that wait. */
 	{ .role = ROLE_MAY_WAIT,
 	  .activity = ACTIVITY_WAITING,
