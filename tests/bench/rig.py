@@ -10,8 +10,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import faults  # noqa: E402
 import harness  # noqa: E402
+import shapes  # noqa: E402
 
-__all__ = ["faults", "harness", "rig"]
+__all__ = ["faults", "harness", "rig", "shapes"]
 
 
 @contextlib.contextmanager

@@ -1,81 +1,166 @@
-"""Plants one fault at a time in real jobs, and prints what the profiler made of each."""
+"""Plants faults in real jobs, and prints how often the report was right about them."""
 
 import argparse
-import itertools
+import fnmatch
+import json
+import re
 import statistics
 import sys
-from collections import Counter, defaultdict
+import tempfile
+import time
+from collections import defaultdict, namedtuple
+from pathlib import Path
 
-from rig import faults, harness, rig
+from rig import rig
+from trials import plan
 
-HEALTHY = "healthy"
-NOBODY = "nobody"
-JOB = ("--steps", 250, "--work-us", 4000)
+# How far a predicted saving may be from the timed one.
+SAVING_TOLERANCE = 0.08
+# Beside a load these are true of any job.
+CAUSES_OF_A_LOAD = ("preempted", "steal")
 
-
-def confusion(cprof, build, runs_of):
-    """For each fault, how often each cause came first, and how often all else was right too."""
-    found, right = defaultdict(Counter), Counter()
-    for fault, runs in runs_of.items():
-        for run, runtime in zip(range(runs), itertools.cycle(faults.RUNTIMES)):
-            late = run // len(faults.RUNTIMES) % 2
-            with faults.planted(build, runtime, fault, late, *JOB) as command:
-                profile = cprof.record("--", *command)
-            first = next(iter(profile.stragglers), {"cause": NOBODY})
-            good = (first["cause"] == NOBODY if fault == HEALTHY
-                    else faults.names_the_fault(profile, fault, late))
-            found[fault][first["cause"]] += 1
-            right[fault] += good
-            if not good:
-                print(f"{runtime}, {fault} on {late}: {profile.json['verdict']}",
-                      first.get("parts", ""), file=sys.stderr)
-    return found, right
+Run = namedtuple("Run", "trial findings printed")
+# For one fault in one run. A saving is None where it is not known.
+Score = namedtuple("Score", "right predicted timed")
 
 
-def print_matrix(found, right):
-    causes = list(dict.fromkeys(cause for counts in found.values() for cause in counts))
-    print("| planted |", " | ".join(causes), "| all right |")
-    print("|---" * (len(causes) + 2) + "|")
-    for fault, counts in found.items():
-        cells = " | ".join(str(counts[cause] or "") for cause in causes)
-        print(f"| {fault} | {cells} | {right[fault]} of {counts.total()} |")
-    faulty = [fault for fault in found if fault != HEALTHY]
-    print(f"\nPlace and cause right: {sum(right[fault] for fault in faulty)} of",
-          f"{sum(found[fault].total() for fault in faulty)}. Healthy runs that name anyone:",
-          f"{found[HEALTHY].total() - right[HEALTHY]} of {found[HEALTHY].total()}.\n")
+def record(cprof, build, trials, folder, seconds):
+    """Records those that the folder lacks. The job's output is written last, and marks the end."""
+    deadline = time.monotonic() + seconds
+    for trial in trials:
+        output = folder / f"{trial.name}.out"
+        if time.monotonic() < deadline and not output.exists():
+            recording = output.with_suffix(".cprof")
+            recording.unlink(missing_ok=True)
+            with trial.command(build) as command:
+                process = cprof.run("record", "-o", recording, "--", *command)
+            output.write_text(process.stdout)
 
 
-def saving(cprof, build, runtime, fault):
-    """The saving predicted from a faulty run, and that of then running without the fault."""
-    calibrated = harness.Process(build("team.c"), "--steps", 1).finish().value("iterations")
-    profiles = []
-    for planted in (fault, None):
-        options = (*JOB, "--iterations", calibrated)
-        with faults.planted(build, runtime, planted, 1, *options) as command:
-            profiles.append(cprof.record("--", *command))
-    with_fault, without = (profile.process.value("elapsed_ns") for profile in profiles)
-    return profiles[0].stragglers[0]["saving"], 1 - without / with_fault
+def read_run(cprof, trial, folder):
+    output = folder / f"{trial.name}.out"
+    report = cprof.run("report", "--no-cache", "--format", "json", output.with_suffix(".cprof"))
+    printed = re.findall(r"^(.+) (\d+)$", output.read_text(), re.M)
+    return Run(trial, json.loads(report.stdout)["findings"], {key: int(n) for key, n in printed})
 
 
-def print_savings(cprof, build, pairs):
-    print("| fault | runtime | predicted saving | measured saving |\n|---|---|---|---|")
-    for fault, runtime in itertools.product(("extra work", "sleep"), faults.RUNTIMES):
-        savings = zip(*(saving(cprof, build, runtime, fault) for _ in range(pairs)))
-        print(f"| {fault} | {runtime} |", *(f"{statistics.median(s):.1%} |" for s in savings))
+def timed_saving(run, fault, runs):
+    mended = run.trial.without(fault)
+    times = [other.printed["elapsed_ns"] for other in runs
+             if (other.trial.job, other.trial.planted, other.trial.loaded)
+             == (mended.job, mended.planted, mended.loaded)]
+    return 1 - statistics.median(times) / run.printed["elapsed_ns"] if times else None
+
+
+def own_findings(run):
+    """All but those that only tell of a load which we put there."""
+    return [found for found in run.findings
+            if not (run.trial.loaded and found["cause"] in CAUSES_OF_A_LOAD)]
+
+
+def score(run, fault, runs):
+    """The planted faults must lead the list. A load must be told as well."""
+    own = own_findings(run)
+    found = run.trial.finding_for(fault, own[:len(run.trial.planted)], run.printed)
+    right = found is not None and (not run.trial.loaded or len(own) < len(run.findings))
+    return Score(right, found and found["saving"], timed_saving(run, fault, runs))
+
+
+def is_close(score):
+    return None not in score and abs(score.predicted - score.timed) <= SAVING_TOLERANCE
+
+
+def complain(run, what):
+    said = "; ".join(f"{found['kind']}/{found['cause']} {found['saving']:.0%}"
+                     f" {','.join(found['functions'][:3])}" for found in run.findings)
+    print(f"{run.trial.name}: {what}: {said or 'no finding'}", file=sys.stderr)
+
+
+def median_share(shares):
+    known = [share for share in shares if share is not None]
+    return f"{statistics.median(known):.0%}" if known else ""
+
+
+def print_row(name, scores):
+    print(f"| {name} | {sum(each.right for each in scores)} of {len(scores)}",
+          f"| {median_share(each.predicted for each in scores)}",
+          f"| {median_share(each.timed for each in scores)}",
+          f"| {sum(map(is_close, scores))} of {len(scores)} |")
+
+
+def print_faults(title, chosen, runs):
+    rows = defaultdict(list)
+    for run in chosen:
+        for fault in run.trial.planted:
+            label, result = run.trial.label(fault), score(run, fault, runs)
+            rows[label if run.trial.has_barrier else f"{run.trial.job}: {label}"].append(result)
+            if not result.right:
+                complain(run, f"missed {label}")
+            elif result.timed is not None and not is_close(result):
+                complain(run, f"{label} was timed at {result.timed:.0%}")
+        if len(own_findings(run)) > len(run.trial.planted):
+            complain(run, "more findings than faults")
+    if rows:
+        print(f"| {title} | right | predicted saving | timed saving",
+              f"| within {SAVING_TOLERANCE * 100:.0f} points |\n|---|---|---|---|---|")
+        for name, scores in rows.items():
+            print_row(name, scores)
+        print_row("all", [each for scores in rows.values() for each in scores])
+        print("\nRuns with more findings than faults:",
+              sum(len(own_findings(run)) > len(run.trial.planted) for run in chosen),
+              f"of {len(chosen)}.\n")
+
+
+def print_healthy(title, chosen):
+    wrong = [run for run in chosen if own_findings(run)]
+    for run in wrong:
+        complain(run, "healthy")
+    if chosen:
+        print(f"{title}: {len(wrong)} of {len(chosen)}.")
+
+
+def print_scorecard(runs):
+    def having(count, loaded=False):
+        return [run for run in runs
+                if (len(run.trial.planted), run.trial.loaded) == (count, loaded)]
+
+    print_faults("with a barrier", [run for run in having(1) if run.trial.has_barrier], runs)
+    # The runs that leave out one of two faults are there only to be timed.
+    print_faults("any shape", [run for run in having(1) if not run.trial.has_barrier
+                               and "+" not in run.trial.job], runs)
+    print_faults("two faults", having(2), runs)
+    print_faults("beside a load", having(1, loaded=True), runs)
+    print_healthy("Healthy runs with a finding", having(0))
+    print_healthy("Healthy runs beside a load with any other finding", having(0, loaded=True))
+
+
+def read_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=4, help="of each fault")
+    parser.add_argument("--healthy", type=int, default=100, help="runs with no fault, in all")
+    parser.add_argument("--loaded", type=int, default=2, help="runs of each job beside a load")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER",
+                        help="keep the recordings there, and judge again those that it has")
+    parser.add_argument("--seconds", type=float, default=float("inf"),
+                        help="start no recording after this long; 0 only judges")
+    parser.add_argument("--no-table", action="store_true", help="only record")
+    parser.add_argument("patterns", nargs="*", default=["*"], metavar="PATTERN",
+                        help="of the runs' names, such as 'pool.*' or '*.loaded.*'")
+    return parser.parse_args()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=16, help="of each fault")
-    parser.add_argument("--healthy", type=int, default=100, help="runs with no fault")
-    parser.add_argument("--pairs", type=int, default=3, help="of runs for each saving")
-    parser.add_argument("faults", nargs="*", default=faults.FAULTS)
-    options = parser.parse_args()
-    with rig() as (cprof, build):
-        runs_of = dict.fromkeys(options.faults, options.runs) | {HEALTHY: options.healthy}
-        print_matrix(*confusion(cprof, build, runs_of))
-        if options.pairs:
-            print_savings(cprof, build, options.pairs)
+    options = read_options()
+    trials = [trial for trial in plan(options.runs, options.healthy, options.loaded)
+              if any(fnmatch.fnmatch(trial.name, pattern) for pattern in options.patterns)]
+    with rig() as (cprof, build), tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        record(cprof, build, trials, folder, options.seconds)
+        done = [trial for trial in trials if (folder / f"{trial.name}.out").exists()]
+        print(f"{len(done)} of {len(trials)} runs are recorded.\n")
+        if not options.no_table:
+            print_scorecard([read_run(cprof, trial, folder) for trial in done])
 
 
 if __name__ == "__main__":

@@ -93,5 +93,5 @@ def names_the_code(finding, function):
 
 def finding_for(findings, fault):
     """The finding with the fault's kind and code, or None."""
-    return next((finding for finding in findings
-                 if finding["kind"] == fault.kind and names_the_code(finding, fault.function)), None)
+    return next((found for found in findings
+                 if found["kind"] == fault.kind and names_the_code(found, fault.function)), None)

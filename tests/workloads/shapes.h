@@ -77,9 +77,9 @@ FRAME static void draw_numbers(long count)
 {
 	unsigned seed = 1;
 
-	while (count--)
-		burn((job.contended ? rand() : rand_r(&seed)) &
-		     0); // NOLINT(cert-msc30-c,cert-msc50-cpp)
+	// NOLINTNEXTLINE(cert-msc30-c,cert-msc50-cpp): its lock is the point.
+	while (count-- && (job.contended ? rand() : rand_r(&seed)) >= 0)
+		;
 }
 
 FRAME static void map_buffers(long count)
