@@ -14,8 +14,9 @@ GO = ("shapes.go", (), "go")
 
 # Rounds so long that a lock changes hands many times in each.
 LONG_ROUNDS = ("--rounds", 10, "--unit", 16000000)
-# The Python pool takes a millisecond to hand out a round, which would be a real loss in short ones.
-MEDIUM_ROUNDS = ("--rounds", 20, "--unit", 14000000)
+# A thread that hands out a round often wakes two workers on one CPU, where they stay for some
+# milliseconds. In rounds of 5 ms that is a real loss of a tenth, and the job would not be healthy.
+MEDIUM_ROUNDS = ("--rounds", 40, "--unit", 7000000)
 
 # The finding that a fault must get, and the options that plant it.
 Fault = namedtuple("Fault", "kind function options")
@@ -29,8 +30,8 @@ MMAP = Fault("lock", "map_buffers", ("--contended",))
 
 Job = namedtuple("Job", "program options faults")
 JOBS = {
-    "pool": Job(C, ("pool",), (LATE,)),
-    "polled": Job(C, ("polled",), (LATE,)),
+    "pool": Job(C, ("pool", *MEDIUM_ROUNDS), (LATE,)),
+    "polled": Job(C, ("polled", *MEDIUM_ROUNDS), (LATE,)),
     "spin-barrier": Job(C, ("spin",), (LATE,)),
     "rotating": Job(C, ("spin",), (ROTATING,)),
     "std-barrier": Job(CXX, ("barrier",), (LATE,)),
@@ -41,7 +42,7 @@ JOBS = {
     "python": Job("python", MEDIUM_ROUNDS, (LATE,)),
     "make": Job("make", (), (LATE,)),
     "stages": Job(C, ("stages",), (SLOW_STAGE,)),
-    "serial": Job(C, ("pool",), (SERIAL,)),
+    "serial": Job(C, ("pool", *MEDIUM_ROUNDS), (SERIAL,)),
     "omp-serial": Job(GOMP, ("loops",), (SERIAL,)),
     "mutex": Job(C, ("pool", "--lock", "mutex", *LONG_ROUNDS), (LOCK,)),
     "rwlock": Job(C, ("pool", "--lock", "rwlock", *LONG_ROUNDS), (LOCK,)),
@@ -50,7 +51,7 @@ JOBS = {
     "omp-critical": Job(GOMP, ("loops", "--lock", "critical", *LONG_ROUNDS), (LOCK,)),
     "rand": Job(GOMP, ("loops", "--lock", "rand", "--rounds", 10, "--unit", 20000000), (RAND,)),
     "mmap": Job(C, ("--lock", "mmap", *LONG_ROUNDS), (MMAP,)),
-    "late+serial": Job(C, ("pool",), (LATE, SERIAL)),
+    "late+serial": Job(C, ("pool", *MEDIUM_ROUNDS), (LATE, SERIAL)),
     "late+lock": Job(C, ("pool", "--lock", "mutex", *LONG_ROUNDS), (LATE, LOCK)),
     "lock+serial": Job(C, ("pool", "--lock", "mutex", *LONG_ROUNDS), (LOCK, SERIAL)),
 }

@@ -4,7 +4,7 @@
 
 #include "shapes.h"
 
-#define POLL_NS (100 * NS_PER_US)
+#define POLL_NS (500 * NS_PER_US)
 #define QUEUE_ITEMS 4
 
 static pthread_t threads[MAX_WORKERS];
