@@ -103,12 +103,22 @@ int64_t now_ns(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec - offset_ns;
 }
 
-int64_t own_cpu_ns(void)
+static int64_t used_ns(clockid_t clock)
 {
 	struct timespec used;
 
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	clock_gettime(clock, &used);
 	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+int64_t own_cpu_ns(void)
+{
+	return used_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+int64_t thread_cpu_ns(void)
+{
+	return used_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void close_fd(const int *fd)

@@ -41,6 +41,9 @@ int64_t now_ns(void);
 /* The CPU time that all our threads have used. */
 int64_t own_cpu_ns(void);
 
+/* That of the calling thread. */
+int64_t thread_cpu_ns(void);
+
 void close_fd(const int *fd);
 #define auto_close __attribute__((cleanup(close_fd)))
 

@@ -220,12 +220,13 @@ int64_t dealer_run(struct dealer *dealer)
 
 	if (turn >= dealer->next_turn) {
 		int64_t too_late_ns = dealer->origin_ns + turn * turn_ns + turn_ns / 2;
+		int64_t before_ns = thread_cpu_ns();
 
 		dealer->credit_ns += budget_ns(dealer, start_ns - dealer->credited_at_ns);
 		dealer->credit_ns = MIN(dealer->credit_ns, full_ns);
 		dealer->credited_at_ns = start_ns;
 		deal(dealer, turn + 1, MIN(too_late_ns, start_ns + full_ns));
-		dealer->credit_ns -= now_ns() - start_ns + WAKE_UP_COST_NS;
+		dealer->credit_ns -= thread_cpu_ns() - before_ns + WAKE_UP_COST_NS;
 		dealer->next_turn = turn + 1;
 		if (dealer->credit_ns < 0)
 			dealer->next_turn +=

@@ -1,7 +1,5 @@
 #include "sources/bpf/off_cpu.h"
 
-#include <time.h>
-
 #include "base/stall.h"
 
 /* Samples carry their weight, so rarer visits make a profile coarser, but not wrong. */
@@ -45,14 +43,6 @@ static bool wait_until(struct visitor *visitor, int64_t until_ns)
 {
 	return g_cond_wait_until(&visitor->changed, &visitor->lock,
 				 g_get_monotonic_time() + (until_ns - now_ns()) / NS_PER_US + 1);
-}
-
-static int64_t thread_cpu_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
 /* Lets go of the lock meanwhile. Returns when the next visit is due. */
