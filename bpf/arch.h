@@ -37,6 +37,11 @@ static __always_inline bool stack_shows_call(__u64 sp, __u64 return_address)
 	return false;
 }
 
+static __always_inline bool stack_shows_return(__u64 sp, __u64 return_address)
+{
+	return false;
+}
+
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
 	return task->thread.uw.tp_value;
@@ -105,6 +110,14 @@ static __always_inline __u64 return_address_at_entry(const struct saved_register
 static __always_inline bool stack_shows_call(__u64 sp, __u64 return_address)
 {
 	return return_address_at_entry(NULL, sp) == return_address;
+}
+
+/* A word that cannot be read shows neither. */
+static __always_inline bool stack_shows_return(__u64 sp, __u64 return_address)
+{
+	__u64 word = return_address_at_entry(NULL, sp);
+
+	return word && word != return_address;
 }
 
 static __always_inline __u64 thread_pointer(struct task_struct *task)

@@ -56,10 +56,11 @@ struct thread {
 	__u32 generation; /* this and the next: its group's, at its last hit */
 	__u32 burst;
 	__u64 probes_paid_until_ns;
-	__u64 last_hit_ns; /* that our program took */
-	__u32 working;	   /* between a departure and an arrival */
-	__u32 idles;	   /* it has arrived, and waits in no call that we see */
-	__u32 is_master;   /* of an OpenMP team, and so with work of its own between regions */
+	__u64 left_wait_ns; /* its first sample outside a wait whose return has no probe */
+	__u64 last_hit_ns;  /* that our program took */
+	__u32 working;	    /* between a departure and an arrival */
+	__u32 idles;	    /* it has arrived, and waits in no call that we see */
+	__u32 is_master;    /* of an OpenMP team, and so with work of its own between regions */
 	__u32 return_is_probed;
 	__u64 wait_entry, wait_return, wait_sp;
 	__u64 region_return, region_sp;

@@ -106,6 +106,9 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 	record->key[1] = mark->key[1];
 	record->preempted_by = thread->preempted_by;
 	record->interrupt = thread->interrupt_vote.candidate;
+	record->left_wait_us =
+		thread->left_wait_ns ? (record->header.time_ns - thread->left_wait_ns) / 1000 : 0;
+	thread->left_wait_ns = 0;
 	thread->preempted_by_vote.lead_ns = thread->interrupt_vote.lead_ns = 0;
 	bpf_ringbuf_submit(record, mark->urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(ring));
 }

@@ -25,6 +25,18 @@ static __always_inline bool keeps_coasting(const struct timer_slot *slot, __u64 
 	return now_ns >= slot->coast_from_ns && draw_ns < slot->period_ns;
 }
 
+/* From arrivals alone, nobody could tell which of them belong to one meeting. */
+static __always_inline void watch_unseen_return(struct thread *thread,
+						const struct sample_record *sample)
+{
+	if (!thread->wait_return || thread->return_is_probed || thread->left_wait_ns)
+		return;
+	if (sample->flags & SAMPLE_USER &&
+	    (sample->registers[REGISTER_SP] > thread->wait_sp ||
+	     stack_shows_return(thread->wait_sp, thread->wait_return)))
+		thread->left_wait_ns = sample->header.time_ns;
+}
+
 static __always_inline void take_sample(void *context, struct thread *thread,
 					struct task_struct *task, struct cpu_state *cpu,
 					const struct timer_slot *dealt, __u64 now_ns)
@@ -44,6 +56,7 @@ static __always_inline void take_sample(void *context, struct thread *thread,
 	draft->record.kernel_frames =
 		count_frames(bpf_get_stack(context, draft->kernel, sizeof(draft->kernel), 0));
 	draft_user_part(draft, task, false);
+	watch_unseen_return(thread, &draft->record);
 	enum sent sent = send_sample(draft, task, NULL, 0);
 
 	if (sent != SENT_NOTHING)

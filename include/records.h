@@ -244,5 +244,6 @@ struct mark_record {
 	__u64 key[2];  /* which barrier or region; or which step, and whether it is in a wait */
 	__u64 total_ns[PART_COUNT];
 	struct other_task preempted_by; /* since its last mark */
-	__u64 interrupt;		/* the one that took most of its time since then */
+	__u32 interrupt;		/* the one that took most of its time since then */
+	__u32 left_wait_us; /* how long ago a sample saw that an unseen return was past, or 0 */
 };

@@ -16,7 +16,8 @@ struct event {
 	enum mark_kind kind;
 	uint32_t key;
 	uint32_t later_generation;
-	int slept_ms; /* so far */
+	int slept_ms;	/* so far */
+	int sampled_ms; /* when it was first seen to have left its last wait */
 };
 
 /* Plays the events, and lists "number:workers" of each step. */
@@ -39,15 +40,21 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 			steps_end_thread(steps, event->thread);
 			continue;
 		}
-		steps_add(steps, &(struct mark_record){
-					 .header.time_ns = time_ns,
-					 .who = { event->thread, .pid = event->thread << 24 },
-					 .kind = event->kind,
-					 .generation = 1 + event->later_generation,
-					 .key = { event->key },
-					 .return_unseen = event->kind == MARK_PTHREAD_BARRIER,
-					 .total_ns = { [PART_RUNNING] = time_ns - slept_ns,
-						       [PART_BLOCKED] = slept_ns } });
+		steps_add(steps,
+			  &(struct mark_record){
+				  .header.time_ns = time_ns,
+				  .who = { event->thread, .pid = event->thread << 24 },
+				  .kind = event->kind,
+				  .generation = 1 + event->later_generation,
+				  .key = { event->key },
+				  .return_unseen = event->kind == MARK_PTHREAD_BARRIER ||
+						   event->kind == MARK_NAMED_BARRIER,
+				  .left_wait_us =
+					  event->sampled_ms
+						  ? (event->time_ms - event->sampled_ms) * 1000
+						  : 0,
+				  .total_ns = { [PART_RUNNING] = time_ns - slept_ns,
+						[PART_BLOCKED] = slept_ns } });
 	}
 	steps_finish(steps);
 	assert_true(writer_finish(sink.writer, NS_PER_S, NULL));
@@ -85,6 +92,7 @@ static void assert_steps(const struct event *events, const char *expected,
 #define STEP(ms, who, n) { ms, who, MARK_NUMBERED_STEP, .key = (n) }
 #define MEET(ms, who, generation) { ms, who, MARK_MPI_COLLECTIVE, .key = 7, .later_generation = (generation) }
 #define ARRIVE(ms, who, slept) { ms, who, MARK_PTHREAD_BARRIER, .key = 7, .slept_ms = (slept) }
+#define SPIN(ms, who, sampled) { ms, who, MARK_NAMED_BARRIER, .sampled_ms = (sampled) }
 #define LEAVE(ms, who, generation) { ms, who, MARK_DEPART, .later_generation = (generation) }
 
 static const struct event doubled_first_mark[] = {
@@ -115,6 +123,12 @@ static const struct event late_worker_seen_first[] = {
 	ARRIVE(6, 1, 0), ARRIVE(9, 2, 0),
 	ARRIVE(12, 1, 3), ARRIVE(15, 2, 0),
 	ARRIVE(18, 1, 6), ARRIVE(21, 2, 0), { 0 } };
+
+static const struct event late_spinner_seen_first[] = {
+	SPIN(3, 2, 0),
+	SPIN(6, 1, 0), SPIN(9, 2, 4),
+	SPIN(12, 1, 0), SPIN(15, 2, 0),
+	SPIN(18, 1, 16), SPIN(21, 2, 0), { 0 } };
 /* clang-format on */
 
 static void
@@ -144,6 +158,7 @@ static void
 an_arrival_is_not_put_with_the_next_meeting_when_returns_are_unseen(G_GNUC_UNUSED void **state)
 {
 	assert_steps(late_worker_seen_first, "0:2 ", 1);
+	assert_steps(late_spinner_seen_first, "0:2 ", 1);
 }
 
 int main(void)

@@ -150,7 +150,8 @@ static int64_t inferred_release_ns(struct barriers *barriers, const struct worke
 
 /*
  * If the first arrival that we saw was the last of its meeting, it has been put with the others'
- * next ones, and so would all after it. But nobody runs while waiting in a pthread barrier.
+ * next ones, and so would all after it. The next sample outside the call shows that. In a pthread
+ * barrier it shows at once, since nobody runs while waiting there.
  */
 static bool left_before_the_others_came(struct barriers *barriers, const struct worker *worker,
 					const struct mark_record *next)
@@ -158,9 +159,13 @@ static bool left_before_the_others_came(struct barriers *barriers, const struct 
 	int64_t waited_ns = inferred_release_ns(barriers, worker) - worker->marked_ns;
 	int64_t ran_ns = (int64_t)next->total_ns[PART_RUNNING] - worker->total_ns[PART_RUNNING];
 	int64_t idle_ns = (int64_t)next->header.time_ns - worker->marked_ns - ran_ns;
+	int64_t left_ns = (int64_t)next->header.time_ns - next->left_wait_us * NS_PER_US;
 
-	return worker->meeting && worker->meeting->level == LEVEL_PTHREAD &&
-	       waited_ns > 2 * idle_ns + FALLING_ASLEEP_NS;
+	if (!worker->meeting)
+		return false;
+	return left_ns < worker->marked_ns + waited_ns ||
+	       (worker->meeting->level == LEVEL_PTHREAD &&
+		waited_ns > 2 * idle_ns + FALLING_ASLEEP_NS);
 }
 
 void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
