@@ -89,7 +89,11 @@ static bool compare_jobs(const struct options *options, struct job *before, stru
 
 static struct job *open_side(const struct options *options, enum side side, GError **error)
 {
-	return job_open((const char *[]){ options->files->pdata[side], NULL }, error);
+	struct job *job = job_open((const char *[]){ options->files->pdata[side], NULL }, error);
+
+	if (job)
+		selection_narrow(&options->analysis.selection, job);
+	return job;
 }
 
 int run_diff(struct options *options, GError **error)

@@ -211,6 +211,22 @@ static bool take_steps(struct options *options, const char *value, GError **erro
 	return g_str_equal(value, "slow") || take_list("--steps", value, &selection->steps, error);
 }
 
+static bool take_stretch(struct options *options, const char *value, GError **error)
+{
+	struct range *time = &options->analysis.selection.time;
+
+	if (time->last)
+		return fail_usage(error, "--time %s is a second stretch; give one", value);
+	if (!time_range_parse(value, time))
+		return fail_usage(error,
+				  "--time %s is no stretch of the run; write it like 2s-30s, or "
+				  "leave an end open, as in 2s- and -30s",
+				  value);
+	return time->first < time->last ||
+	       fail_usage(error, "--time %s does not end after it begins; give the earlier time first",
+			  value);
+}
+
 static bool take_jobs(struct options *options, const char *value, GError **error)
 {
 	int64_t threads = 0;
@@ -341,6 +357,8 @@ const struct option_row option_rows[] = {
 	{ "tid", 0, "LIST", SHOWING, TAKES(take_tids), .help = "keep only these threads' samples" },
 	{ "cpu", 0, "LIST", SHOWING | FOR_DIFF, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
 	{ "steps", 0, "10-20|slow", SHOWING | FOR_DIFF, TAKES(take_steps), .help = "keep only these steps" },
+	{ "time", 0, "FROM-TO", SHOWING | FOR_DIFF, TAKES(take_stretch),
+	  .help = "keep only this stretch of the run, like 2s-30s, 2s- or -30s" },
 	{ "every", 0, "TIME", FOR_RECORD, TAKES(take_every),
 	  .help = "write the outputs anew for each period; names may hold %t, %h and %p" },
 	{ "keep", 0, "N", FOR_RECORD, TAKES(take_keep), .help = "delete all but the last N periods' files" },

@@ -91,12 +91,17 @@ static void fill_cache(struct job *job, const struct options *options)
 {
 	struct diagnose_options plain = { .threads = options->analysis.threads,
 					  .deadline_ns = options->analysis.deadline_ns };
-	G_GNUC_UNUSED g_autoptr(diagnosis_t) diagnosis = diagnose_cached(job, &plain, NULL);
+	bool narrowed = job->readers[0]->narrowed;
+	g_autoptr(job_t) whole =
+		narrowed ? job_open((const char *[]){ job->readers[0]->path, NULL }, NULL) : NULL;
+	G_GNUC_UNUSED g_autoptr(diagnosis_t) diagnosis =
+		whole || !narrowed ? diagnose_cached(whole ?: job, &plain, NULL) : NULL;
 }
 
 bool results_write(const struct options *options, struct job *job, int64_t unix_ns, bool use_cache,
 		   GError **error)
 {
+	selection_narrow(&options->analysis.selection, job);
 	g_autoptr(diagnosis_t) diagnosis = diagnose_for(job, options, use_cache, error);
 	bool ok = true;
 

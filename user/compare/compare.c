@@ -21,16 +21,16 @@ static bool all_threads_ended(const struct job *job)
 }
 
 /*
- * Not one that -d cut short, nor the last of several periods. A command's exit is announced before
- * its threads leave their CPUs for good, and on a busy machine the recording may end in between.
- * Recordings of format 1 know only of the threads.
+ * Not one that -d or --time cut short, nor the last of several periods. A command's exit is
+ * announced before its threads leave their CPUs for good, and on a busy machine the recording may
+ * end in between. Recordings of format 1 know only of the threads.
  */
 static bool is_whole_command(const struct job *job)
 {
 	const struct run *run = job_run(job, 0);
 	bool exited = run->command_end == COMMAND_EXITED && !run->stop_signal;
 
-	return (exited || all_threads_ended(job)) && run->finished &&
+	return (exited || all_threads_ended(job)) && run->finished && !job->readers[0]->narrowed &&
 	       run->origin_ns == run->start_ns && !g_str_equal(run->target, TARGET_TEXT_ALL) &&
 	       !g_str_has_prefix(run->target, TARGET_TEXT_PIDS " ") &&
 	       !g_str_has_prefix(run->target, TARGET_TEXT_CGROUP);

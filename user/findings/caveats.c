@@ -107,15 +107,24 @@ static void too_short(const struct analysis *analysis, GString *text)
 static void filtered(const struct analysis *analysis, GString *text)
 {
 	const struct diagnosis *diagnosis = analysis->diagnosis;
+	const struct reader *reader = analysis->job->readers[0];
 	const char *why = why_none_pass_filters(analysis);
 
-	if (why)
+	if (why) {
 		say(text, "%s", why);
-	else if (selection_has_filters(analysis->selection))
+		return;
+	}
+	if (reader->narrowed)
+		say(text, "This covers only %s to %s of a recording of %s.",
+		    DURATION(reader->run.start_ns - reader->whole_start_ns),
+		    DURATION(reader->run.end_ns - reader->whole_start_ns),
+		    DURATION(reader->whole_end_ns - reader->whole_start_ns));
+	if (selection_has_filters(analysis->selection))
 		say(text,
 		    "The filters keep %" PRId64 " of %" PRId64
-		    " samples; cores' and threads' times are of the whole run.",
-		    diagnosis->selected_samples, diagnosis->samples.kept);
+		    " samples; cores' and threads' times are of the whole %s.",
+		    diagnosis->selected_samples, diagnosis->samples.kept,
+		    reader->narrowed ? "stretch" : "run");
 }
 
 static void lost_samples(const struct analysis *analysis, GString *text)

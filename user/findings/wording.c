@@ -83,12 +83,17 @@ const char *about_short_run(struct diagnosis *diagnosis)
 				DURATION(diagnosis->run.duration_ns));
 }
 
+static bool is_beyond_the_end(const struct analysis *analysis)
+{
+	return analysis->job->readers[0]->narrowed && !analysis->diagnosis->run.duration_ns;
+}
+
 const char *why_no_samples(const struct analysis *analysis)
 {
 	struct diagnosis *diagnosis = analysis->diagnosis;
 	int64_t running_ns = 0;
 
-	if (diagnosis->samples.kept)
+	if (diagnosis->samples.kept || is_beyond_the_end(analysis))
 		return NULL;
 	array_each(struct thread_summary, thread, diagnosis->threads)
 		running_ns += thread->times.running_ns;
@@ -112,9 +117,10 @@ const char *why_none_pass_filters(const struct analysis *analysis)
 {
 	struct diagnosis *diagnosis = analysis->diagnosis;
 
-	if (!selection_has_filters(analysis->selection) || diagnosis->selected_samples ||
-	    diagnosis->off_cpu->len || !diagnosis->coverage.complete ||
-	    !job_has_samples(analysis->job))
+	if (!is_beyond_the_end(analysis) &&
+	    (!selection_has_filters(analysis->selection) || diagnosis->selected_samples ||
+	     diagnosis->off_cpu->len || !diagnosis->coverage.complete ||
+	     !job_has_samples(analysis->job)))
 		return NULL;
 	g_autofree char *why = selection_why_empty(analysis->job, analysis->selection);
 

@@ -70,6 +70,15 @@ struct job *job_open_file(const struct recording_file *file, GError **error)
 		       : NULL;
 }
 
+void job_reread(struct job *job)
+{
+	g_clear_pointer(&job->timeline, job->destroy_timeline);
+	g_ptr_array_set_size(job->threads, 0);
+	g_hash_table_remove_all(job->threads_by_key);
+	for (uint32_t host = 0; host < job->hosts; host++)
+		read_host(job, host);
+}
+
 void job_close(struct job *job)
 {
 	g_clear_pointer(&job->paths, g_ptr_array_unref);

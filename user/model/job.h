@@ -42,6 +42,9 @@ void job_close(struct job *job);
 typedef struct job job_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_t, job_close)
 
+/* After the readers were narrowed: reads the threads again, and forgets the timeline. */
+void job_reread(struct job *job);
+
 /* False if reading any of the recordings has failed so far. */
 bool job_check(const struct job *job, GError **error);
 

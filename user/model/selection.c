@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "model/calltree.h"
 #include "model/path.h"
 #include "model/timeline.h"
@@ -45,6 +46,79 @@ bool ranges_hold(const GArray *ranges, int64_t number)
 		if (number >= range->first && number <= range->last)
 			return true;
 	return false;
+}
+
+/* Leaves `*ns` as it is for an end that is open. */
+static bool parse_instant(char *text, int64_t *ns)
+{
+	if (!*g_strstrip(text))
+		return true;
+	*ns = 0;
+	return g_regex_match_simple("^0+(\\.0*)? *(s|ms|us|m|min|h|d)?$", text, 0, 0) ||
+	       parse_duration(text, ns);
+}
+
+bool time_range_parse(const char *text, struct range *time)
+{
+	g_auto(GStrv) ends = g_strsplit(text, "-", -1);
+
+	*time = (struct range){ .first = 0, .last = INT64_MAX };
+	return g_strv_length(ends) == 2 && parse_instant(ends[0], &time->first) &&
+	       parse_instant(ends[1], &time->last) && (*ends[0] || *ends[1]);
+}
+
+/* Hosts share no clock, but a step that they all took part in ends on all at once. */
+static int64_t clock_offset_ns(struct job *job, uint32_t host)
+{
+	if (!host || !job_timeline(job)->steps->len)
+		return 0;
+	const struct step *ours = timeline_step(job->timeline, 0);
+	const struct step *theirs = timeline_step(timeline_of_host(job->timeline, host), 0);
+
+	return theirs->start_ns + theirs->duration_ns - ours->start_ns - ours->duration_ns;
+}
+
+void selection_narrow(const struct selection *selection, struct job *job)
+{
+	const struct run whole = *job_run(job, 0);
+	int64_t length_ns = whole.end_ns - whole.start_ns;
+
+	if (!selection->time.last)
+		return;
+	/* The first host comes last, as the others' offsets are from the whole of its steps. */
+	for (uint32_t host = job->hosts; host--;) {
+		int64_t start_ns = whole.start_ns + clock_offset_ns(job, host);
+		bool windowed = job->readers[host]->windowed;
+
+		reader_narrow(job->readers[host], start_ns + MIN(selection->time.first, length_ns),
+			      start_ns + MIN(selection->time.last, length_ns));
+		/* A stretch without steps has windows, but --steps must not come to mean those. */
+		if (selection->steps || selection->slow_steps)
+			job->readers[host]->windowed = windowed;
+		else if (job->hosts > 1 && job->readers[host]->windowed && !job->readers[0]->error)
+			fail_usage(&job->readers[0]->error,
+				   "the stretch of --time has too few steps to join hosts by; "
+				   "choose a longer one, or report on each host alone");
+	}
+	job_reread(job);
+}
+
+char *selection_key(const struct selection *selection)
+{
+	const GArray *lists[] = { selection->tids, selection->cpus, selection->steps };
+	GString *key = g_string_new(selection->slow_steps ? "slow" : "");
+
+	g_string_append_printf(key, "%" PRId64 "-%" PRId64 ";%" PRId64 "-%" PRId64,
+			       selection->from_ns, selection->until_ns, selection->time.first,
+			       selection->time.last);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+		g_string_append_c(key, ';');
+		if (lists[i])
+			array_each(struct range, range, lists[i])
+				g_string_append_printf(key, "%" PRId64 "-%" PRId64 ",",
+						       range->first, range->last);
+	}
+	return g_string_free(key, false);
 }
 
 void selection_clear(struct selection *selection)
@@ -115,7 +189,11 @@ static bool look_up_or_reject(const struct pass *pass, struct sample *sample)
 {
 	if (look_up(pass->job, pass->host, sample))
 		return true;
-	reader_reject(pass->job->readers[pass->host], "a sample's thread or stack is missing");
+	/* A sample can land in the exit of a thread that ended just before the stretch of --time.
+	 */
+	if (sample->thread || !pass->job->readers[pass->host]->narrowed)
+		reader_reject(pass->job->readers[pass->host],
+			      "a sample's thread or stack is missing");
 	return false;
 }
 
@@ -135,7 +213,7 @@ static bool visit_samples(struct pass *pass, int64_t until_ns)
 			return false;
 		sample.row.step = reader_step(reader, row->time_ns, row->step);
 		if (!look_up_or_reject(pass, &sample))
-			break;
+			continue;
 		sample.selected = is_selected(pass->selection, pass->job, &sample);
 		pass->visit(pass->context, &sample);
 	}
@@ -194,7 +272,7 @@ static bool visit_stretch(struct pass *pass, const struct stretch_row *stretch, 
 		if (is_out_of_time(pass))
 			return false;
 		if (!look_up_or_reject(pass, &sum))
-			break;
+			continue;
 		sum.selected = passes && is_place_selected(pass->selection, &sum);
 		pass->visit(pass->context, &sum);
 	}
@@ -325,7 +403,8 @@ bool sums_count_steps(struct job *job, const struct selection *selection, int64_
 	    selection->until_ns)
 		return false;
 	for (uint32_t host = 0; host < job->hosts; host++)
-		if (!job_run(job, host)->summed)
+		if (!job_run(job, host)->summed ||
+		    (job->readers[host]->narrowed && job->readers[host]->windowed))
 			return false;
 	for (uint32_t host = 0; host < job->hosts; host++) {
 		bool windowed = job->readers[host]->windowed;
@@ -352,6 +431,7 @@ static void widen(struct range *range, int64_t number)
 char *selection_why_empty(struct job *job, const struct selection *selection)
 {
 	const struct timeline *timeline = job_timeline(job);
+	const struct reader *reader = job->readers[0];
 	GString *text = g_string_new("No samples pass the filters");
 	struct range steps = { INT64_MAX, INT64_MIN }, tids = steps;
 	bool has_step = false, has_slow_step = false, has_thread = false;
@@ -367,7 +447,11 @@ char *selection_why_empty(struct job *job, const struct selection *selection)
 		widen(&tids, job_thread_at(job, i)->row.tid);
 		has_thread |= ranges_hold(selection->tids, job_thread_at(job, i)->row.tid);
 	}
-	if (!has_step && steps.first <= steps.last)
+	if (reader->narrowed && reader->run.start_ns == reader->run.end_ns)
+		g_string_append_printf(
+			text, ": the recording is only %s long",
+			duration_text((double)(reader->whole_end_ns - reader->whole_start_ns)).s);
+	else if (!has_step && steps.first <= steps.last)
 		g_string_append_printf(text, ": the steps are numbered %" PRId64 " to %" PRId64,
 				       steps.first, steps.last);
 	else if (!has_thread && tids.first <= tids.last)

@@ -1,4 +1,4 @@
-/* The samples that the user asked for with --tid, --cpu and --steps. */
+/* The samples that the user asked for with --tid, --cpu, --steps and --time. */
 #pragma once
 
 #include "model/job.h"
@@ -16,6 +16,9 @@ struct selection {
 	bool slow_steps;
 	bool critical; /* only those on the critical path */
 
+	/* Of --time, in ns since the recording began; all zero for none. See selection_narrow(). */
+	struct range time;
+
 	/* Only samples are held against these. They are on a live recording's clock, or 0. */
 	int64_t from_ns;
 	int64_t until_ns;
@@ -29,6 +32,18 @@ static inline int64_t selection_until_ns(const struct selection *selection)
 /* Reads a list such as `3,10-20` into `*ranges`, after those that are there. */
 bool ranges_parse(const char *text, GArray **ranges);
 bool ranges_hold(const GArray *ranges, int64_t number);
+
+/* Reads a stretch such as `2s-30s`, `2s-` or `-30s`. It may end before it begins. */
+bool time_range_parse(const char *text, struct range *time);
+
+/*
+ * Makes a job that was just opened hold only the stretch of --time, so that nothing that reads it
+ * need mind that filter. The times are those of the first host.
+ */
+void selection_narrow(const struct selection *selection, struct job *job);
+
+/* The same text for selections that pick the same. The caller frees it. */
+char *selection_key(const struct selection *selection);
 
 void selection_clear(struct selection *selection);
 

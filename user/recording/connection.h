@@ -7,12 +7,17 @@
 
 struct reader;
 
+struct commit {
+	int64_t since_ns, time_ns;
+};
+
 struct connection {
 	sqlite3 *db;
 	int fd, log_fd; /* its own; the second may be -1 */
 	int64_t format;
-	char *queries[TABLE_COUNT]; /* each is made when it is first needed */
-	int64_t rounds_left;	    /* of the query that is running */
+	char *queries[TABLE_COUNT];		 /* each is made when it is first needed */
+	int64_t rounds_left;			 /* of the query that is running */
+	struct commit first_commit, last_commit; /* of those in a narrowed reader's stretch */
 };
 
 /* Makes the reader's new connection safe to use on a file that is made to do harm. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "recording/connection.h"
+#include "recording/narrowing.h"
 #include "recording/reader.h"
 #include "recording/shares.h"
 #include "recording/upgrades.h"
@@ -172,10 +173,13 @@ void rows_seek(struct rows *rows, int64_t from, int64_t until)
 	rows->text_bytes = 0;
 	if (rows->unpacker)
 		unpacker_begin(rows->unpacker, 0, 0, NULL);
-	if (statement && rows->table->key) {
-		sqlite3_bind_int64(statement, 1, from);
-		sqlite3_bind_int64(statement, 2, until ? until : INT64_MAX);
-	}
+	if (!statement || !rows->table->key)
+		return;
+	until = until ? until : INT64_MAX;
+	if (rows->query.reader->narrowed)
+		narrow_keys(rows->query.reader, rows->table, &from, &until);
+	sqlite3_bind_int64(statement, 1, from);
+	sqlite3_bind_int64(statement, 2, until);
 }
 
 static int64_t read_number(const struct column *column, sqlite3_value *value)
@@ -240,11 +244,14 @@ const void *rows_step(struct rows *rows, enum table_id id)
 	g_assert(table == &tables[id]);
 	if (rows->unpacker)
 		return next_share(rows);
-	if (!advance(&rows->query))
-		return NULL;
-	/* The connection is this thread's alone, so its values need no copy. */
-	for (int i = 0; i < table->column_count; i++)
-		read_column(rows, &table->columns[i],
-			    sqlite3_column_value(rows->query.statement, i));
-	return rows->row;
+	while (advance(&rows->query)) {
+		/* The connection is this thread's alone, so its values need no copy. */
+		for (int i = 0; i < table->column_count; i++)
+			read_column(rows, &table->columns[i],
+				    sqlite3_column_value(rows->query.statement, i));
+		if (!rows->query.reader->narrowed ||
+		    narrow_row(rows->query.reader, table, rows->row))
+			return rows->row;
+	}
+	return NULL;
 }

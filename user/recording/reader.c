@@ -52,6 +52,8 @@ static void read_run(struct reader *reader)
 		reader_reject(reader, "it does not say how it was made");
 		return;
 	}
+	reader->whole_start_ns = run->start_ns;
+	reader->whole_end_ns = run->end_ns;
 	/* The same rule as v_run's, which we do not run: a view can be any query at all. */
 	reader->windowed =
 		strcmp(run->step_option, "none") != 0 &&

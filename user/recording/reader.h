@@ -12,6 +12,8 @@ struct reader {
 	struct stat file; /* just before it was opened */
 	struct run run;
 	bool windowed; /* its steps are windows of time */
+	bool narrowed;
+	int64_t whole_start_ns, whole_end_ns; /* of the recording, even if it is narrowed */
 	GStringChunk *texts;
 	GError *error;	    /* of the first query that failed */
 	int64_t size_bytes; /* with what is still in its log */
@@ -24,6 +26,13 @@ struct reader *reader_open(const char *path, GError **error);
 /* The recording that we have written, wherever it is by now. */
 struct reader *reader_open_file(const struct recording_file *file, GError **error);
 void reader_close(struct reader *reader);
+
+/*
+ * From now on the recording seems to hold only this stretch: `run` begins and ends there, and the
+ * cursors leave out the rest. A step counts if all of it is within. A window or a count that lies
+ * across an end is cut in proportion. Call it once at the most.
+ */
+void reader_narrow(struct reader *reader, int64_t from_ns, int64_t until_ns);
 
 /* False if any query so far has failed. A failed query just gives no more rows. */
 bool reader_check(const struct reader *reader, GError **error);

@@ -27,15 +27,6 @@ struct cache {
 	size_t max_line_bytes;
 };
 
-static void describe_ranges(GString *text, const GArray *ranges)
-{
-	for (guint i = 0; ranges && i < ranges->len; i++)
-		g_string_append_printf(text, "%" PRId64 "-%" PRId64 ",",
-				       g_array_index(ranges, struct range, i).first,
-				       g_array_index(ranges, struct range, i).last);
-	g_string_append_c(text, ' ');
-}
-
 /* NULL if a recording may still change. Size and time catch one that was edited with SQL. */
 static char *make_key(const struct job *job, const struct selection *selection)
 {
@@ -50,12 +41,9 @@ static char *make_key(const struct job *job, const struct selection *selection)
 				       (intmax_t)file->st_size, (intmax_t)file->st_mtim.tv_sec,
 				       file->st_mtim.tv_nsec);
 	}
-	describe_ranges(text, selection->tids);
-	describe_ranges(text, selection->cpus);
-	describe_ranges(text, selection->steps);
-	g_string_append_printf(text, "%" PRId64 "-%" PRId64 " ", selection->from_ns,
-			       selection->until_ns);
-	g_string_append(text, selection->slow_steps ? "slow" : "");
+	g_autofree char *filters = selection_key(selection);
+
+	g_string_append(text, filters);
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }
 

@@ -92,23 +92,6 @@ const struct diagnosis *shared_diagnosis_get(const struct shared_diagnosis *shar
 	return shared->diagnosis;
 }
 
-static char *key_of(const struct selection *selection)
-{
-	const GArray *lists[] = { selection->tids, selection->cpus, selection->steps };
-	GString *key = g_string_new(selection->slow_steps ? "slow" : "");
-
-	g_string_append_printf(key, "%" PRId64 "-%" PRId64, selection->from_ns,
-			       selection->until_ns);
-	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-		g_string_append_c(key, ';');
-		if (lists[i])
-			array_each(struct range, range, lists[i])
-				g_string_append_printf(key, "%" PRId64 "-%" PRId64 ",",
-						       range->first, range->last);
-	}
-	return g_string_free(key, false);
-}
-
 static gboolean is_stale(G_GNUC_UNUSED void *key, void *item, G_GNUC_UNUSED void *context)
 {
 	const struct shared_diagnosis *shared = item;
@@ -178,6 +161,16 @@ static struct diagnose_options how_to_diagnose(const struct source *source,
 					  .live = source->options.live };
 }
 
+static struct job *open_job(const struct source *source, const struct selection *selection,
+			    GError **error)
+{
+	struct job *job = job_open(source->options.paths, error);
+
+	if (job)
+		selection_narrow(selection, job);
+	return job;
+}
+
 static struct diagnosis *compute(struct source *source, const struct selection *selection,
 				 char **run_ids, GError **error)
 {
@@ -187,7 +180,7 @@ static struct diagnosis *compute(struct source *source, const struct selection *
 
 	if (!take_turn(source, error))
 		return NULL;
-	struct job *job = job_open(options->paths, error);
+	struct job *job = open_job(source, selection, error);
 
 	if (job) {
 		diagnosis = (options->use_cache ? diagnose_cached : diagnose)(job, &how, error);
@@ -201,7 +194,7 @@ static struct diagnosis *compute(struct source *source, const struct selection *
 struct shared_diagnosis *source_diagnose(struct source *source, const struct selection *selection,
 					 GError **error)
 {
-	g_autofree char *key = key_of(selection);
+	g_autofree char *key = selection_key(selection);
 	g_autoptr(shared_diagnosis_t) shared = join_or_claim(source, key);
 
 	if (!shared->done_us) {
@@ -222,7 +215,7 @@ bool source_write(struct source *source, const struct format *format,
 
 	if ((format->needs == NEEDS_DIAGNOSIS && !shared) || !take_turn(source, error))
 		return false;
-	struct job *job = job_open(source->options.paths, error);
+	struct job *job = open_job(source, selection, error);
 	struct diagnose_options how = how_to_diagnose(source, selection);
 	g_autoptr(diagnosis_t) brief = job && !shared ? diagnose_briefly(job, &how, error) : NULL;
 	struct report report = { .job = job,

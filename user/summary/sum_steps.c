@@ -65,6 +65,9 @@ static void start_helper(struct gatherer *helper)
 		if (!helper->readers[host] ||
 		    !g_str_equal(helper->readers[host]->run.id, job_run(job, host)->id))
 			return;
+		if (job->readers[host]->narrowed)
+			reader_narrow(helper->readers[host], job_run(job, host)->start_ns,
+				      job_run(job, host)->end_ns);
 	}
 	helper->thread = g_thread_new("cprof-bpf", gather_ranges, helper);
 }
