@@ -31,16 +31,25 @@ static int64_t explained_ns(const struct sample_row *sample, int64_t round_ns)
 /* Returns the time that its links explain. */
 static int64_t follow(struct reader *reader, struct path *path)
 {
-	g_autoptr(rows_t) samples = rows_open(reader, TABLE_sample, &(struct rows_options){ 0 });
+	g_autoptr(rows_t) samples =
+		rows_open(reader, TABLE_sample, &(struct rows_options){ .whole = true });
 	int64_t round_ns = NS_PER_S / reader->run.frequency_hz, covered_ns = 0;
 	uint32_t thread = 0;
 
-	for (int64_t time_ns = reader->run.path_end_ns; time_ns > 0;) {
+	for (int64_t time_ns = reader->run.path_end_ns;
+	     time_ns > 0 && time_ns >= reader->run.start_ns;) {
 		rows_seek(samples, time_ns, time_ns + 1);
 		const struct sample_row *sample = rows_next(sample, samples);
 
 		if (!sample || sample->time_ns != time_ns)
 			break;
+		/* The way to a stretch that --time chose is from the end of the whole run. */
+		if (reader->narrowed && time_ns >= reader->run.end_ns) {
+			if (sample->link_ns <= 0)
+				break;
+			path->until_ns = time_ns -= sample->link_ns;
+			continue;
+		}
 		add_sample(path, sample, round_ns);
 		path->thread_changes += thread && thread != sample->thread;
 		thread = sample->thread;

@@ -108,6 +108,7 @@ char *selection_key(const struct selection *selection)
 	const GArray *lists[] = { selection->tids, selection->cpus, selection->steps };
 	GString *key = g_string_new(selection->slow_steps ? "slow" : "");
 
+	g_string_append(key, selection->critical ? "critical" : "");
 	g_string_append_printf(key, "%" PRId64 "-%" PRId64 ";%" PRId64 "-%" PRId64,
 			       selection->from_ns, selection->until_ns, selection->time.first,
 			       selection->time.last);

@@ -32,6 +32,7 @@ struct rows {
 	GStringChunk *texts;
 	struct unpacker *unpacker; /* for shares that are kept within their steps */
 	int64_t text_bytes;	   /* that it has been given since the last seek */
+	bool narrowed;
 	_Alignas(int64_t) char row[];
 };
 
@@ -154,6 +155,7 @@ struct rows *rows_open(struct reader *reader, enum table_id id, const struct row
 	rows->query = *sql ? begin_query(reader, *sql) : (struct query){ .reader = reader };
 	rows->table = &tables[id];
 	rows->texts = options->texts ? options->texts : reader->texts;
+	rows->narrowed = reader->narrowed && !options->whole;
 	rows_seek(rows, options->from, options->until);
 	return rows;
 }
@@ -176,7 +178,7 @@ void rows_seek(struct rows *rows, int64_t from, int64_t until)
 	if (!statement || !rows->table->key)
 		return;
 	until = until ? until : INT64_MAX;
-	if (rows->query.reader->narrowed)
+	if (rows->narrowed)
 		narrow_keys(rows->query.reader, rows->table, &from, &until);
 	sqlite3_bind_int64(statement, 1, from);
 	sqlite3_bind_int64(statement, 2, until);
@@ -249,8 +251,7 @@ const void *rows_step(struct rows *rows, enum table_id id)
 		for (int i = 0; i < table->column_count; i++)
 			read_column(rows, &table->columns[i],
 				    sqlite3_column_value(rows->query.statement, i));
-		if (!rows->query.reader->narrowed ||
-		    narrow_row(rows->query.reader, table, rows->row))
+		if (!rows->narrowed || narrow_row(rows->query.reader, table, rows->row))
 			return rows->row;
 	}
 	return NULL;

@@ -49,6 +49,7 @@ static inline int64_t reader_step(const struct reader *reader, int64_t time_ns, 
 struct rows_options {
 	GStringChunk *texts; /* keeps the rows' texts; if NULL, the reader does */
 	int64_t from, until; /* of the first column of the table's key; 0 is no end */
+	bool whole;	     /* all of the recording, even if the reader is narrowed */
 };
 
 /*
