@@ -106,6 +106,7 @@ static __noinline struct thread *enrol(struct task_struct *task, enum thread_sta
 	thread->creator = creator ? creator->who.serial : 0;
 	thread->switches = 1;
 	thread->since_ns = thread->woken_ns = thread->awake_since_ns = now_ns;
+	thread->visited_ns = now_ns;
 	thread->window_end_ns = window_end(now_ns);
 	thread->steal_at_start_ns = cpu_steal_ns(task);
 	thread->throttle_stamp = throttle_stamp(task);

@@ -11,3 +11,4 @@ struct probe_groups_map probe_groups SEC(".maps");
 const volatile struct settings settings;
 struct controls controls;
 __s32 awake_counts[AWAKE_COUNTS][COUNTS_PER_CACHE_LINE] __attribute__((aligned(64)));
+struct meeting_place meetings[1 << MEETING_BITS];

@@ -9,6 +9,7 @@
 #include "records.h"
 
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* a factor that stirs the bits of a number */
 
 /* A weighted majority vote: it finds the candidate with most of the weight in two words. */
 struct vote {
@@ -39,6 +40,8 @@ struct thread {
 	__u64 queued_stamp;
 	__u64 window_end_ns;
 	struct off_cpu_samples off_cpu[2]; /* runnable, and blocked */
+	__u64 visited_ns;
+	__u64 sleep_sampled_ns; /* when, without --wall */
 
 	__u64 token; /* see path.h */
 	__u64 awake_since_ns;
@@ -64,7 +67,14 @@ struct thread {
 	__u32 return_is_probed;
 	__u64 wait_entry, wait_return, wait_sp;
 	__u64 region_return, region_sp;
+
+	__u64 meeting;	   /* the key of the one at which it waits, or 0; see meetings.h */
+	__u64 team;	   /* likewise, of its last region */
+	__u32 releases;	   /* the meeting's, as it arrived */
+	__u32 awaits_team; /* the meeting is the end of its own region */
 };
+
+#define MEETING_BITS 9
 
 /* The threads are spread over these, each in a cache line, so that few CPUs fight over one. */
 #define AWAKE_COUNTS 32
@@ -104,6 +114,7 @@ extern struct rings_map rings SEC(".maps");
 extern struct probe_groups_map probe_groups SEC(".maps");
 extern const volatile struct settings settings;
 extern struct controls controls;
+extern struct meeting_place meetings[1 << MEETING_BITS];
 extern __s32 awake_counts[AWAKE_COUNTS][COUNTS_PER_CACHE_LINE];
 
 static __always_inline struct cpu_state *this_cpu(void)

@@ -8,6 +8,7 @@
  */
 #include "account.h"
 #include "arch.h"
+#include "meetings.h"
 #include "probe_budget.h"
 
 /* Where glibc's pthread_barrier_t says that processes share it, and how. */
@@ -186,6 +187,15 @@ static __always_inline void identify_barrier(const struct thread *thread, const 
 		mark->key[0] &= PAGE_OFFSET_MASK;
 }
 
+static __always_inline __u64 barrier_key(const struct thread *thread, const struct mark *mark)
+{
+	__u64 team = mark->kind == MARK_OPENMP_BARRIER	? thread->who.pid
+		     : mark->kind == MARK_NAMED_BARRIER ? thread->probe_group
+							: mark->key[0];
+
+	return meeting_key(mark->kind, team, mark->key[1]);
+}
+
 static __always_inline void on_wait(struct thread *thread, const struct hit *hit, __u32 mpi_job)
 {
 	struct mark mark = { .kind = hit->kind };
@@ -208,6 +218,8 @@ static __always_inline void on_wait(struct thread *thread, const struct hit *hit
 	thread->wait_sp = hit->sp;
 	thread->return_is_probed = *probed;
 	thread->working = mark.return_unseen = !*probed;
+	if (*probed && hit->kind != MARK_WAIT)
+		arrive(thread, barrier_key(thread, &mark));
 	send_mark(thread, &mark);
 }
 
@@ -233,6 +245,7 @@ static __always_inline void on_region_fork(struct thread *thread, const struct h
 		mark.key[0] = (__u32)second ? fourth : 0;
 	}
 	thread->is_master = true;
+	fork_team(thread, mark.address);
 	mark.key[1] = return_address_at_entry(hit->regs, hit->sp);
 	mark.urgent = !find_site(thread, mark.address);
 	send_mark(thread, &mark);
@@ -252,6 +265,7 @@ static __always_inline void on_region_begin(struct thread *thread, const struct 
 	thread->region_sp = hit->sp;
 	thread->idles = false;
 	thread->working = true;
+	join_team(thread, hit->pc);
 	send_mark(thread,
 		  &(struct mark){ .kind = MARK_REGION_BEGIN,
 				  .address = hit->pc,
@@ -264,12 +278,14 @@ static __always_inline void on_return(struct thread *thread, const struct hit *h
 	if (hit->pc == thread->wait_return && hit->sp >= thread->wait_sp) {
 		thread->wait_return = 0;
 		thread->working = !thread->idles;
+		depart(thread);
 		send_mark(thread, &(struct mark){ .kind = MARK_DEPART });
 	}
 	if (hit->pc == thread->region_return && hit->sp >= thread->region_sp) {
 		thread->region_return = 0;
 		thread->idles = !thread->is_master;
 		thread->working = false;
+		leave_team(thread);
 		send_mark(thread, &(struct mark){ .kind = MARK_REGION_END });
 	}
 }
@@ -278,6 +294,10 @@ static __always_inline void on_step(struct thread *thread, const struct hit *hit
 {
 	bool in_wait = thread->return_is_probed && is_in_wait(thread, hit);
 
+	if (hit->kind == MARK_ARRIVE && !in_wait)
+		arrive(thread, meeting_key(MARK_ARRIVE, thread->probe_group, 0));
+	else if (!in_wait)
+		depart(thread);
 	thread->idles = hit->kind == MARK_ARRIVE;
 	thread->working = !thread->idles && !in_wait;
 	send_mark(thread, &(struct mark){ .kind = hit->kind,
@@ -298,7 +318,7 @@ static __always_inline bool follow_group(struct thread *thread, bool is_stepped,
 		return false;
 	/* After a gap in the probes, the call that we were in may be long over. */
 	if (thread->burst != group->burst)
-		thread->wait_return = thread->region_return = thread->idles = 0;
+		thread->wait_return = thread->region_return = thread->meeting = thread->idles = 0;
 	thread->burst = group->burst;
 	thread->generation = group->generation;
 	return true;

@@ -30,6 +30,39 @@ static __always_inline __u64 rounds_owed(const struct thread *thread, struct tas
 	return spent_ns > sampled_ns ? (spent_ns - sampled_ns) / settings.round_ns : 0;
 }
 
+/* The samples of a sleep that has lasted this long grow rarer, by this many to its length. */
+#define LONG_SLEEP_NS 1000000000
+#define SAMPLES_PER_LONG_SLEEP 16
+
+/* Visits pause while nothing sleeps, so the time since the last may say little. */
+#define MAX_VISIT_GAP_NS 250000000
+
+/*
+ * Without --wall, a sample stands for the time since the last look at its thread. One that has not
+ * run since we began is idle, and gets none.
+ */
+static __always_inline __u64 rounds_asleep(const struct thread *thread, __u64 now_ns)
+{
+	__u64 asleep_ns = now_ns - thread->since_ns;
+	bool is_known = thread->sleep_sampled_ns > thread->since_ns;
+	__u64 span_ns = now_ns - (is_known ? thread->sleep_sampled_ns : thread->visited_ns);
+
+	if (!thread->settled_ns[PART_RUNNING] ||
+	    (asleep_ns > LONG_SLEEP_NS && span_ns * SAMPLES_PER_LONG_SLEEP < asleep_ns && is_known))
+		return 0;
+	span_ns = LESSER(span_ns, asleep_ns + MAX_VISIT_GAP_NS);
+	return now_ns / settings.round_ns - (now_ns - span_ns) / settings.round_ns;
+}
+
+/* Tells the loader what the visits cost, and whether they still find anything new. */
+static __always_inline void count_sleep_sample(struct thread *thread, __u64 now_ns)
+{
+	thread->sleep_sampled_ns = now_ns;
+	controls.sleep_samples++;
+	if (thread->since_ns > controls.latest_sleep_ns)
+		controls.latest_sleep_ns = thread->since_ns;
+}
+
 /* The process of `-- COMMAND`, while it waits for us to let it run the command. */
 static __always_inline bool is_loaders_fork(struct task_struct *task)
 {
@@ -55,8 +88,11 @@ static __noinline void sample_state(struct thread *thread, struct task_struct *t
 	__u32 switches = *(volatile __u32 *)&thread->switches;
 	bool caught = *(volatile __u32 *)&thread->state == state;
 	__u64 now_ns = bpf_ktime_get_ns();
-	__u64 weight = settings.wall ? rounds_owed(thread, task, state, now_ns) : caught;
+	__u64 weight = settings.wall ? rounds_owed(thread, task, state, now_ns)
+		       : caught	     ? rounds_asleep(thread, now_ns)
+				     : 0;
 
+	thread->visited_ns = now_ns;
 	if (weight < (caught ? 1 : MAX_ROUNDS_OWED))
 		return;
 	if (is_loaders_fork(task)) {
@@ -85,6 +121,8 @@ static __noinline void sample_state(struct thread *thread, struct task_struct *t
 		__sync_fetch_and_add(&cpu->bare_samples, 1);
 	if (sent != SENT_NOTHING && caught)
 		become_token(thread, &draft.record);
+	if (sent != SENT_NOTHING && !settings.wall)
+		count_sleep_sample(thread, now_ns);
 	if (sent == SENT_WHOLE && caught)
 		past->switches = switches;
 	if (sent != SENT_NOTHING)
@@ -101,8 +139,7 @@ int sample_off_cpu(struct bpf_iter__task *context)
 		return 0;
 	if (settings.wall)
 		sample_state(thread, task, THREAD_RUNNABLE);
-	/* Without --wall, all we want to know is what blocks a worker in the midst of its work. */
-	if (settings.wall || thread->working)
+	if (settings.wall || !(task->flags & PF_KTHREAD))
 		sample_state(thread, task, THREAD_BLOCKED);
 	return 0;
 }

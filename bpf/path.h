@@ -28,12 +28,6 @@ static __always_inline void take_token(struct thread *thread, __u64 token)
 		thread->token = token;
 }
 
-/* Once the sample is in its ring. A thread that was woken meanwhile keeps what it was handed. */
-static __always_inline void become_token(struct thread *thread, const struct sample_record *sample)
-{
-	__sync_val_compare_and_swap(&thread->token, sample->predecessor_ns, sample->header.time_ns);
-}
-
 /*
  * Whether the running task is the cause of a wake-up, rather than a bystander of an interrupt.
  * Packets over the loopback are received in a soft interrupt, but one that their sender raised.

@@ -167,7 +167,6 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
 /* Looking at a wait costs as much as a brief one takes, so one look stands for many of those. */
 #define BRIEF_WAIT_NS 200000
 #define BRIEF_WAITING_PER_LOOK_NS 2000000U
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
 static __always_inline void note_input(struct thread *thread, struct task_struct *task,
 				       struct task_struct *waker)

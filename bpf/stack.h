@@ -8,7 +8,7 @@
 
 #include "arch.h"
 #include "awake.h"
-#include "path.h"
+#include "meetings.h"
 #include "python.h"
 
 /* With no known top, as on a fiber or goroutine, this much serves the innermost frames. */
@@ -215,9 +215,9 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	return sent;
 }
 
-static __always_inline void begin_draft(struct draft *draft, const struct thread *thread,
-					__u64 now_ns)
+static __always_inline void begin_draft(struct draft *draft, struct thread *thread, __u64 now_ns)
 {
+	catch_up(thread);
 	draft->record = (struct sample_record){
 		.header = { .kind = RECORD_SAMPLE, .time_ns = now_ns },
 		.who = thread->who,
@@ -234,6 +234,13 @@ static __always_inline void begin_draft(struct draft *draft, const struct thread
 		draft->record.flags = SAMPLE_WAITING;
 	else if (thread->is_master && !thread->region_return)
 		draft->record.flags = SAMPLE_BETWEEN_REGIONS;
+}
+
+/* Once the sample is in its ring. A thread that was woken meanwhile keeps what it was handed. */
+static __always_inline void become_token(struct thread *thread, const struct sample_record *sample)
+{
+	__sync_val_compare_and_swap(&thread->token, sample->predecessor_ns, sample->header.time_ns);
+	update_meeting(thread);
 }
 
 static __always_inline __u32 count_frames(long stack_bytes)

@@ -65,6 +65,15 @@ struct probe_group {
 	__u32 paused_cpu;
 };
 
+/* Where the workers at one barrier pass on the critical path; see bpf/meetings.h. */
+struct meeting_place {
+	__u64 key;
+	__u64 token; /* of the last to arrive so far */
+	__u64 released_token;
+	__u32 last_thread;
+	__u32 releases;
+};
+
 struct group_member {
 	__u32 group;
 	__u32 mpi_job;

@@ -92,6 +92,8 @@ struct controls {
 	__u64 start_ns;	 /* of the first window */
 	__u64 origin_ns; /* of the first round */
 	struct probe_controls probes;
+	__u64 sleep_samples;   /* taken without --wall */
+	__u64 latest_sleep_ns; /* when the newest of the sleeps that they were of began */
 	__u32 sampling;
 	__u32 last_serial;
 	__u32 lost_ends;	 /* of threads, to a full ring */

@@ -2,28 +2,18 @@
 
 #include "base/stall.h"
 
-/* Samples carry their weight, so rarer visits make a profile coarser, but not wrong. */
-#define MIN_WALL_GAP_NS (5 * NS_PER_MS)
-#define WORKER_GAP_NS (25 * NS_PER_MS)
-
-/* A visit looks at every task. On a machine with very many, it may take this share of a core. */
-#define BUDGET_SHARE 0.02
-
-/* Without --wall we visit only for a while after workers were blocked for this share of time. */
-#define BLOCKED_SHARE 0.02
-#define CHECK_GAP_NS (50 * NS_PER_MS)
-#define LINGER_NS (5 * NS_PER_S)
-
 /* All that the thread touches. It holds a reference, since it may outlive the run. */
 struct visitor {
 	int link_fd;
-	int64_t gap_ns;
 	bool visit_at_end;
 	GThread *thread;
+	int64_t cpu_ns; /* that it had used by the end of its last visit */
 
 	GMutex lock; /* for the rest */
 	GCond changed;
-	int64_t wanted_until_ns;
+	struct pace pace;
+	struct last_visit last;
+	int64_t unpaid_ns;	   /* what the samples since then have cost the recorder */
 	int64_t visiting_since_ns; /* or 0 */
 	bool ending;
 	bool ended;
@@ -45,37 +35,36 @@ static bool wait_until(struct visitor *visitor, int64_t until_ns)
 				 g_get_monotonic_time() + (until_ns - now_ns()) / NS_PER_US + 1);
 }
 
-/* Lets go of the lock meanwhile. Returns when the next visit is due. */
-static int64_t visit(struct visitor *visitor)
+/* Lets go of the lock meanwhile. */
+static void visit(struct visitor *visitor)
 {
 	int64_t start_ns = visitor->visiting_since_ns = now_ns();
 
 	g_mutex_unlock(&visitor->lock);
-	int64_t before_ns = thread_cpu_ns();
-
 	programs_iterate(visitor->link_fd);
-	double gap_ns =
-		MAX((double)visitor->gap_ns, (double)(thread_cpu_ns() - before_ns) / BUDGET_SHARE);
+	int64_t cost_ns = thread_cpu_ns() - visitor->cpu_ns;
 
 	g_mutex_lock(&visitor->lock);
 	visitor->visiting_since_ns = 0;
-	/* At random, so that we cannot fall into step with the target. */
-	return start_ns + (int64_t)(gap_ns * g_random_double_range(0.5, 1.5));
+	visitor->cpu_ns += cost_ns;
+	pace_charge(&visitor->pace, &visitor->last, start_ns, cost_ns + visitor->unpaid_ns);
+	visitor->unpaid_ns = 0;
 }
 
 static void *run_visits(void *data)
 {
 	struct visitor *visitor = data;
-	int64_t next_ns = 0;
 
 	g_mutex_lock(&visitor->lock);
 	while (!visitor->ending) {
-		if (now_ns() >= visitor->wanted_until_ns)
+		int64_t next_ns = pace_next_ns(&visitor->pace, &visitor->last);
+
+		if (!visitor->pace.gap_ns)
 			g_cond_wait(&visitor->changed, &visitor->lock);
 		else if (now_ns() < next_ns)
 			wait_until(visitor, next_ns);
 		else
-			next_ns = visit(visitor);
+			visit(visitor);
 	}
 	if (visitor->visit_at_end)
 		visit(visitor);
@@ -91,8 +80,7 @@ static struct visitor *visitor_start(const struct off_cpu *off_cpu)
 	struct visitor *visitor = g_atomic_rc_box_new0(struct visitor);
 
 	visitor->link_fd = programs_open_off_cpu(off_cpu->programs);
-	visitor->gap_ns = off_cpu->gap_ns;
-	visitor->visit_at_end = off_cpu->wall;
+	visitor->visit_at_end = off_cpu->pacer.wall;
 	g_mutex_init(&visitor->lock);
 	g_cond_init(&visitor->changed);
 	if (visitor->link_fd >= 0)
@@ -111,36 +99,22 @@ static void warn_of_stall(void)
 		  "NFS or FUSE; until it goes on, only running threads are sampled");
 }
 
-struct off_cpu off_cpu_begin(struct programs *programs, bool wall, int64_t round_ns)
+struct off_cpu off_cpu_begin(struct programs *programs, const struct capture_options *options)
 {
 	return (struct off_cpu){ .programs = programs,
-				 .gap_ns = wall ? MAX(round_ns, MIN_WALL_GAP_NS) : WORKER_GAP_NS,
-				 .wall = wall,
-				 .checked_ns = now_ns() };
-}
-
-static bool workers_block(struct off_cpu *off_cpu, int64_t time_ns)
-{
-	uint64_t blocked_ns = 0;
-
-	if (time_ns - off_cpu->checked_ns < CHECK_GAP_NS)
-		return false;
-	for (int cpu = 0; cpu < off_cpu->programs->possible_cpus; cpu++)
-		blocked_ns += off_cpu->programs->cpus[cpu].workers_blocked_ns;
-	double share = ratio((double)(blocked_ns - off_cpu->workers_blocked_ns),
-			     (double)(time_ns - off_cpu->checked_ns));
-
-	off_cpu->workers_blocked_ns = blocked_ns;
-	off_cpu->checked_ns = time_ns;
-	return share >= BLOCKED_SHARE;
+				 .pacer = pacer_begin(programs, options->wall,
+						      NS_PER_S / options->frequency_hz),
+				 .wanted = !options->only_stacks };
 }
 
 void off_cpu_run(struct off_cpu *off_cpu)
 {
-	int64_t time_ns = now_ns();
-	bool wanted = off_cpu->wall || workers_block(off_cpu, time_ns);
+	int64_t time_ns = now_ns(), recording_ns = 0;
+	struct pace pace;
 
-	if (wanted && !off_cpu->visitor)
+	if (!off_cpu->wanted || !pacer_check(&off_cpu->pacer, time_ns, &pace, &recording_ns))
+		return;
+	if (pace.gap_ns && !off_cpu->visitor)
 		off_cpu->visitor = visitor_start(off_cpu);
 	struct visitor *visitor = off_cpu->visitor;
 
@@ -150,10 +124,12 @@ void off_cpu_run(struct off_cpu *off_cpu)
 	bool stalled =
 		visitor->visiting_since_ns && time_ns - visitor->visiting_since_ns > STALL_NS;
 
-	if (wanted && now_ns() >= visitor->wanted_until_ns)
+	/* Each waking costs nearly as much as a visit. */
+	if (pace.gap_ns && (!visitor->pace.gap_ns || pace.gap_ns < visitor->pace.gap_ns ||
+			    pace.budget_share > visitor->pace.budget_share))
 		g_cond_broadcast(&visitor->changed);
-	if (wanted)
-		visitor->wanted_until_ns = time_ns + LINGER_NS;
+	visitor->pace = pace;
+	visitor->unpaid_ns += recording_ns;
 	g_mutex_unlock(&visitor->lock);
 	if (stalled)
 		warn_of_stall();

@@ -5,18 +5,17 @@
  */
 #pragma once
 
-#include "sources/bpf/programs.h"
+#include "sources/bpf/pace.h"
+#include "sources/source.h"
 
 struct off_cpu {
 	struct programs *programs;
 	struct visitor *visitor; /* from the first need on */
-	bool wall;
-	int64_t gap_ns;
-	int64_t checked_ns;
-	uint64_t workers_blocked_ns;
+	struct pacer pacer;
+	bool wanted; /* false if only stacks on the CPU are */
 };
 
-struct off_cpu off_cpu_begin(struct programs *programs, bool wall, int64_t round_ns);
+struct off_cpu off_cpu_begin(struct programs *programs, const struct capture_options *options);
 
 /* Decides whether visits are needed now. Call it at each drain; it never blocks. */
 void off_cpu_run(struct off_cpu *off_cpu);

@@ -45,7 +45,7 @@ static void configure(struct programs *programs, const struct programs_options *
 	bpf_program__set_autoload(skeleton->progs.on_waking, options->wake_ups);
 	bpf_program__set_autoload(skeleton->progs.on_soft_raise, options->wake_ups);
 	bpf_program__set_autoload(skeleton->progs.on_probe, options->probes);
-	bpf_program__set_autoload(skeleton->progs.sample_off_cpu, options->probes || settings.wall);
+	bpf_program__set_autoload(skeleton->progs.sample_off_cpu, options->wake_ups);
 }
 
 static void *map_array(const struct bpf_map *map)
@@ -230,6 +230,16 @@ bool programs_start(struct programs *programs, const struct target *target, GErr
 	if (bpf_program__autoload(skeleton->progs.on_waking))
 		hook_interrupts(programs);
 	return true;
+}
+
+int64_t programs_threads_at_rest(const struct programs *programs)
+{
+	const struct cprof_bpf__bss *variables = programs->skeleton->bss;
+	int64_t threads = variables->controls.last_serial;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(variables->awake_counts); i++)
+		threads -= variables->awake_counts[i][0];
+	return threads;
 }
 
 void programs_send_times(struct programs *programs)

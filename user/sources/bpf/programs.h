@@ -52,3 +52,6 @@ void programs_outdate_copied_stacks(struct programs *programs);
 /* False if the kernel hides its symbols. For one thread only. */
 bool programs_name_kernel_address(struct programs *programs, uint64_t address, char *name,
 				  size_t name_bytes);
+
+/* How many of the target's threads are blocked, or have ended. */
+int64_t programs_threads_at_rest(const struct programs *programs);

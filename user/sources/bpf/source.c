@@ -74,9 +74,8 @@ static bool set_up(struct bpf *bpf, int epoll_fd, GError **error)
 
 	if (!online->len || possible_cpus <= 0)
 		return fail(error, "cannot list the CPUs in /sys/devices/system/cpu; mount /sys");
-	struct ring_plan plan =
-		rings_plan(possible_cpus, options->frequency_hz, options->stack_limit_bytes,
-			   options->wall || options->probes);
+	struct ring_plan plan = rings_plan(possible_cpus, options->frequency_hz,
+					   options->stack_limit_bytes, !options->only_stacks);
 	struct dealer_options dealing = {
 		.round_ns = NS_PER_S / options->frequency_hz,
 		.timers_per_cpu = dealer_timers_per_cpu(options->shuffle, (int)online->len,
@@ -129,8 +128,7 @@ static struct capture_start start(void *state)
 	int64_t origin_ns = dealer_begin(bpf->dealer);
 
 	controls->sampling = true;
-	bpf->off_cpu = off_cpu_begin(bpf->programs, bpf->options->wall,
-				     NS_PER_S / bpf->options->frequency_hz);
+	bpf->off_cpu = off_cpu_begin(bpf->programs, bpf->options);
 	return (struct capture_start){ .counted_from_ns = (int64_t)controls->start_ns,
 				       .sampled_from_ns = origin_ns };
 }
