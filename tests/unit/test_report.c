@@ -109,7 +109,7 @@ static void a_job_that_mostly_sleeps_is_pointed_to_wall(G_GNUC_UNUSED void **sta
 {
 	g_autofree char *text = report_of(JOB(), NO_STEPS RUNNING(20, 1));
 
-	assert_says(text, "^No straggler, but .* blocked for 80% of the time. --wall shows where");
+	assert_says(text, "^The working threads are blocked for 80% of the time. --wall shows where");
 	assert_says(text, "What to try .* Record with `--wall`");
 }
 
@@ -133,7 +133,7 @@ static void with_wall_the_wait_is_named_with_its_call(G_GNUC_UNUSED void **state
 		g_autofree char *text = report_of(JOB(ALL_SLEEP), cases[i]);
 
 		assert_says(text,
-			    "^No straggler, but .* They wait most in take, in pthread_mutex_lock");
+			    "^The working .* They wait most in take, in pthread_mutex_lock");
 		assert_says(text, "Do less under the lock");
 		assert_says(text, "Longest off the CPU .* take, in pthread_mutex_lock");
 	}
@@ -210,7 +210,7 @@ static void a_stage_that_waits_for_another_is_not_starved(G_GNUC_UNUSED void **s
 			  " s.start_ns + (t.id - 1) * 4000000, s.start_ns + t.id * 4000000, NULL "
 			  "FROM steps s, threads t");
 
-	assert_says(text, "^No straggler.* stages are idle for 61% of a step. What to try");
+	assert_says(text, "^The pipeline.s stages are idle for 61% of a step. What to try");
 	assert_omits(text, "input");
 }
 

@@ -17,7 +17,7 @@ struct span {
 
 static inline int64_t span_ns(struct span span)
 {
-	return MAX(span.until_ns - span.from_ns, 0);
+	return span.until_ns > span.from_ns ? span.until_ns - span.from_ns : 0;
 }
 
 static inline struct span span_overlap(struct span a, struct span b)
@@ -29,7 +29,9 @@ static inline struct span span_overlap(struct span a, struct span b)
 struct thread_account {
 	const struct job_thread *thread;
 	bool in_program; /* false for the unrelated programs of a whole machine or a cgroup */
+	bool is_creator; /* it started other threads or processes */
 	bool is_worker;
+	bool has_place; /* false for a worker that only runs while the others wait for it */
 	struct span life;
 	uint32_t core; /* where most of its samples fell */
 	double useful_ns;
@@ -37,6 +39,7 @@ struct thread_account {
 	double spun_ns[LOSS_COUNT]; /* how much of each loss it spent on a CPU */
 	double part_ns[PART_COUNT]; /* the same life as the kernel divides it */
 	double preempted_by_job_ns; /* of part_ns[PART_PREEMPTED], by the target's own threads */
+	bool sleep_seen;	    /* samples tell why it slept */
 	int64_t samples;	    /* on the CPU */
 };
 
@@ -44,6 +47,7 @@ struct account {
 	struct span *stretches; /* by host: the steady part of the run */
 	GArray *threads;	/* of struct thread_account, by index in the job */
 	GPtrArray *workers;	/* those that are workers, most useful first */
+	bool sees_spinning;	/* false for format 1, whose samples tell only of barriers */
 	bool by_steps;		/* the steps cover the stretch, and gave the waiting */
 
 	/*
@@ -56,6 +60,16 @@ struct account {
 static inline struct thread_account *account_of(const struct account *account, uint32_t index)
 {
 	return &g_array_index(account->threads, struct thread_account, index);
+}
+
+/* The share of its life in which it worked, or would have if it had been let. */
+static inline double demand_of(const struct thread_account *thread)
+{
+	return ratio(thread->useful_ns + thread->lost_ns[LOSS_PREEMPTED] +
+			     thread->lost_ns[LOSS_THROTTLED] + thread->spun_ns[LOSS_COMMUNICATION] +
+			     thread->lost_ns[LOSS_LOCK] + thread->lost_ns[LOSS_GC] +
+			     thread->lost_ns[LOSS_GIL] + thread->lost_ns[LOSS_ACCELERATOR],
+		     (double)span_ns(thread->life));
 }
 
 /* For a single sample, not a sum: whether it is a worker's, and in the stretch. */
@@ -73,3 +87,6 @@ void account_scan_sums(struct analysis *analysis, visit_sample *visit, void *con
 /* Sets analysis->account and the diagnosis's `efficiency`. It needs the summary of the steps. */
 void draw_up_account(struct analysis *analysis);
 void account_destroy(struct account *account);
+
+/* Sets the diagnosis's `blocking` from the account. */
+void find_blocking(struct analysis *analysis);

@@ -8,6 +8,9 @@ void draw_up_account(struct analysis *analysis)
 	account->stretches = g_new0(struct span, job->hosts);
 	account->threads = g_array_set_size(array_of(struct thread_account), job->threads->len);
 	account->workers = g_ptr_array_new();
+	account->sees_spinning = true;
+	for (uint32_t host = 0; host < job->hosts; host++)
+		account->sees_spinning &= job->readers[host]->format > 1;
 	array_each(struct thread_summary, summary, analysis->diagnosis->threads) {
 		struct thread_account *thread = account_of(account, summary->index);
 
@@ -17,6 +20,15 @@ void draw_up_account(struct analysis *analysis)
 	choose_program(analysis);
 	find_stretch(analysis);
 	divide_times(analysis);
+	if (account->by_steps)
+		refine_by_steps(analysis);
 	choose_workers(analysis);
 	sum_efficiency(analysis);
+	array_each(struct thread_summary, summary, analysis->diagnosis->threads) {
+		const struct thread_account *thread = account_of(account, summary->index);
+
+		summary->useful = thread->is_worker
+					  ? ratio(thread->useful_ns, (double)span_ns(thread->life))
+					  : NO_VALUE;
+	}
 }

@@ -12,7 +12,8 @@ struct change {
 
 struct totals {
 	double useful_ns, lost_ns[LOSS_COUNT];
-	double most_useful_ns; /* of any one place */
+	double placed_useful_ns; /* of all places */
+	double most_useful_ns;	 /* of any one place */
 };
 
 static int by_time(const void *first, const void *second)
@@ -31,7 +32,7 @@ static GArray *changes_on(const struct account *account, uint32_t host)
 		struct change both[] = { { worker->life.from_ns, 1, worker },
 					 { worker->life.until_ns, -1, worker } };
 
-		if (worker->is_worker && worker->thread->host == host && span_ns(worker->life))
+		if (worker->has_place && worker->thread->host == host && span_ns(worker->life))
 			g_array_append_vals(changes, both, G_N_ELEMENTS(both));
 	}
 	g_array_sort(changes, by_time);
@@ -80,10 +81,7 @@ static double most_useful_place(const GArray *changes)
 /* Books as much of the losses as there is room for, all in the same proportion. */
 static void book(struct totals *totals, const double *lost_ns, double *room_ns)
 {
-	double all_ns = 0;
-
-	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		all_ns += lost_ns[loss];
+	double all_ns = sum_of(lost_ns, LOSS_COUNT);
 	double share = MIN(ratio(*room_ns, all_ns), 1);
 
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
@@ -106,6 +104,9 @@ static void book_host(struct totals *totals, const struct account *account, uint
 			continue;
 		totals->useful_ns += worker->useful_ns;
 		room_ns -= worker->useful_ns;
+		if (!worker->has_place)
+			continue;
+		totals->placed_useful_ns += worker->useful_ns;
 		for (int loss = 0; loss < LOSS_COUNT; loss++) {
 			double off_ns = MAX(worker->lost_ns[loss] - worker->spun_ns[loss], 0);
 			bool is_taken = loss == LOSS_PREEMPTED || loss == LOSS_THROTTLED;
@@ -143,19 +144,18 @@ void sum_efficiency(struct analysis *analysis)
 		book_host(&totals, account, host,
 			  (double)cpus * (double)span_ns(account->stretches[host]));
 	}
-	double all_ns = totals.useful_ns;
+	double all_ns = totals.useful_ns + sum_of(totals.lost_ns, LOSS_COUNT);
 
-	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		all_ns += totals.lost_ns[loss];
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		efficiency->lost[loss] = ratio(totals.lost_ns[loss], all_ns);
 	if (!all_ns) /* no thread ever ran */
 		efficiency->lost[LOSS_BLOCKED] = 1;
 	efficiency->workers = account->places;
 	efficiency->useful = ratio(totals.useful_ns, all_ns);
-	efficiency->load_balance =
-		totals.most_useful_ns
-			? MIN(totals.useful_ns / (double)account->places / totals.most_useful_ns, 1)
-			: 1;
+	efficiency->load_balance = totals.most_useful_ns
+					   ? MIN(totals.placed_useful_ns / (double)account->places /
+							 totals.most_useful_ns,
+						 1)
+					   : 1;
 	efficiency->evidence = account->by_steps ? EVIDENCE_STEPS : EVIDENCE_SAMPLES;
 }

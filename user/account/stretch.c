@@ -1,8 +1,26 @@
 /* The steady part of a run, between its start-up and its shut-down. */
 #include "account/stages.h"
+#include "base/quantile.h"
 
 /* A few barriers as a job starts say nothing about the rest of it. */
 #define MIN_COVERED_SHARE 0.2
+
+/* Without steps, a job that is busy for less of its workers' lives idles in the steady part too. */
+#define MIN_BUSY_SHARE 0.5
+
+/*
+ * Of the time in which the job is busy. A main thread that works alone for longer at first is a
+ * serial section, and at the end it may be a late worker.
+ */
+#define MAX_STARTUP_SHARE 0.25
+#define MAX_SHUTDOWN_SHARE 0.1
+
+/* Start-up lasts until the job has this share of its median load. One of two threads has not. */
+#define STARTED_SHARE 0.6
+
+/* Of one CPU, or of the job's median load if that is less. Below it, not even one worker is busy.
+ */
+#define IDLE_SHARE 0.25
 
 #define NO_SPAN ((struct span){ INT64_MAX, 0 })
 
@@ -61,11 +79,15 @@ static double busy_share(const struct thread_summary *thread)
 	return ratio(busy_ns, busy_ns + (double)times->blocked_ns);
 }
 
-/* The lives of the host's busy threads, but for one that only starts and outlives the others. */
-static struct span span_of_work(const struct analysis *analysis, uint32_t host)
+struct lives {
+	struct span all;
+	struct span started; /* of those that started no others */
+};
+
+static struct lives lives_of_busy_threads(const struct analysis *analysis, uint32_t host)
 {
 	const struct thread_summary *busiest = NULL;
-	struct span first = NO_SPAN, others = NO_SPAN;
+	struct lives lives = { .all = NO_SPAN, .started = NO_SPAN };
 
 	array_each(struct thread_summary, thread, analysis->diagnosis->threads) {
 		const struct thread_account *account = account_of(analysis->account, thread->index);
@@ -76,12 +98,82 @@ static struct span span_of_work(const struct analysis *analysis, uint32_t host)
 		busiest = busiest ?: thread;
 		if (busy_share(thread) < WORKING_SHARE * busy_share(busiest))
 			continue;
-		widen(&others, life.from_ns < first.from_ns ? first : life);
-		first = life.from_ns < first.from_ns ? life : first;
+		widen(&lives.all, life);
+		if (!account->is_creator)
+			widen(&lives.started, life);
 	}
-	if (!span_ns(others))
-		return first;
-	return others;
+	return lives;
+}
+
+struct window_load {
+	int64_t number;
+	int64_t busy_ns;
+};
+
+static GArray *window_loads(const struct analysis *analysis, uint32_t host)
+{
+	GArray *loads = array_of(struct window_load);
+	struct window_load *last = NULL;
+
+	rows_each(window, row, analysis->job->readers[host]) {
+		const struct job_thread *thread = job_thread(analysis->job, host, row->thread);
+
+		if (!thread || !account_of(analysis->account, thread->index)->in_program)
+			continue;
+		if (!last || last->number != row->step) {
+			g_array_append_vals(loads, &(struct window_load){ .number = row->step }, 1);
+			last = &g_array_index(loads, struct window_load, loads->len - 1);
+		}
+		last->busy_ns += on_cpu_of(row->part_ns) + runnable_of(row->part_ns);
+	}
+	return loads;
+}
+
+struct load {
+	struct span busy; /* without the idle windows at either end, as in MPI_Init() */
+	int64_t started_ns;
+};
+
+static struct load load_of_host(const struct analysis *analysis, uint32_t host)
+{
+	const struct run *run = job_run(analysis->job, host);
+	g_autoptr(GArray) windows = window_loads(analysis, host);
+	g_autoptr(GArray) busy_ns = array_of(int64_t);
+	struct load load = { .busy = NO_SPAN, .started_ns = INT64_MAX };
+
+	array_each(struct window_load, window, windows)
+		g_array_append_val(busy_ns, window->busy_ns);
+	double median_cpus = (double)quantile_of(busy_ns, 0.5) / (double)run->window_ns;
+
+	array_each(struct window_load, window, windows) {
+		struct span span = span_of_window(run, window->number);
+		double cpus = ratio((double)window->busy_ns, (double)span_ns(span));
+
+		if (cpus >= STARTED_SHARE * median_cpus)
+			load.started_ns = MIN(load.started_ns, span.from_ns);
+		if (cpus >= IDLE_SHARE * MIN(median_cpus, 1))
+			widen(&load.busy, span);
+	}
+	return load;
+}
+
+static struct span span_of_work(const struct analysis *analysis, uint32_t host)
+{
+	struct lives lives = lives_of_busy_threads(analysis, host);
+	struct load load = load_of_host(analysis, host);
+	struct span busy = span_overlap(lives.all, load.busy);
+	double busy_ns = (double)span_ns(busy);
+
+	if (!busy_ns || busy_ns < MIN_BUSY_SHARE * (double)span_ns(lives.all))
+		return lives.all;
+	struct span steady = span_ns(lives.started) ? span_overlap(lives.started, busy) : busy;
+
+	steady.from_ns = MAX(steady.from_ns, load.started_ns);
+	if ((double)(steady.from_ns - busy.from_ns) > MAX_STARTUP_SHARE * busy_ns)
+		steady.from_ns = busy.from_ns;
+	if ((double)(busy.until_ns - steady.until_ns) > MAX_SHUTDOWN_SHARE * busy_ns)
+		steady.until_ns = busy.until_ns;
+	return steady;
 }
 
 void find_stretch(struct analysis *analysis)

@@ -17,9 +17,6 @@ const char *const finding_kind_names[FINDING_KIND_COUNT] = {
 const char *const evidence_names[EVIDENCE_COUNT] = { "steps", "path", "samples" };
 const char *const task_role_names[ROLE_COUNT] = { "stranger", "target", "profiler" };
 
-#define LOSS_ROW(id, its_name, its_phrase) { .name = (its_name), .phrase = (its_phrase) },
-const struct loss_row losses[LOSS_COUNT] = { EACH_LOSS(LOSS_ROW) };
-
 struct diagnosis *diagnosis_create(void)
 {
 	struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);

@@ -55,6 +55,7 @@ struct thread_summary {
 	struct place place;
 	struct times times;
 	int64_t steps, steps_ns, last_ns, waiting_ns;
+	double useful; /* of its life in the steady part; NO_VALUE if it is no worker */
 };
 
 struct cpu_summary {

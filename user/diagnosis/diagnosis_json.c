@@ -94,7 +94,7 @@ static const struct field place_fields[] = {
 #define OWNER struct thread_summary
 static const struct field thread_summary_fields[] = {
 	INLINE(place, place_fields), INLINE(times, times_fields), INTEGER(waiting_ns), INTEGER(steps),
-	INTEGER(steps_ns), INTEGER(last_ns), END };
+	INTEGER(steps_ns), INTEGER(last_ns), AT(useful, TYPE_REAL, .optional = true), END };
 #undef OWNER
 #define OWNER struct cpu_summary
 static const struct field cpu_summary_fields[] = {

@@ -29,3 +29,6 @@ struct loss_row {
 };
 
 extern const struct loss_row losses[LOSS_COUNT];
+
+/* Fills `order` with every loss, the one with the largest of these shares first. */
+void order_losses(const double *lost, enum loss *order);

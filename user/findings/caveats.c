@@ -71,6 +71,17 @@ static void steal(const struct analysis *analysis, GString *text)
 		    PERCENT(analysis->diagnosis->steps.steal));
 }
 
+static void accelerator_unseen(const struct analysis *analysis, GString *text)
+{
+	double share = analysis->diagnosis->efficiency.lost[LOSS_ACCELERATOR];
+
+	if (share > 0)
+		say(text,
+		    "The job waits for an accelerator for %s of the time, and what runs there is "
+		    "not seen. Its maker's profiler shows that.",
+		    PERCENT(share));
+}
+
 static void no_steps(const struct analysis *analysis, GString *text)
 {
 	const struct diagnosis *diagnosis = analysis->diagnosis;
@@ -262,6 +273,7 @@ static const struct caveat_row {
 	{ .kind = "deadline", .word = deadline, .of_verdict = true, .of_steps = true },
 	{ .kind = "command-failed", .word = command_failed, .of_verdict = true },
 	{ .kind = "ended-early", .word = ended_early, .of_verdict = true },
+	{ .kind = "accelerator-unseen", .word = accelerator_unseen, .of_verdict = true },
 	{ .kind = "no-samples", .word = no_samples },
 	{ .kind = "too-short", .word = too_short },
 	{ .kind = "filtered", .word = filtered },

@@ -66,3 +66,5 @@ void detect_starved_inputs(struct detections *detections);
 void detect_empty_gauges(struct detections *detections);
 void detect_bubble(struct detections *detections);
 void detect_serial_sections(struct detections *detections);
+void detect_communication(struct detections *detections);
+void detect_unexplained(struct detections *detections);

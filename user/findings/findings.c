@@ -6,12 +6,15 @@
 /* The order matters only among equal savings, and to one that asks what those before it found. */
 static const struct detector detectors[] = {
 	{ .detect = detect_stragglers },
-	{ .detect = detect_blocked_job },
 	{ .detect = detect_starved_inputs, .explains = 1 << CAUSE_BLOCKED },
 	{ .detect = detect_empty_gauges, .explains = 1 << CAUSE_BLOCKED },
 	{ .detect = detect_bubble },
 	{ .detect = detect_serial_sections },
+	{ .detect = detect_communication },
+	/* These three take up what the others leave, so a new one goes above them. */
+	{ .detect = detect_blocked_job },
 	{ .detect = detect_uneven_steps },
+	{ .detect = detect_unexplained },
 };
 
 void list_findings(struct analysis *analysis)

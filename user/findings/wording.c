@@ -23,11 +23,9 @@ const char *in_functions(struct diagnosis *diagnosis, const GArray *functions)
 	return diagnosis_text(diagnosis, text->str);
 }
 
-const char *despite_no_straggler(struct diagnosis *diagnosis, const char *clause)
+const char *as_sentence(struct diagnosis *diagnosis, const char *clause)
 {
-	return diagnosis->stragglers->len
-		       ? diagnosis_format(diagnosis, "%c%s", g_ascii_toupper(*clause), clause + 1)
-		       : diagnosis_format(diagnosis, "No straggler, but %s", clause);
+	return diagnosis_format(diagnosis, "%c%s", g_ascii_toupper(*clause), clause + 1);
 }
 
 const char *where_blocked(struct diagnosis *diagnosis, const char *lead)

@@ -17,8 +17,8 @@ const char *short_name(struct diagnosis *diagnosis, const char *name);
 /* " in f and g", or "" if there are no functions. */
 const char *in_functions(struct diagnosis *diagnosis, const GArray *functions);
 
-/* Makes a sentence of a clause, and says first that there is no straggler if that is so. */
-const char *despite_no_straggler(struct diagnosis *diagnosis, const char *clause);
+/* Makes a sentence of a clause. */
+const char *as_sentence(struct diagnosis *diagnosis, const char *clause);
 
 /* " They wait most in f, in read.", or "" if that is not known. */
 const char *where_blocked(struct diagnosis *diagnosis, const char *lead);

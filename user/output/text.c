@@ -5,6 +5,7 @@
 
 #include "output/formats.h"
 #include "output/table.h"
+#include "output/text_account.h"
 #include "output/text_gauges.h"
 #include "output/text_pipeline.h"
 
@@ -123,7 +124,8 @@ static void print_threads(const struct page *page)
 {
 	g_autoptr(GArray) threads = g_array_copy(page->diagnosis->threads);
 	g_autofree char *headings = g_strdup_printf(
-		"<HOST\tTID\t<NAME\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tBLOCKED\t%s\tCAME LAST",
+		"<HOST\tTID\t<NAME\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tBLOCKED\tUSEFUL\t%s\tCAME "
+		"LAST",
 		page->diagnosis->steps.barriers_seen ? "AT BARRIERS" : "WAITING");
 	struct table *table = table_create(headings);
 
@@ -132,13 +134,15 @@ static void print_threads(const struct page *page)
 	g_array_sort(threads, by_being_last);
 	g_array_set_size(threads, MIN(threads->len, THREAD_ROWS));
 	array_each(struct thread_summary, thread, threads)
-		table_add(
-			table, "%s\t%" PRId64 "\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s\t%s\t%s",
-			host_cell(page, thread->place.host), thread->place.tid, thread->place.name,
-			thread->place.cpu, thread->times.samples, TIME(thread->times.running_ns),
-			TIME(thread->times.runnable_ns), TIME(thread->times.blocked_ns),
-			thread->steps ? TIME(thread->waiting_ns) : "",
-			thread->steps ? SHARE(thread->last_ns, thread->steps_ns) : "");
+		table_add(table,
+			  "%s\t%" PRId64 "\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s\t%s\t%s\t%s",
+			  host_cell(page, thread->place.host), thread->place.tid,
+			  thread->place.name, thread->place.cpu, thread->times.samples,
+			  TIME(thread->times.running_ns), TIME(thread->times.runnable_ns),
+			  TIME(thread->times.blocked_ns),
+			  thread->useful == NO_VALUE ? "" : percent_text(thread->useful).s,
+			  thread->steps ? TIME(thread->waiting_ns) : "",
+			  thread->steps ? SHARE(thread->last_ns, thread->steps_ns) : "");
 	table_print(table, page->out, page->colour);
 }
 
@@ -271,6 +275,10 @@ void write_text(FILE *out, const struct report *report)
 	struct page page = { out, report->diagnosis, report->colour };
 
 	print_verdict(&page);
+	if (page.diagnosis->efficiency.workers) {
+		heading(&page, "Where the time went", 0, 0);
+		print_account(out, &page.diagnosis->efficiency);
+	}
 	print_advice(&page);
 	print_cpus(&page);
 	print_threads(&page);

@@ -13,8 +13,7 @@ struct commit {
 
 struct connection {
 	sqlite3 *db;
-	int fd, log_fd; /* its own; the second may be -1 */
-	int64_t format;
+	int fd, log_fd;				 /* its own; the second may be -1 */
 	char *queries[TABLE_COUNT];		 /* each is made when it is first needed */
 	int64_t rounds_left;			 /* of the query that is running */
 	struct commit first_commit, last_commit; /* of those in a narrowed reader's stretch */

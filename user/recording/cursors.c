@@ -109,7 +109,7 @@ static bool has_column(sqlite3_stmt *statement, const char *name)
 /* NULL for an optional table that the recording lacks. */
 static char *make_query(struct reader *reader, const struct table *table)
 {
-	g_autofree char *source = upgraded_table(reader->connection->format, table->name);
+	g_autofree char *source = upgraded_table(reader->format, table->name);
 	g_autofree char *for_all = g_strconcat("SELECT * FROM ", source, NULL);
 	sqlite3_stmt *all = try_query(reader, for_all).statement;
 
@@ -133,8 +133,7 @@ static char *make_query(struct reader *reader, const struct table *table)
 
 static char *make_query_of_shares(const struct reader *reader)
 {
-	g_autofree char *source =
-		upgraded_table(reader->connection->format, tables[TABLE_step].name);
+	g_autofree char *source = upgraded_table(reader->format, tables[TABLE_step].name);
 
 	return g_strconcat("SELECT id, start_ns, shares FROM ", source,
 			   " WHERE id >= ?1 AND id < ?2 ORDER BY id", NULL);

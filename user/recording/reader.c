@@ -68,8 +68,7 @@ static bool check_format(struct reader *reader, GError **error)
 	int64_t application = connection_ask(reader, "PRAGMA application_id");
 	/* Asked now, since the next query resets it. */
 	bool is_database = sqlite3_errcode(reader->connection->db) != SQLITE_NOTADB;
-	int64_t version = reader->connection->format =
-		connection_ask(reader, "PRAGMA user_version");
+	int64_t version = reader->format = connection_ask(reader, "PRAGMA user_version");
 
 	if (reader->error && is_database)
 		return reader_check(reader, error);

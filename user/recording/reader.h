@@ -11,7 +11,8 @@ struct reader {
 	char *path;
 	struct stat file; /* just before it was opened */
 	struct run run;
-	bool windowed; /* its steps are windows of time */
+	int64_t format; /* of the file */
+	bool windowed;	/* its steps are windows of time */
 	bool narrowed;
 	int64_t whole_start_ns, whole_end_ns; /* of the recording, even if it is narrowed */
 	GStringChunk *texts;

@@ -1,7 +1,8 @@
 /* The threads that do the job's work sleep for much of their time. */
 #include <string.h>
 
-#include "findings/detector.h"
+#include "findings/account_text.h"
+#include "findings/leftover.h"
 #include "findings/wording.h"
 
 static const char *action_for(struct diagnosis *diagnosis)
@@ -26,26 +27,30 @@ void detect_blocked_job(struct detections *detections)
 {
 	struct diagnosis *diagnosis = detections->diagnosis;
 	const struct blocking *blocking = &diagnosis->blocking;
-	bool has_steps = diagnosis->steps.source != SOURCE_WINDOW && diagnosis->steps.count;
+	enum evidence evidence = diagnosis->efficiency.evidence;
+	double left[LOSS_COUNT];
 
 	/* A target that never runs is idle, not slow. */
-	if (!blocking->notable || !(has_steps || diagnosis->samples.kept))
+	if (!blocking->notable || (evidence != EVIDENCE_STEPS && !diagnosis->samples.kept) ||
+	    is_idle(detections->analysis))
 		return;
-	struct finding *finding = finding_add(
-		detections, FINDING_BLOCKED,
-		has_steps && diagnosis->steps.barriers_seen ? EVIDENCE_STEPS : EVIDENCE_SAMPLES);
-	const char *fact =
-		diagnosis_format(diagnosis, "working threads are blocked for %s of the time.",
-				 PERCENT(blocking->share));
+	find_leftover(detections, left);
+	double share = MIN(left[LOSS_BLOCKED] + left[LOSS_LOCK], blocking->share);
 
-	finding->saving = blocking->share;
+	if (share < MUCH_BLOCKED)
+		return;
+	struct finding *finding =
+		finding_add(detections, FINDING_BLOCKED,
+			    diagnosis->steps.barriers_seen ? evidence : EVIDENCE_SAMPLES);
+	const char *fact = diagnosis_format(
+		diagnosis, "The working threads are blocked for %s of the time.", PERCENT(share));
+
+	finding->saving = share;
 	finding->threshold = MUCH_BLOCKED;
 	if (blocking->function)
 		g_array_append_vals(finding->functions, &blocking->function, 1);
-	finding->text = despite_no_straggler(
-		diagnosis, diagnosis_format(diagnosis, "the %s%s%s", fact,
-					    where_blocked(diagnosis, "They wait"),
-					    diagnosis->run.wall ? "" : " --wall shows where."));
-	finding_advise(detections, finding, "blocked", diagnosis_format(diagnosis, "The %s", fact),
-		       action_for(diagnosis));
+	finding->text = diagnosis_format(
+		diagnosis, "%s%s%s", fact, where_blocked(diagnosis, "They wait"),
+		blocking->function || diagnosis->run.wall ? "" : " --wall shows where.");
+	finding_advise(detections, finding, "blocked", fact, action_for(diagnosis));
 }

@@ -18,8 +18,7 @@ void detect_bubble(struct detections *detections)
 	finding->subject = "the pipeline";
 	finding->saving = pipeline->bubble;
 	finding->threshold = MUCH_WAITING;
-	finding->text =
-		despite_no_straggler(diagnosis, diagnosis_format(diagnosis, "the %s", fact));
+	finding->text = as_sentence(diagnosis, diagnosis_format(diagnosis, "the %s", fact));
 	finding_advise(detections, finding, "pipeline-bubble",
 		       diagnosis_format(diagnosis, "The %s", fact),
 		       "Use more microbatches, or try another order on a recording with "

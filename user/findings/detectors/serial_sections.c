@@ -29,7 +29,7 @@ void detect_serial_sections(struct detections *detections)
 
 	finding->saving = serial;
 	finding->shared_saving = serial * (1 - 1 / (double)MAX(most->workers, 1));
-	finding->text = despite_no_straggler(
+	finding->text = as_sentence(
 		diagnosis,
 		diagnosis_format(
 			diagnosis,

@@ -1,0 +1,13 @@
+/* What threads' stacks say of the part that each plays. */
+#pragma once
+
+#include "account/account.h"
+
+struct role {
+	const char
+		*entry; /* the function that the thread was started in, or NULL; one pointer each */
+	bool shares_code; /* most of its work is in functions that other workers run too */
+};
+
+/* By thread index, for the workers chosen so far. The caller frees it. */
+struct role *find_roles(struct analysis *analysis);
