@@ -25,6 +25,7 @@ struct evidence_of_thread {
 	double asleep[USEFUL + 1];
 	int64_t runnable_samples;
 	double input_ns;
+	double orders_ns; /* of that, for what its parent wrote: a pool's process waits so for work */
 };
 
 struct survey {
@@ -105,10 +106,12 @@ static void read_inputs(struct survey *survey, uint32_t host)
 	rows_each(input, row, job->readers[host]) {
 		const struct job_thread *thread = job_thread(job, host, row->thread);
 		struct span waited = { row->time_ns - row->blocked_ns, row->time_ns };
+		double waited_ns = (double)span_ns(span_overlap(waited, stretch));
 
-		if (thread)
-			survey->threads[thread->index].input_ns +=
-				(double)span_ns(span_overlap(waited, stretch));
+		if (!thread)
+			continue;
+		survey->threads[thread->index].input_ns += waited_ns;
+		survey->threads[thread->index].orders_ns += row->from_parent ? waited_ns : 0;
 	}
 }
 
@@ -185,6 +188,14 @@ static void divide_sleep(struct thread_account *thread, const struct evidence_of
 	thread->lost_ns[LOSS_WAITING] += sleep_ns - input_ns - own_ns;
 }
 
+static void book_orders(struct thread_account *thread, const struct evidence_of_thread *seen)
+{
+	double orders_ns = thread->lost_ns[LOSS_INPUT] * ratio(seen->orders_ns, seen->input_ns);
+
+	thread->lost_ns[LOSS_INPUT] -= orders_ns;
+	thread->lost_ns[LOSS_WAITING] += orders_ns;
+}
+
 static double sleep_of_busiest(const struct account *account)
 {
 	const struct thread_account *busiest = NULL;
@@ -218,5 +229,6 @@ void divide_times(struct analysis *analysis)
 
 		thread->sleep_seen = account->sees_spinning && sum_of(seen->asleep, LOSS_COUNT) > 0;
 		divide_sleep(thread, seen, own_share);
+		book_orders(thread, seen);
 	}
 }
