@@ -36,16 +36,16 @@ static void add_site(const struct analysis *analysis, const struct site_sums *at
 	sums->serial_ns += site_sums_is_solo(at_site) ? (double)at_site->wait_ns : 0;
 }
 
-static double useful_ns_of(const struct thread_account *thread, double in_steps_ns, double alone_ns)
+static double useful_ns_of(const struct thread_account *thread, double in_steps_ns)
 {
 	double running_ns = thread->part_ns[PART_RUNNING];
 	double useful = ratio(thread->useful_ns, running_ns);
 	double error_ns = running_ns * sqrt(ratio(useful * (1 - useful), (double)thread->samples));
-	double most_ns = in_steps_ns + alone_ns;
+	double excess_ns = in_steps_ns - thread->useful_ns;
 
-	if (running_ns && most_ns - thread->useful_ns > MIN_DEVIATIONS * error_ns)
-		return thread->useful_ns;
-	return most_ns;
+	if (excess_ns <= MIN_DEVIATIONS * error_ns)
+		return in_steps_ns;
+	return in_steps_ns - MIN(excess_ns, running_ns - thread->useful_ns);
 }
 
 /* A worker's sleep within a step is its own, unless the samples or the inputs say what it was for.
@@ -60,8 +60,10 @@ static void refine(struct thread_account *thread, const struct in_steps *sums)
 {
 	double life_ns = (double)span_ns(thread->life), scale = life_ns / sums->span_ns;
 	double *lost_ns = thread->lost_ns, alone_ns = scale * sums->alone_ns;
+	double by_samples_ns = thread->useful_ns;
 
-	thread->useful_ns = useful_ns_of(thread, scale * sums->part_ns[PART_RUNNING], alone_ns);
+	thread->useful_ns = useful_ns_of(thread, scale * sums->part_ns[PART_RUNNING]);
+	thread->useful_ns += MIN(alone_ns, MAX(by_samples_ns - thread->useful_ns, 0));
 	lost_ns[LOSS_BLOCKED] = blocked_ns_of(thread, scale * asleep_ns(sums->part_ns) +
 							      (thread->sleep_seen ? alone_ns : 0));
 	/* Without windows of time, these are known only from the steps. */

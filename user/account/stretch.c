@@ -180,24 +180,23 @@ void find_stretch(struct analysis *analysis)
 {
 	struct account *account = analysis->account;
 	struct efficiency *efficiency = &analysis->diagnosis->efficiency;
-	const struct selection *selection = analysis->selection;
+	bool chosen = analysis->selection->steps != NULL;
 
 	account->by_steps = steps_cover_the_run(analysis);
 	for (uint32_t host = 0; host < analysis->job->hosts; host++) {
 		struct span run = run_span(analysis->job, host);
-		struct span asked = span_overlap(
-			run, (struct span){ selection->from_ns, selection_until_ns(selection) });
-		struct span steady = account->by_steps || selection->steps
-					     ? span_of_steps(analysis, host)
-					     : span_of_work(analysis, host);
+		struct span steady = account->by_steps || chosen ? span_of_steps(analysis, host)
+								 : span_of_work(analysis, host);
 
-		steady = span_overlap(steady, asked);
-		account->stretches[host] = steady = span_ns(steady) ? steady : asked;
+		steady = span_overlap(steady, run);
+		if (!span_ns(steady))
+			steady = (struct span){ chosen ? run.until_ns : run.from_ns, run.until_ns };
+		account->stretches[host] = steady;
 		if (span_ns(steady) <= efficiency->steady_ns)
 			continue;
 		efficiency->steady_ns = span_ns(steady);
-		efficiency->startup_ns = selection->steps ? 0 : steady.from_ns - asked.from_ns;
-		efficiency->shutdown_ns = selection->steps ? 0 : asked.until_ns - steady.until_ns;
+		efficiency->startup_ns = chosen ? 0 : steady.from_ns - run.from_ns;
+		efficiency->shutdown_ns = chosen ? 0 : run.until_ns - steady.until_ns;
 	}
 	array_each(struct thread_account, thread, account->threads)
 		thread->life = span_overlap(life_of(analysis->job, thread->thread),

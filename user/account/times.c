@@ -25,7 +25,7 @@ struct evidence_of_thread {
 	double asleep[USEFUL + 1];
 	int64_t runnable_samples;
 	double input_ns;
-	double orders_ns; /* of that, for what its parent wrote: a pool's process waits so for work */
+	double for_workers_ns; /* of that */
 };
 
 struct survey {
@@ -98,20 +98,35 @@ static void read_windows(const struct analysis *analysis, uint32_t host)
 	}
 }
 
+static GHashTable *tids_in_steps(const struct analysis *analysis, uint32_t host)
+{
+	GHashTable *tids = g_hash_table_new(NULL, NULL);
+
+	array_each(struct thread_summary, thread, analysis->diagnosis->threads)
+		if (thread->steps && job_thread_at(analysis->job, thread->index)->host == host)
+			g_hash_table_add(tids, GUINT_TO_POINTER(thread->place.tid));
+	return tids;
+}
+
+/* What comes from a pool's parent, or from a member of the same team, is no input to the job. */
 static void read_inputs(struct survey *survey, uint32_t host)
 {
 	const struct job *job = survey->analysis->job;
 	struct span stretch = survey->analysis->account->stretches[host];
+	g_autoptr(GHashTable) team = tids_in_steps(survey->analysis, host);
 
 	rows_each(input, row, job->readers[host]) {
 		const struct job_thread *thread = job_thread(job, host, row->thread);
+		const struct job_task *feeder = job_task(job, host, row->feeder);
 		struct span waited = { row->time_ns - row->blocked_ns, row->time_ns };
 		double waited_ns = (double)span_ns(span_overlap(waited, stretch));
 
 		if (!thread)
 			continue;
 		survey->threads[thread->index].input_ns += waited_ns;
-		survey->threads[thread->index].orders_ns += row->from_parent ? waited_ns : 0;
+		if (row->from_parent ||
+		    (feeder && g_hash_table_contains(team, GUINT_TO_POINTER(feeder->tid))))
+			survey->threads[thread->index].for_workers_ns += waited_ns;
 	}
 }
 
@@ -188,12 +203,13 @@ static void divide_sleep(struct thread_account *thread, const struct evidence_of
 	thread->lost_ns[LOSS_WAITING] += sleep_ns - input_ns - own_ns;
 }
 
-static void book_orders(struct thread_account *thread, const struct evidence_of_thread *seen)
+static void divide_input(struct thread_account *thread, const struct evidence_of_thread *seen)
 {
-	double orders_ns = thread->lost_ns[LOSS_INPUT] * ratio(seen->orders_ns, seen->input_ns);
+	double waiting_ns =
+		thread->lost_ns[LOSS_INPUT] * ratio(seen->for_workers_ns, seen->input_ns);
 
-	thread->lost_ns[LOSS_INPUT] -= orders_ns;
-	thread->lost_ns[LOSS_WAITING] += orders_ns;
+	thread->lost_ns[LOSS_INPUT] -= waiting_ns;
+	thread->lost_ns[LOSS_WAITING] += waiting_ns;
 }
 
 static double sleep_of_busiest(const struct account *account)
@@ -229,6 +245,6 @@ void divide_times(struct analysis *analysis)
 
 		thread->sleep_seen = account->sees_spinning && sum_of(seen->asleep, LOSS_COUNT) > 0;
 		divide_sleep(thread, seen, own_share);
-		book_orders(thread, seen);
+		divide_input(thread, seen);
 	}
 }
