@@ -115,14 +115,21 @@ static void a_job_that_mostly_sleeps_is_pointed_to_wall(G_GNUC_UNUSED void **sta
 
 static void idle_helpers_and_sleep_at_barriers_get_no_suggestion(G_GNUC_UNUSED void **state)
 {
-	const char *cases[] = { NO_STEPS RUNNING(95, 1), NO_STEPS RUNNING(95, 30),
-				RUNNING(20, 20) };
+	const char *cases[] = { NO_STEPS RUNNING(95, 1), RUNNING(20, 20) };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autofree char *text = report_of(JOB(), cases[i]);
 
 		assert_omits(text, "What to try|are blocked");
 	}
+}
+
+static void a_worker_that_waits_for_a_busy_one_is_not_blocked(G_GNUC_UNUSED void **state)
+{
+	g_autofree char *text = report_of(JOB(), NO_STEPS RUNNING(95, 30));
+
+	assert_says(text, "62% useful #+ 33% waiting for other workers");
+	assert_omits(text, "are blocked|nothing else holds");
 }
 
 static void with_wall_the_wait_is_named_with_its_call(G_GNUC_UNUSED void **state)
@@ -210,7 +217,7 @@ static void a_stage_that_waits_for_another_is_not_starved(G_GNUC_UNUSED void **s
 			  " s.start_ns + (t.id - 1) * 4000000, s.start_ns + t.id * 4000000, NULL "
 			  "FROM steps s, threads t");
 
-	assert_says(text, "^The pipeline.s stages are idle for 61% of a step. What to try");
+	assert_says(text, "^The pipeline.s stages are idle for 61% of a step. .*What to try");
 	assert_omits(text, "input");
 }
 
@@ -350,6 +357,7 @@ int main(void)
 		cmocka_unit_test(sharing_work_out_saves_less_than_removing_it),
 		cmocka_unit_test(a_job_that_mostly_sleeps_is_pointed_to_wall),
 		cmocka_unit_test(idle_helpers_and_sleep_at_barriers_get_no_suggestion),
+		cmocka_unit_test(a_worker_that_waits_for_a_busy_one_is_not_blocked),
 		cmocka_unit_test(with_wall_the_wait_is_named_with_its_call),
 		cmocka_unit_test(named_steps_alone_are_not_called_barriers),
 		cmocka_unit_test(filters_that_keep_nothing_say_what_there_is),
