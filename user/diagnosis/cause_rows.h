@@ -56,4 +56,9 @@ CAUSE_ROW(STEAL,
 	.of_core = true,
 	.rule = "slow-core",
 	.action = "Ask for dedicated cores, or move the virtual machine.")
+CAUSE_ROW(CONTENTION,
+	.name = "contention",
+	.phrase = "waits for a lock",
+	.rule = "lock",
+	.action = "Do less under the lock, or split it into several.")
 /* clang-format on */

@@ -254,6 +254,7 @@ struct finding {
 
 	/* These are for the other outputs, and not in the JSON report. */
 	GArray *details;     /* of const char *: lines to show under the text */
+	GArray *waits_in;    /* of const char *: where its cost shows, if it knows; else NULL */
 	enum kind follows;   /* whether it goes with the thread, its CPU or its host */
 	const char *subject; /* what it is about, in words that hold in another run too */
 	double threshold;    /* the saving under which its detector says nothing, if that is high */

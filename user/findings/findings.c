@@ -8,6 +8,7 @@ static const struct detector detectors[] = {
 	{ .detect = detect_stragglers },
 	{ .detect = detect_starved_inputs, .explains = 1 << CAUSE_BLOCKED },
 	{ .detect = detect_empty_gauges, .explains = 1 << CAUSE_BLOCKED },
+	{ .detect = detect_locks },
 	{ .detect = detect_bubble },
 	{ .detect = detect_serial_sections },
 	{ .detect = detect_communication },

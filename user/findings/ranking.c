@@ -53,6 +53,28 @@ static bool explains(const struct detection *why, const struct detection *late)
 	       why->finding.saving >= MIN_EXPLAINED_SHARE * late->finding.saving;
 }
 
+static bool has_name(const GArray *names, const char *name)
+{
+	array_each(const char *, item, names)
+		if (g_str_equal(*item, name))
+			return true;
+	return false;
+}
+
+/* Workers that wait for a known reason also look blocked, or if they spin, look busier. */
+static bool is_symptom(const struct finding *symptom, const struct finding *why)
+{
+	const char *function = first_function(symptom);
+	bool sleeps = symptom->kind == FINDING_BLOCKED || symptom->cause == CAUSE_BLOCKED;
+
+	if (!why->waits_in || !(sleeps || symptom->kind == FINDING_STRAGGLER) ||
+	    why->saving < MIN_EXPLAINED_SHARE * symptom->saving)
+		return false;
+	return function ? has_name(why->waits_in, function) &&
+				  (sleeps || !has_name(why->functions, function))
+			: sleeps;
+}
+
 /* The one that stays keeps its words, and takes over what the other knows better. */
 static void absorb(struct finding *kept, const struct finding *other)
 {
@@ -100,6 +122,9 @@ static void merge_explained(const GPtrArray *best_first)
 		for (guint k = 0; k < best_first->len && all[i]->fate == DETECTION_STANDS; k++)
 			if (all[k]->fate == DETECTION_STANDS && explains(all[k], all[i])) {
 				absorb(&all[k]->finding, &all[i]->finding);
+				all[i]->fate = DETECTION_EXPLAINED;
+			} else if (all[k]->fate == DETECTION_STANDS &&
+				   is_symptom(&all[i]->finding, &all[k]->finding)) {
 				all[i]->fate = DETECTION_EXPLAINED;
 			}
 }
