@@ -25,10 +25,12 @@ struct operation {
 	bool loads;
 };
 
+#define RUN_UP_BYTES 64
+
 struct instruction_set {
 	struct operation (*decode)(const uint8_t code[MAX_INSTRUCTION_BYTES]);
 
-	/* Whether a pause ends just before `code`, which has four bytes before it. */
+	/* Whether a pause ends just before `code`, which has RUN_UP_BYTES before it. */
 	bool (*follows_pause)(const uint8_t *code);
 
 	/* The size of the direct call that ends just before `code`, if there is one. */

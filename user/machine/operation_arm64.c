@@ -34,10 +34,10 @@ static struct operation load(uint32_t reads, uint32_t writes)
 	};
 }
 
-static struct operation swap(uint32_t word, uint32_t stores, uint32_t writes)
+static struct operation swap(uint32_t reads, uint32_t stores, uint32_t writes)
 {
 	return (struct operation){ .kind = OPERATION_SWAP,
-				   .reads = RN,
+				   .reads = reads,
 				   .writes = writes,
 				   .stores = stores,
 				   .loads = true };
@@ -56,11 +56,14 @@ static struct operation memory_operation(uint32_t word)
 	if ((word & 0x3f600000) == 0x08400000 || (word & 0x3ffffc00) == 0x38bfc000)
 		return load(RN, RD); /* exclusive, or acquiring */
 	if ((word & 0x3fe00000) == 0x08000000)
-		return swap(word, RD, RM); /* store exclusive */
+		/* A store exclusive gives only its success. */
+		return (struct operation){
+			.kind = OPERATION_SWAP, .reads = RN, .writes = RM, .stores = RD
+		};
 	if ((word & 0x3fa07c00) == 0x08a07c00)
-		return swap(word, RD, RM); /* cas */
+		return swap(RN | RM, RD, RM); /* cas */
 	if ((word & 0x3f20fc00) == 0x38208000 || (word & 0x3f20fc00) == 0x38203000)
-		return swap(word, RM, RD); /* swp and ldset */
+		return swap(RN, RM, RD); /* swp and ldset */
 	if (is_load && ((word & 0x3f000000) == 0x39000000 || (word & 0x3f200c00) == 0x38000000))
 		return load(RN, RD);
 	if (is_load && (word & 0x3f200c00) == 0x38200800)

@@ -39,12 +39,13 @@ static struct operation move_to_operand(const struct x86_fields *f, uint32_t rea
 	return to_operand(f, reads);
 }
 
-static struct operation swap(const struct x86_fields *f, uint32_t stores, uint32_t writes)
+static struct operation swap(const struct x86_fields *f, uint32_t stores, uint32_t expects,
+			     uint32_t writes)
 {
 	if (f->mod == 3)
 		return work;
 	return (struct operation){ .kind = OPERATION_SWAP,
-				   .reads = f->address_registers,
+				   .reads = f->address_registers | expects,
 				   .writes = writes,
 				   .stores = stores,
 				   .loads = true };
@@ -81,11 +82,11 @@ static struct operation plain_operation(const struct x86_fields *f, const uint8_
 	case 0xf6 ... 0xf7:
 		return extension == 0 ? from_operand(f, 0, 0) : work;
 	case 0x86 ... 0x87:
-		return swap(f, BIT(f->reg), BIT(f->reg));
+		return swap(f, BIT(f->reg), 0, BIT(f->reg));
 	case 0x1b0 ... 0x1b1: /* cmpxchg */
-		return swap(f, BIT(f->reg), BIT(RAX));
+		return swap(f, BIT(f->reg), BIT(RAX), BIT(RAX));
 	case 0x1ba: /* bt and bts */
-		return extension == 4 ? from_operand(f, 0, 0) : extension == 5 ? swap(f, 0, 0) : work;
+		return extension == 4 ? from_operand(f, 0, 0) : extension == 5 ? swap(f, 0, 0, 0) : work;
 	case 0x88 ... 0x89:
 		return move_to_operand(f, BIT(f->reg));
 	case 0xc6 ... 0xc7:
@@ -176,10 +177,19 @@ static struct operation decode(const uint8_t code[MAX_INSTRUCTION_BYTES])
 	return operation;
 }
 
-/* The same two bytes also end `xor $-112, %ebx` and its like, as a ModRM and a constant. */
+/*
+ * The same two bytes also end `mov %rsi, %rbx; nop`. Decoding that starts amid an instruction falls
+ * into step within a few, so a run-up tells the two apart.
+ */
 static bool follows_pause(const uint8_t *code)
 {
-	return code[-2] == REP_PREFIX && code[-1] == 0x90 && code[-3] != 0x80 && code[-3] != 0x83;
+	const uint8_t *at = code - RUN_UP_BYTES, *pause = code - 2;
+
+	if (pause[0] != REP_PREFIX || pause[1] != 0x90)
+		return false;
+	while (at < pause)
+		at += decode(at).size_bytes ?: 1;
+	return at == pause;
 }
 
 const struct instruction_set x86_instructions = {

@@ -12,6 +12,9 @@
 /* A pause takes as long as this many other instructions, or longer. */
 #define MAX_LOOP_OPERATIONS 24
 
+/* What it waits for, and whether to give up. */
+#define MAX_POLL_BRANCHES 2
+
 /* Enough turns for a value that is not carried to have been overwritten. */
 #define SETTLING_TURNS 3
 
@@ -31,11 +34,14 @@ struct loop {
 
 /* What one turn does. */
 struct turn {
-	bool pauses, works, loads, branches;
+	bool pauses, works, loads;
 	bool carries;	    /* it uses a value that differs from turn to turn of itself */
 	bool moves_on;	    /* such a value is an address */
 	bool swaps, claims; /* a swap claims if what it stores does not follow from a load */
-	int back_jumps;
+	bool retries;	    /* a swap expects what was loaded, as a lock-free update does */
+	bool tests_else;    /* a branch goes by something that the turn did not load */
+	int branches;
+	int jumps;	    /* that it takes */
 };
 
 static struct operation *operation_at(struct search *search, int place)
@@ -123,26 +129,44 @@ static uint32_t assign(uint32_t registers, uint32_t written, bool value)
 	return value ? registers | written : registers & ~written;
 }
 
+/* Sets of registers. */
+struct values {
+	uint32_t changing, loaded;
+	bool flags_loaded;
+};
+
+static void note_use(const struct operation *op, const struct values *values, struct turn *turn)
+{
+	bool changes = op->reads & values->changing, uses_load = op->reads & values->loaded;
+	bool stores_constant = !(op->stores & (values->changing | values->loaded));
+
+	turn->carries |= changes;
+	turn->moves_on |= changes && op->loads;
+	turn->works |= op->kind == OPERATION_PREPARE && !stores_constant;
+	turn->claims |= op->kind == OPERATION_SWAP && !changes && stores_constant;
+	turn->retries |= op->kind == OPERATION_SWAP && uses_load;
+	turn->tests_else |=
+		op->kind == OPERATION_BRANCH && !(op->reads ? uses_load : values->flags_loaded);
+}
+
 static void follow_values(const struct search *search, const struct loop *loop, struct turn *turn)
 {
-	uint32_t changing = 0, loaded = 0;
+	struct values values = { 0 };
 
 	for (int i = 0; i < loop->count; i++)
-		changing |= search->operations[loop->places[i]].writes;
+		values.changing |= search->operations[loop->places[i]].writes;
 	for (int i = 0; i < (SETTLING_TURNS + 1) * loop->count; i++) {
 		const struct operation *op = &search->operations[loop->places[i % loop->count]];
-		bool changes = op->reads & changing;
-
-		if (i >= SETTLING_TURNS * loop->count) {
-			turn->carries |= changes;
-			turn->works |= op->kind == OPERATION_PREPARE && op->stores & (changing | loaded);
-			turn->moves_on |= changes && op->loads;
-			turn->claims |= op->kind == OPERATION_SWAP && !changes &&
-					!(op->stores & (changing | loaded));
-		}
 		/* Only a pause that is a call writes anything, and its result may differ. */
-		changing = assign(changing, op->writes, changes || op->kind == OPERATION_PAUSE);
-		loaded = assign(loaded, op->writes, op->loads || op->reads & loaded);
+		bool changes = op->reads & values.changing || op->kind == OPERATION_PAUSE;
+		bool is_loaded = op->loads || op->reads & values.loaded;
+
+		if (i >= SETTLING_TURNS * loop->count)
+			note_use(op, &values, turn);
+		values.changing = assign(values.changing, op->writes, changes);
+		values.loaded = assign(values.loaded, op->writes, is_loaded);
+		if (op->kind != OPERATION_BRANCH && (op->reads || op->loads))
+			values.flags_loaded = is_loaded;
 	}
 }
 
@@ -165,9 +189,10 @@ static struct turn study(struct search *search, const struct loop *loop)
 		turn.works |= operation->kind == OPERATION_CALL;
 		turn.pauses |= operation->kind == OPERATION_PAUSE;
 		turn.swaps |= operation->kind == OPERATION_SWAP;
-		turn.branches |= operation->kind == OPERATION_BRANCH;
+		turn.branches += operation->kind == OPERATION_BRANCH;
 		turn.loads |= operation->loads;
-		turn.back_jumps += loop->places[(i + 1) % loop->count] <= loop->places[i];
+		turn.jumps += loop->places[(i + 1) % loop->count] !=
+			      loop->places[i] + operation->size_bytes;
 	}
 	if (!turn.works)
 		follow_values(search, loop, &turn);
@@ -181,10 +206,14 @@ static bool watches(const struct turn *turn)
 	       turn->swaps == turn->claims;
 }
 
-/* A way that jumps back twice is mostly one that the program cannot take twice running. */
+/*
+ * Useful code has ways round that change nothing too, which it can never take: past every case of
+ * a switch, or round a loop of no turns. Those jump about, or test much, or test a loop's bound.
+ */
 static bool polls(const struct turn *turn)
 {
-	return watches(turn) && !turn->carries && turn->back_jumps == 1;
+	return watches(turn) && !turn->carries && !turn->retries && !turn->tests_else &&
+	       turn->jumps == 1 && turn->branches <= MAX_POLL_BRANCHES;
 }
 
 /* Whether a longer way round, still with no work, passes a swap that claims, or else a pause. */
