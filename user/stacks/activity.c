@@ -7,7 +7,7 @@
 
 struct reading {
 	bool asleep;
-	bool at_leaf;
+	bool at_leaf, at_user_leaf;
 	enum activity activity;
 	bool naps, calls_kernel, copies;
 	bool at_semaphore; /* and no caller so far has said what for */
@@ -50,8 +50,9 @@ static void take_rule(struct reading *reading, const struct frame_rule *rule)
 		reading->at_semaphore |= rule->role == ROLE_SEMAPHORE;
 		reading->calls_kernel |= rule->role == ROLE_SYSTEM_CALL;
 		reading->copies |= rule->role == ROLE_COPIES;
-		reading->idles |= rule->role == ROLE_IDLES;
-		reading->served |= rule->role == ROLE_SERVES || rule->role == ROLE_COPIES;
+		/* Else a task that ends by a jump to memset would seem to be the pool's own code. */
+		reading->idles |= rule->role == ROLE_IDLES && reading->at_user_leaf;
+		reading->served |= rule->role == ROLE_SERVES;
 	}
 	reading->served |= rule->role == ROLE_MAY_WAIT;
 	reading->at_semaphore &= !holds;
@@ -98,6 +99,7 @@ static size_t read_leafward_frames(struct reading *reading, const struct stacks 
 		take_rule(reading, rule);
 		if (ends_reading(reading, frame, rule))
 			return i;
+		reading->at_user_leaf &= frame->kind == FRAME_KERNEL;
 	}
 	return 0;
 }
@@ -105,7 +107,7 @@ static size_t read_leafward_frames(struct reading *reading, const struct stacks 
 enum activity find_activity(const struct stacks *stacks, const struct runtimes *runtimes,
 			    const struct stack *stack, enum thread_state state)
 {
-	struct reading reading = { .asleep = state == THREAD_BLOCKED, .at_leaf = true };
+	struct reading reading = { .asleep = state == THREAD_BLOCKED, .at_leaf = true, .at_user_leaf = true };
 	size_t callers = read_leafward_frames(&reading, stacks, runtimes, stack);
 
 	if (reading.activity == ACTIVITY_OWN && reading.idles && !reading.served)

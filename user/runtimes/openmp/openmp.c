@@ -33,8 +33,8 @@ static const struct frame_rule frame_rules[] = {
 	  .names = "GOMP_critical_* GOMP_atomic_* omp_set_lock* omp_set_nest_lock* omp_unset_*lock* "
 		   "gomp_mutex_*lock_slow __kmpc_critical* __kmpc_end_critical __kmpc_set_*lock "
 		   "__kmpc_unset_*lock __kmpc_atomic_* __kmp_acquire_*_lock*" },
-	{ .role = ROLE_WAITS,
-	  .activity = ACTIVITY_WAITING,
+	/* For a static program. A barrier runs tasks while it waits. */
+	{ .role = ROLE_IDLES,
 	  .names = "GOMP_barrier* GOMP_taskwait* GOMP_taskgroup_end GOMP_ordered_start "
 		   "GOMP_doacross_*wait gomp_*barrier_wait* __kmpc_barrier* __kmpc_omp_taskwait* "
 		   "__kmpc_ordered __kmp_*_barrier* __kmp_barrier __kmp_wait_*" },
