@@ -16,6 +16,7 @@ RECIPES = {
     "marked": ("marked.c",),
     "omp_team": ("team.c", "-fopenmp"),
     "recursion": ("recursion.c",),
+    "shapes": ("shapes.c",),
     "sleepers": ("sleepers.c",),
     "spinner": ("spinner.c",),
     "stalled": ("stalled.c", "-static"),

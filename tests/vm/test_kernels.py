@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+import shapes
+
 # Instructions that the verifier walks: about twice today's most, on any kernel and processor. Its
 # own limit is a million, but every start waits for it, and one careless loop multiplies a count.
 CEILINGS = {"sample_off_cpu": 30_000, "on_switch": 20_000, "on_timer": 15_000, "on_waking": 12_000,
@@ -95,6 +97,14 @@ def test_probes_share_a_link_where_the_kernel_can(guest, series, source):
     # A bpftool older than the kernel gives the type's number.
     shared = any(link["type"] in ("uprobe_multi", 12) for link in links)
     assert shared == (series != "6.1")
+
+
+@pytest.mark.parametrize("name", ["pool", "stages", "serial", "mutex"])
+def test_the_fault_of_each_shape_is_found_among_eight_workers(guest, name):
+    report = guest.run(f"shapes_{name}").json
+    [fault] = shapes.JOBS[name].faults
+    assert shapes.finding_for(report["findings"], fault), report["findings"]
+    assert report["efficiency"]["workers"] == 8
 
 
 @pytest.mark.parametrize("name, cause", [("quota", "throttled"), ("shared_cpu", "preempted")])

@@ -118,9 +118,11 @@ struct straggler {
 	const char *site; /* or NULL */
 	int64_t steps, late_ns, samples;
 	struct parts parts;
-	struct parts excess; /* only the parts above zero, which is what a reader is shown */
-	int64_t excess_ns;   /* their sum */
-	bool everywhere;     /* the cause hits most CPUs alike, and `place` is just the worst */
+	struct parts excess;   /* only the parts above zero, which is what a reader is shown */
+	int64_t excess_ns;     /* their sum */
+	bool everywhere;       /* the cause hits most CPUs alike, and `place` is just the worst */
+	int64_t threads;       /* without steps: how many are late together */
+	bool code_unconfirmed; /* its functions only take as long as the others wait */
 	double saving;
 	double shared_saving; /* if its extra running time is not done away with, but shared out */
 	GArray *functions;    /* of const char * */
@@ -257,6 +259,7 @@ struct finding {
 	GArray *waits_in;    /* of const char *: where its cost shows, if it knows; else NULL */
 	enum kind follows;   /* whether it goes with the thread, its CPU or its host */
 	const char *subject; /* what it is about, in words that hold in another run too */
+	GArray *waiters;     /* of int64_t: the tids whose waiting it accounts for; or NULL */
 	double threshold;    /* the saving under which its detector says nothing, if that is high */
 };
 

@@ -52,6 +52,9 @@ static const char *subject_of(struct diagnosis *diagnosis, const struct straggle
 {
 	if (straggler->everywhere)
 		return "the job";
+	if (straggler->pattern == PATTERN_ROTATING && straggler->functions->len)
+		return diagnosis_format(diagnosis, "work in %s",
+					g_array_index(straggler->functions, const char *, 0));
 	if (straggler->kind == KIND_CPU)
 		return diagnosis_format(diagnosis, "CPU %" PRId64, straggler->place.cpu);
 	return straggler->site ? diagnosis_format(diagnosis, "barrier in %s", straggler->site)

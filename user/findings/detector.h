@@ -60,6 +60,8 @@ struct finding *finding_add_straggler(struct detections *detections,
 				      const struct straggler *straggler, enum evidence evidence);
 
 void detect_stragglers(struct detections *detections);
+void detect_late_work(struct detections *detections);
+void detect_slowest_stage(struct detections *detections);
 void detect_uneven_steps(struct detections *detections);
 void detect_blocked_job(struct detections *detections);
 void detect_starved_inputs(struct detections *detections);

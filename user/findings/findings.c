@@ -6,6 +6,8 @@
 /* The order matters only among equal savings, and to one that asks what those before it found. */
 static const struct detector detectors[] = {
 	{ .detect = detect_stragglers },
+	{ .detect = detect_late_work },
+	{ .detect = detect_slowest_stage },
 	{ .detect = detect_starved_inputs, .explains = 1 << CAUSE_BLOCKED },
 	{ .detect = detect_empty_gauges, .explains = 1 << CAUSE_BLOCKED },
 	{ .detect = detect_locks },

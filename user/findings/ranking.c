@@ -22,7 +22,8 @@ static const char *first_function(const struct finding *finding)
 	return finding->functions->len ? g_array_index(finding->functions, const char *, 0) : NULL;
 }
 
-/* What one of them leaves open agrees with anything. Where no thread is named, the code decides. */
+/* What one of them leaves open agrees with anything. The same code is one place, whoever runs it.
+ */
 static bool places_agree(const struct finding *a, const struct finding *b)
 {
 	if (!texts_agree(a->place.host, b->place.host))
@@ -32,7 +33,8 @@ static bool places_agree(const struct finding *a, const struct finding *b)
 	if (a->follows == KIND_CPU || b->follows == KIND_CPU)
 		return numbers_agree(a->place.cpu, b->place.cpu);
 	if (a->place.tid != NO_VALUE && b->place.tid != NO_VALUE)
-		return a->place.tid == b->place.tid;
+		return a->place.tid == b->place.tid ||
+		       (first_function(a) && !g_strcmp0(first_function(a), first_function(b)));
 	return texts_agree(first_function(a), first_function(b));
 }
 
@@ -45,12 +47,30 @@ static bool repeats(const struct detection *weaker, const struct detection *bett
 	       causes_agree(a->cause, b->cause) && places_agree(a, b);
 }
 
-static bool explains(const struct detection *why, const struct detection *late)
+static bool explains_straggler(const struct detection *why, const struct detection *late)
 {
 	return late->finding.kind == FINDING_STRAGGLER && why->finding.kind != FINDING_STRAGGLER &&
 	       why->detector->explains & 1U << late->finding.cause &&
 	       places_agree(&why->finding, &late->finding) &&
 	       why->finding.saving >= MIN_EXPLAINED_SHARE * late->finding.saving;
+}
+
+/* That a thread waits is no reason of its own, once we know what it waits for. */
+static bool explains_wait(const struct finding *why, const struct finding *wait)
+{
+	if (!why->waiters || why == wait || !texts_agree(why->place.host, wait->place.host) ||
+	    why->saving < MIN_LEADING_SAVING ||
+	    (wait->kind != FINDING_INPUT && wait->kind != FINDING_BLOCKED))
+		return false;
+	array_each(int64_t, tid, why->waiters)
+		if (numbers_agree(*tid, wait->place.tid))
+			return true;
+	return false;
+}
+
+static bool explains(const struct detection *why, const struct detection *other)
+{
+	return explains_straggler(why, other) || explains_wait(&why->finding, &other->finding);
 }
 
 static bool has_name(const GArray *names, const char *name)
@@ -129,6 +149,13 @@ static void merge_explained(const GPtrArray *best_first)
 			}
 }
 
+/* What the profiler itself takes is no reason why the job is slow without it. */
+static bool may_lead(const struct detection *detection)
+{
+	return detection->finding.saving >= MIN_LEADING_SAVING &&
+	       detection->straggler.delayed_by_role != ROLE_PROFILER;
+}
+
 /* `stragglers` and `suggestions` have the small and the explained ones too. */
 static void fill_lists(struct diagnosis *diagnosis, const GPtrArray *ranked)
 {
@@ -146,7 +173,7 @@ static void fill_lists(struct diagnosis *diagnosis, const GPtrArray *ranked)
 		    !(straggles && diagnosis->stragglers->len > MAX_STRAGGLER_SUGGESTIONS))
 			g_array_append_vals(diagnosis->suggestions, &finding->suggestion, 1);
 		if (detection->fate == DETECTION_STANDS &&
-		    (diagnosis->findings->len || finding->saving >= MIN_LEADING_SAVING))
+		    (diagnosis->findings->len || may_lead(detection)))
 			g_array_append_vals(diagnosis->findings, finding, 1);
 	}
 	g_array_sort(diagnosis->stragglers, stragglers_worst_first);

@@ -118,6 +118,12 @@ static void barrier_wait(struct advice *advice)
 	if (found->cause == CAUSE_BLOCKED)
 		SET(advice, action,
 		    "Move the wait in %s out of the step, or to a thread that is no worker.", code);
+	else if (!found->site)
+		SET(advice, action,
+		    "Speed up %s, split its work into smaller tasks, or start it first. Faster "
+		    "code "
+		    "in the other workers gains little.",
+		    code);
 	else
 		SET(advice, action,
 		    "Share out its work in %s, for example with a dynamic schedule, to save %s; "

@@ -38,7 +38,7 @@ static void say_lateness(GString *text, const struct diagnosis *diagnosis,
 	__auto_type late = duration_text((double)straggler->excess_ns);
 
 	if (!straggler->steps)
-		g_string_append_c(text, '.');
+		g_string_append(text, straggler->threads ? ", while the others wait." : ".");
 	else if (!straggler->site)
 		g_string_append_printf(text, ", and waits %s in every %s to run.", late.s,
 				       duration_text((double)diagnosis->run.window_ns).s);
@@ -65,7 +65,7 @@ static void say_saving(GString *text, const struct straggler *straggler)
 				       percent_text(straggler->shared_saving).s);
 	else
 		g_string_append_printf(text, " Mending that would save %s%s of the time.",
-				       straggler->site ? "" : "up to ",
+				       straggler->site || straggler->threads ? "" : "up to ",
 				       percent_text(straggler->saving).s);
 }
 
@@ -92,6 +92,16 @@ const char *straggler_text(const struct analysis *analysis, const struct straggl
 				"The job is held back on most CPUs%s alike: a worker such as "
 				"thread %" PRId64 " (%s) ",
 				host, place->tid, place->name);
+	else if (straggler->threads && straggler->pattern == PATTERN_ROTATING)
+		g_string_printf(text,
+				"One worker after another, such as thread %" PRId64
+				" (%s)%s, holds the job back: it ",
+				place->tid, place->name, host);
+	else if (straggler->threads > 1)
+		g_string_printf(text,
+				"%" PRId64 " workers hold the job back: each, like thread %" PRId64
+				" (%s)%s, ",
+				straggler->threads, place->tid, place->name, host);
 	else if (straggler->kind == KIND_HOST && is_whole_host(analysis->job, place->host))
 		g_string_printf(text,
 				"Host %s holds the job back: on its CPU %" PRId64
@@ -113,6 +123,9 @@ const char *straggler_text(const struct analysis *analysis, const struct straggl
 		g_string_append(text, in_functions(diagnosis, straggler->functions));
 	say_lateness(text, diagnosis, straggler);
 	say_saving(text, straggler);
+	if (straggler->code_unconfirmed)
+		g_string_append(text, " That code is only the likeliest: it takes as long as the "
+				      "others spin. Raise -F to be sure.");
 	if (straggler->cause == CAUSE_MORE_WORK_OR_SLOW_CORE)
 		g_string_append(
 			text, " It stayed on one CPU and ran the same code as the others, so more "

@@ -2,6 +2,7 @@
 
 #include "account/account.h"
 #include "findings/findings.h"
+#include "holdups/holdups.h"
 #include "stragglers/stragglers.h"
 
 /* A few barriers as a job starts say nothing about the rest of it. */
@@ -72,14 +73,18 @@ static void find_late_workers(struct analysis *analysis)
 {
 	if (analysis->timeline->source != SOURCE_WINDOW)
 		find_stragglers(analysis);
+}
+
+static void find_crowded_cores(struct analysis *analysis)
+{
 	if (steps_say_little(analysis) && analysis->diagnosis->run.duration_ns >= MIN_JUDGED_NS)
 		find_contention(analysis);
 }
 
 /* Each may read what those before it have filled in. The detectors come after them all. */
 static void (*const summaries[])(struct analysis *analysis) = {
-	summarise_steps,  find_late_workers, summarise_pipeline, find_inputs,
-	summarise_gauges, draw_up_account,   find_blocking,
+	summarise_steps, find_late_workers,  summarise_pipeline, find_inputs,	summarise_gauges,
+	draw_up_account, find_crowded_cores, find_holdups,	 find_blocking,
 };
 
 static void analysis_begin(struct analysis *analysis, struct job *job,
@@ -95,6 +100,7 @@ static void analysis_begin(struct analysis *analysis, struct job *job,
 		.live = options->live,
 		.only_stacks_recorded = options->only_stacks_recorded,
 		.stop_ns = INT64_MAX,
+		.holdups = array_of(struct holdup),
 		.outcomes = g_new0(struct outcome, timeline->steps->len),
 		.step_samples = g_new0(int64_t, timeline->steps->len),
 		.serial_sites = g_new0(bool, timeline->sites->len),
@@ -111,6 +117,7 @@ static struct diagnosis *analysis_end(struct analysis *analysis, GError **error)
 
 	step_sums_clear(&analysis->step_sums);
 	g_clear_pointer(&analysis->account, account_destroy);
+	g_array_unref(analysis->holdups);
 	g_free(analysis->outcomes);
 	g_free(analysis->step_samples);
 	g_free(analysis->serial_sites);

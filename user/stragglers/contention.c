@@ -1,10 +1,17 @@
 /* With no steps to go by, finds the cores on which the target waited to run. */
+#include "account/account.h"
 #include "stragglers/explanation.h"
 #include "stragglers/stragglers.h"
 
 /* Of the time that the target wanted the core, and of the whole run. */
 #define MIN_WAITED_SHARE 0.10
 #define MIN_RUN_SHARE 0.05
+
+/* Threads that wake one another often meet on a core, until the scheduler moves one of them. */
+#define MIN_WAITED_FOR_TARGET_SHARE 0.25
+
+/* A core whose wait is this many times a typical one's has a cause of its own. */
+#define STANDS_OUT 1.5
 
 struct wait {
 	int64_t key; /* of a CPU, and of a thread or a task */
@@ -43,6 +50,16 @@ static uint32_t longest_wait(GHashTable *table, uint32_t cpu)
 	return (uint32_t)longest.key;
 }
 
+/* Nobody waits for a logger, or for a main thread that has just woken its workers. */
+static bool is_helper(const struct survey *survey, uint32_t id)
+{
+	const struct job_thread *found = job_thread(survey->analysis->job, survey->host, id);
+	const struct thread_account *thread =
+		found ? account_of(survey->analysis->account, found->index) : NULL;
+
+	return thread && thread->in_program && !thread->is_worker;
+}
+
 static void read_windows(struct survey *survey)
 {
 	struct reader *reader = survey->analysis->job->readers[survey->host];
@@ -51,7 +68,9 @@ static void read_windows(struct survey *survey)
 		uint32_t cpu = row->cpu;
 		const int64_t *part_ns = row->part_ns;
 
-		if (reader->windowed && !ranges_hold(survey->analysis->selection->steps, row->step))
+		if ((reader->windowed &&
+		     !ranges_hold(survey->analysis->selection->steps, row->step)) ||
+		    is_helper(survey, row->thread))
 			continue;
 		struct contended *contended = keyed_get(survey->cpus, cpu, sizeof(*contended));
 
@@ -94,7 +113,30 @@ static bool describe(const struct survey *survey, const struct contended *conten
 	if (survey->part == PART_PREEMPTED)
 		name_delaying_task(analysis, survey->host,
 				   longest_wait(survey->tasks, contended->cpu), straggler);
-	return true;
+	return straggler->delayed_by_role != ROLE_TARGET || share >= MIN_WAITED_FOR_TARGET_SHARE;
+}
+
+/* A load on most of the job's cores is one reason. Those with far more of it keep their own. */
+static void fold_common_load(const struct survey *survey, GArray *found)
+{
+	const struct analysis *analysis = survey->analysis;
+	int64_t cpus = analysis->diagnosis->efficiency.cpus / analysis->job->hosts;
+	struct straggler *all = (void *)found->data;
+	guint apart = 0;
+
+	if (found->len < 2 || 2 * (int64_t)found->len <= cpus ||
+	    analysis->diagnosis->run.whole_machine)
+		return;
+	struct straggler typical = all[found->len / 2];
+
+	while (all[apart].saving > STANDS_OUT * typical.saving)
+		apart++;
+	if (found->len - apart < 2 || typical.delayed_by_role == ROLE_TARGET)
+		return;
+	typical.everywhere = true;
+	typical.kind = KIND_HOST;
+	all[apart] = typical;
+	g_array_set_size(found, apart + 1);
 }
 
 static void survey_host(struct analysis *analysis, uint32_t host, enum part part)
@@ -120,6 +162,7 @@ static void survey_host(struct analysis *analysis, uint32_t host, enum part part
 	/* A quota is one finding, and a target that fills the whole machine by itself is none. */
 	if (part == PART_THROTTLED)
 		g_array_set_size(found, MIN(found->len, 1));
+	fold_common_load(&survey, found);
 	if (crowded_by_itself < job_run(analysis->job, host)->cpus)
 		g_array_append_vals(analysis->diagnosis->stragglers, found->data, found->len);
 }
