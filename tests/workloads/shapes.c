@@ -146,7 +146,7 @@ static struct queue {
 	long items;
 } queues[MAX_WORKERS];
 
-static void change_queue(struct queue *queue, long by)
+FRAME static void change_queue(struct queue *queue, long by)
 {
 	pthread_mutex_lock(&queue->mutex);
 	while (queue->items + by < 0 || queue->items + by > QUEUE_ITEMS)
@@ -154,6 +154,7 @@ static void change_queue(struct queue *queue, long by)
 	queue->items += by;
 	pthread_cond_signal(&queue->changed);
 	pthread_mutex_unlock(&queue->mutex);
+	__asm__ volatile("");
 }
 
 FRAME static void check_item(void)

@@ -5,18 +5,22 @@ import multiprocessing
 import time
 
 WORKERS, COMMON_UNITS, FAULT_UNITS = 2, 4, 3
-# A turn of a Python loop takes about as long as this many in C.
-SLOWDOWN = 15
+
+
+def burn(cpu_ns):
+    """By the CPU's clock, since the speed of a Python loop swings by half on a shared host."""
+    end_ns = time.thread_time_ns() + cpu_ns
+    while time.thread_time_ns() < end_ns:
+        for _ in range(2000):
+            pass
 
 
 def common_work(unit):
-    for _ in range(COMMON_UNITS * unit // SLOWDOWN):
-        pass
+    burn(COMMON_UNITS * unit)
 
 
 def extra_work(unit):
-    for _ in range(FAULT_UNITS * unit // SLOWDOWN):
-        pass
+    burn(FAULT_UNITS * unit)
 
 
 def do_share(share):

@@ -21,5 +21,7 @@ void account_destroy(struct account *account)
 	g_free(account->stretches);
 	g_array_unref(account->threads);
 	g_ptr_array_unref(account->workers);
+	g_array_unref(account->crowds);
+	g_free(account->locks);
 	g_free(account);
 }

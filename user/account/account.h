@@ -44,11 +44,13 @@ struct thread_account {
 };
 
 struct account {
-	struct span *stretches; /* by host: the steady part of the run */
-	GArray *threads;	/* of struct thread_account, by index in the job */
-	GPtrArray *workers;	/* those that are workers, most useful first */
-	bool sees_spinning;	/* false for format 1, whose samples tell only of barriers */
-	bool by_steps;		/* the steps cover the stretch, and gave the waiting */
+	struct span *stretches;	  /* by host: the steady part of the run */
+	GArray *threads;	  /* of struct thread_account, by index in the job */
+	GPtrArray *workers;	  /* those that are workers, most useful first */
+	GArray *crowds;		  /* of struct crowd; see crowds.h */
+	struct lock_waits *locks; /* or NULL; see lock_waits.h */
+	bool sees_spinning;	  /* false for format 1, whose samples tell only of barriers */
+	bool by_steps;		  /* the steps cover the stretch, and gave the waiting */
 
 	/*
 	 * How many work side by side. Where threads come and go, that is fewer than `workers`.

@@ -1,3 +1,4 @@
+#include "account/crowds.h"
 #include "account/stages.h"
 
 void draw_up_account(struct analysis *analysis)
@@ -24,6 +25,7 @@ void draw_up_account(struct analysis *analysis)
 		refine_by_steps(analysis);
 	choose_workers(analysis);
 	sum_efficiency(analysis);
+	find_crowds(analysis);
 	array_each(struct thread_summary, summary, analysis->diagnosis->threads) {
 		const struct thread_account *thread = account_of(account, summary->index);
 

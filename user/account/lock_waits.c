@@ -19,6 +19,9 @@
 
 #define MIN_PATH_SAMPLES 20
 
+/* Of the waiting. Fewer may be one unlucky wait. */
+#define MIN_SAMPLES 8
+
 /* More than one of two threads that take turns would have by chance. */
 #define MIN_HOLDER_SHARE 0.8
 
@@ -119,8 +122,10 @@ static bool is_system_code(const struct frame *frame)
 /* Or the code of a library of locks. */
 static bool is_below_site(const struct frame *frame)
 {
-	static const char *const prefixes[] = { "std::", "<std::", "__gthread_", "tbb::", "GOMP_",
-						"gomp_", "__kmp",  "omp_",	 "sync.", "runtime." };
+	static const char *const prefixes[] = {
+		"std::", "<std::", "__gthread_", "tbb::", "GOMP_",
+		"gomp_", "__kmp",  "omp_",	 "sync.", "runtime."
+	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
 		if (g_str_has_prefix(frame->name, prefixes[i]))
@@ -179,8 +184,9 @@ static GArray *main_tallies(GHashTable *tallies)
 
 static bool changes_memory_map(const struct frame *frame)
 {
-	static const char *const words[] = { "sys_mmap",    "sys_munmap", "sys_mprotect", "sys_mremap",
-					     "sys_madvise", "sys_brk",	  "page_fault" };
+	static const char *const words[] = { "sys_mmap",   "sys_munmap",  "sys_mprotect",
+					     "sys_mremap", "sys_madvise", "sys_brk",
+					     "page_fault" };
 
 	for (size_t i = 0; frame->kind == FRAME_KERNEL && i < G_N_ELEMENTS(words); i++)
 		if (strstr(frame->name, words[i]))
@@ -227,26 +233,29 @@ static GArray *find_sites(const struct survey *survey)
 	return main_tallies(sites);
 }
 
-/* Under contention, the one instruction that takes a free lock costs a miss in the cache. */
-static double overhead_in(const struct survey *survey, GHashTable *below)
-{
-	double samples = 0;
-
-	for (uint32_t node = 0; node < survey->tree->nodes->len; node++) {
-		const struct frame *leaf = calltree_frame(survey->tree, node);
-
-		if (survey->working[node] && frame_is_in_c_library(leaf) &&
-		    g_hash_table_contains(below, leaf->name))
-			samples += survey->working[node];
-	}
-	return ratio(samples, survey->all_working);
-}
-
 static bool is_under(const struct calltree *tree, uint32_t node, GHashTable *names)
 {
 	while (node != ROOT_NODE && !g_hash_table_contains(names, calltree_frame(tree, node)->name))
 		node = calltree_parent(tree, node);
 	return node != ROOT_NODE;
+}
+
+/* Under contention, taking a free lock costs a miss in the cache, and so does what it guards. */
+static double overhead_in(const struct survey *survey, GHashTable *below)
+{
+	const struct calltree *tree = survey->tree;
+	double samples = 0;
+
+	for (uint32_t leaf = 0; leaf < tree->nodes->len; leaf++) {
+		uint32_t node = leaf;
+
+		while (frame_is_in_c_library(calltree_frame(tree, node)) &&
+		       !g_hash_table_contains(below, calltree_frame(tree, node)->name))
+			node = calltree_parent(tree, node);
+		samples += frame_is_in_c_library(calltree_frame(tree, node)) ? survey->working[leaf]
+									     : 0;
+	}
+	return ratio(samples, survey->all_working);
 }
 
 /* With no names, all count. */
@@ -312,8 +321,9 @@ static void find_holder(struct survey *survey, GHashTable *scope)
 	g_autoptr(GArray) main_threads = main_tallies(threads);
 
 	array_each(struct tally, function, main_functions) {
-		const char *name = diagnosis_text(survey->analysis->diagnosis,
-						  calltree_frame(tree, function->heaviest_node)->name);
+		const char *name =
+			diagnosis_text(survey->analysis->diagnosis,
+				       calltree_frame(tree, function->heaviest_node)->name);
 
 		g_array_append_val(result->held_in, name);
 	}
@@ -322,7 +332,7 @@ static void find_holder(struct survey *survey, GHashTable *scope)
 			result->holder = job_thread_at(job, thread->heaviest_node);
 }
 
-struct lock_waits find_lock_waits(struct analysis *analysis)
+static struct lock_waits survey_locks(struct analysis *analysis)
 {
 	struct diagnosis *diagnosis = analysis->diagnosis;
 	const struct calltree *tree = job_calltree(analysis->job);
@@ -354,4 +364,17 @@ struct lock_waits find_lock_waits(struct analysis *analysis)
 
 	find_holder(&survey, scope);
 	return result;
+}
+
+void find_lock_waits(struct analysis *analysis)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+
+	if (diagnosis->efficiency.lost[LOSS_LOCK] < MUCH_LOCK_WAITING ||
+	    diagnosis->threads->len < 2 || diagnosis->run.duration_ns < MIN_JUDGED_NS)
+		return;
+	struct lock_waits waits = survey_locks(analysis);
+
+	if (waits.samples >= MIN_SAMPLES)
+		analysis->account->locks = g_memdup2(&waits, sizeof(waits));
 }

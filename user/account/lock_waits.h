@@ -3,6 +3,9 @@
 
 #include "account/account.h"
 
+/* Of the workers' time. Every pool meets at the lock on its queue now and then. */
+#define MUCH_LOCK_WAITING 0.04
+
 /* One function of the program in which they wait. Texts are the diagnosis's own. */
 struct lock_site {
 	const char *function;
@@ -18,13 +21,14 @@ struct lock_waits {
 	GArray *sites;	 /* of struct lock_site, the largest share first */
 	GArray *frames;	 /* of const char *: all functions from the main sites down */
 
-	/* Of the useful time: the C library's taking of these locks, when it did not have to wait. */
+	/* Of the useful time: the C library's taking of these locks, when it did not have to wait.
+	 */
 	double overhead;
 
 	GArray *held_in;		 /* of const char *: what the holder runs, most first */
 	const struct job_thread *holder; /* if that is mostly one thread */
-	bool by_path;			 /* the critical path showed the holder; else it is a guess */
+	bool by_path; /* the critical path showed the holder; else it is a guess */
 };
 
-/* Reads every sample. The arrays are the diagnosis's own. */
-struct lock_waits find_lock_waits(struct analysis *analysis);
+/* Sets the account's `locks` if they matter. Its arrays are the diagnosis's own. */
+void find_lock_waits(struct analysis *analysis);

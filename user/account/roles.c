@@ -45,7 +45,8 @@ static void count_sample(void *context, const struct sample *sample)
 {
 	struct survey *survey = context;
 	uint32_t index = sample->thread->index;
-	const char *innermost = NULL, *outermost = NULL;
+	const struct frame *outermost = NULL;
+	const char *innermost = NULL;
 
 	if (!sample->selected)
 		return;
@@ -53,11 +54,13 @@ static void count_sample(void *context, const struct sample *sample)
 	     node = calltree_parent(survey->tree, node)) {
 		if (!is_programs_own(calltree_frame(survey->tree, node)))
 			continue;
-		outermost = calltree_frame(survey->tree, node)->name;
-		innermost = innermost ?: outermost;
+		outermost = calltree_frame(survey->tree, node);
+		innermost = innermost ?: outermost->name;
 	}
-	if (sample->row.whole && outermost)
-		survey->roles[index].entry = outermost;
+	if (sample->row.whole && outermost) {
+		survey->roles[index].entry = outermost->name;
+		survey->roles[index].entry_module = outermost->module;
+	}
 	if (!innermost || sample->row.state != THREAD_ON_CPU ||
 	    sample_activity(&sample->row) != ACTIVITY_OWN)
 		return;

@@ -4,8 +4,9 @@
 #include "account/account.h"
 
 struct role {
-	const char
-		*entry; /* the function that the thread was started in, or NULL; one pointer each */
+	/* The function that the thread was started in, or NULL. Equal names are one pointer. */
+	const char *entry;
+	const char *entry_module;
 	bool shares_code; /* most of its work is in functions that other workers run too */
 };
 

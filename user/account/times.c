@@ -1,4 +1,6 @@
 /* Divides each thread's life in the stretch into useful time and losses. */
+#include <string.h>
+
 #include "account/stages.h"
 
 /* What a sample counts as: a loss, or this. */
@@ -6,6 +8,8 @@
 
 /* With fewer samples of a thread that waits for a CPU, those on the CPU stand in for them. */
 #define MIN_RUNNABLE_SAMPLES 10
+
+#define MIN_POOLED_SAMPLES 5
 
 static const int counts_as[ACTIVITY_COUNT] = {
 	[ACTIVITY_OWN] = USEFUL,
@@ -222,6 +226,34 @@ static double sleep_of_busiest(const struct account *account)
 	return busiest ? ratio(asleep_ns(busiest->part_ns), (double)span_ns(busiest->life)) : 0;
 }
 
+static bool is_brief(const struct account *account, const struct thread_account *thread)
+{
+	return thread->in_program && !thread->is_creator &&
+	       2 * span_ns(thread->life) < span_ns(account->stretches[thread->thread->host]);
+}
+
+/*
+ * Threads that live briefly may never be sampled asleep. Together they are, and what they spin for
+ * is also what they go on to sleep for.
+ */
+static void pool_brief_threads(const struct account *account, struct evidence_of_thread *threads)
+{
+	double pooled[USEFUL + 1] = { 0 };
+
+	array_each(struct thread_account, thread, account->threads)
+		for (int loss = 0; is_brief(account, thread) && loss < LOSS_COUNT; loss++)
+			pooled[loss] += threads[thread->thread->index].asleep[loss] +
+					threads[thread->thread->index].on_cpu[loss];
+	if (sum_of(pooled, LOSS_COUNT) < MIN_POOLED_SAMPLES)
+		return;
+	array_each(struct thread_account, thread, account->threads) {
+		double *asleep = threads[thread->thread->index].asleep;
+
+		if (is_brief(account, thread) && !sum_of(asleep, LOSS_COUNT))
+			memcpy(asleep, pooled, sizeof(pooled));
+	}
+}
+
 void divide_times(struct analysis *analysis)
 {
 	struct account *account = analysis->account;
@@ -238,6 +270,7 @@ void divide_times(struct analysis *analysis)
 		fill_life(thread);
 		divide_awake(thread, &threads[thread->thread->index]);
 	}
+	pool_brief_threads(account, threads);
 	double own_share = sleep_of_busiest(account);
 
 	array_each(struct thread_account, thread, account->threads) {

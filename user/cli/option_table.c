@@ -184,10 +184,10 @@ static bool take_by(struct options *options, const char *value, GError **error)
 			split |=
 				g_str_equal(g_strstrip(*word), splits[i].key) ? splits[i].value : 0;
 		if (!split)
-			return fail_usage(
-				error,
-				"there is no --by %s; choose from thread, cpu, step, fragment and state",
-				*word);
+			return fail_usage(error,
+					  "there is no --by %s; choose from thread, cpu, step, "
+					  "fragment and state",
+					  *word);
 		options->roots |= split;
 	}
 	return true;
@@ -223,8 +223,17 @@ static bool take_stretch(struct options *options, const char *value, GError **er
 				  "leave an end open, as in 2s- and -30s",
 				  value);
 	return time->first < time->last ||
-	       fail_usage(error, "--time %s does not end after it begins; give the earlier time first",
+	       fail_usage(error,
+			  "--time %s does not end after it begins; give the earlier time first",
 			  value);
+}
+
+/* Only a query to the server gives it a value. */
+static bool take_critical(struct options *options, const char *value, GError **error)
+{
+	options->analysis.selection.critical = !value || !*value || g_str_equal(value, "1");
+	return options->analysis.selection.critical || g_str_equal(value, "0") ||
+	       fail_usage(error, "there is no critical=%s; give 1 or 0", value);
 }
 
 static bool take_jobs(struct options *options, const char *value, GError **error)
@@ -359,6 +368,8 @@ const struct option_row option_rows[] = {
 	{ "steps", 0, "10-20|slow", SHOWING | FOR_DIFF, TAKES(take_steps), .help = "keep only these steps" },
 	{ "time", 0, "FROM-TO", SHOWING | FOR_DIFF, TAKES(take_stretch),
 	  .help = "keep only this stretch of the run, like 2s-30s, 2s- or -30s" },
+	{ "critical", 0, NULL, SHOWING | FOR_DIFF, TAKES(take_critical),
+	  .help = "keep only the samples on the critical path" },
 	{ "every", 0, "TIME", FOR_RECORD, TAKES(take_every),
 	  .help = "write the outputs anew for each period; names may hold %t, %h and %p" },
 	{ "keep", 0, "N", FOR_RECORD, TAKES(take_keep), .help = "delete all but the last N periods' files" },

@@ -44,7 +44,7 @@ enum needs results_needs(const struct options *options)
 {
 	const struct selection *selection = &options->analysis.selection;
 	bool by_steps = options->roots & (BY_STEP | BY_FRAGMENT) || selection->steps ||
-			selection->slow_steps;
+			selection->slow_steps || selection->critical;
 	enum needs needs = MAX(options->format->needs, by_steps ? NEEDS_STEPS : NEEDS_STACKS);
 
 	for (guint i = 0; i < options->outputs->len; i++)

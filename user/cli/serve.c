@@ -15,15 +15,17 @@
 /* By way of the option of the same name, so that the two cannot come to differ. */
 static bool take_parameter(struct query *query, const char *name, const char *value, GError **error)
 {
-	static const char *const names[] = { "steps", "time", "tid", "cpu", "by", NULL };
+	static const char *const names[] = {
+		"steps", "time", "tid", "cpu", "critical", "by", NULL
+	};
 	struct options options = { .analysis.selection = query->selection, .roots = query->roots };
 	const struct option_row *row = option_rows;
 
 	if (!g_strv_contains(names, name))
-		return fail_usage(
-			error,
-			"there is no parameter '%s'; choose from steps, time, tid, cpu and by",
-			name);
+		return fail_usage(error,
+				  "there is no parameter '%s'; choose from steps, time, tid, cpu, "
+				  "critical and by",
+				  name);
 	while (!g_str_equal(row->name, name))
 		row++;
 	bool ok = row->take(&options, value, error);

@@ -15,6 +15,7 @@ const char *const finding_kind_names[FINDING_KIND_COUNT] = {
 	[FINDING_UNEXPLAINED] = "unexplained",
 };
 const char *const evidence_names[EVIDENCE_COUNT] = { "steps", "path", "samples" };
+const char *const path_trust_names[PATH_TRUST_COUNT] = { "sound", "absent", "broken", "waiting" };
 const char *const task_role_names[ROLE_COUNT] = { "stranger", "target", "profiler" };
 
 struct diagnosis *diagnosis_create(void)
@@ -38,6 +39,9 @@ struct diagnosis *diagnosis_create(void)
 	diagnosis->inputs = diagnosis_array(diagnosis, sizeof(struct input));
 	diagnosis->gauges = diagnosis_array(diagnosis, sizeof(struct gauge));
 	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
+	diagnosis->path = (struct path_summary){ .trust = PATH_ABSENT,
+						 .functions = diagnosis_array(
+							 diagnosis, sizeof(struct path_function)) };
 	diagnosis->pipeline.stages = diagnosis_array(diagnosis, sizeof(struct stage_summary));
 	diagnosis->pipeline.fragments = diagnosis_array(diagnosis, sizeof(struct fragment_summary));
 	diagnosis->pipeline.critical_path = diagnosis_array(diagnosis, sizeof(char *));

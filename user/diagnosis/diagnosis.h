@@ -6,6 +6,7 @@
 
 #include "diagnosis/cause.h"
 #include "diagnosis/loss.h"
+#include "model/path_trust.h"
 
 /* What a straggler's lateness follows. */
 enum kind {
@@ -157,6 +158,20 @@ static inline bool function_spins(const struct function_summary *function)
 	return 2 * function->waiting > function->self;
 }
 
+/* Both are shares: of the critical path's time, and of all samples on the CPU. */
+struct path_function {
+	const char *name, *module;
+	double path, samples;
+	bool asleep; /* then `samples` means nothing */
+};
+
+struct path_summary {
+	enum path_trust trust;
+	int64_t samples;
+	double asleep;	   /* of its time */
+	GArray *functions; /* the costliest first */
+};
+
 /* Sleep of the threads that do the job's work, other than at barriers. */
 struct blocking {
 	bool notable;
@@ -238,6 +253,7 @@ enum evidence {
 
 extern const char *const finding_kind_names[FINDING_KIND_COUNT];
 extern const char *const evidence_names[EVIDENCE_COUNT];
+extern const char *const path_trust_names[PATH_TRUST_COUNT];
 
 /* A finding's number that has no meaning. */
 #define NO_VALUE (-1)
@@ -345,6 +361,7 @@ struct diagnosis {
 	GArray *functions; /* hottest first */
 	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
 	GArray *unnamed;
+	struct path_summary path;
 	struct pipeline_summary pipeline;
 	int64_t fragment_marks_skipped, readings_skipped, lost_marks;
 

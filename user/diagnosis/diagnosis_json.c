@@ -150,6 +150,15 @@ static const struct field function_summary_fields[] = {
 	TEXT(name), TEXT(module), INTEGER(self), INTEGER(total), INTEGER(waiting), OPTIONAL(call),
 	END };
 #undef OWNER
+#define OWNER struct path_function
+static const struct field path_function_fields[] = {
+	TEXT(name), TEXT(module), REAL(path), REAL(samples), BOOLEAN(asleep), END };
+#undef OWNER
+#define OWNER struct path_summary
+static const struct field path_fields[] = {
+	CHOICE(trust, path_trust_names), INTEGER(samples), REAL(asleep),
+	LIST(functions, path_function), END };
+#undef OWNER
 #define OWNER struct blocking
 static const struct field blocking_fields[] = {
 	BOOLEAN(notable), REAL(share), OPTIONAL(function), OPTIONAL(call), END };
@@ -256,7 +265,7 @@ static const struct field diagnosis_fields[] = {
 	LIST(inputs, input), OBJECT(blocking, blocking_fields), OBJECT(rings, rings_fields),
 	LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
-	LIST(functions, function_summary), LIST(off_cpu, function_summary),
+	LIST(functions, function_summary), LIST(off_cpu, function_summary), OBJECT(path, path_fields),
 	LIST(gauges, gauge), INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
 	INTEGER(lost_marks),
 	OBJECT(pipeline, pipeline_fields),
@@ -445,4 +454,9 @@ json_t *findings_to_json(const GArray *findings)
 json_t *caveats_to_json(const GArray *caveats)
 {
 	return write_list(&(struct field)LIST(caveats, caveat), caveats, false);
+}
+
+json_t *efficiency_to_json(const struct efficiency *efficiency)
+{
+	return write_fields(json_object(), efficiency_fields, efficiency, false);
 }

@@ -12,6 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis);
 json_t *findings_to_json(const GArray *findings);
 json_t *caveats_to_json(const GArray *caveats);
+json_t *efficiency_to_json(const struct efficiency *efficiency);
 
 /* With the fields that other outputs need and the JSON report leaves out. */
 json_t *diagnosis_to_full_json(const struct diagnosis *diagnosis);

@@ -23,6 +23,9 @@ enum loss {
 	EACH_LOSS(LOSS_CONSTANT) LOSS_COUNT
 };
 
+/* Of the workers' time. A smaller loss is not worth a row of its own. */
+#define MIN_SHOWN_LOSS 0.01
+
 struct loss_row {
 	const char *name;
 	const char *phrase;

@@ -1,6 +1,7 @@
 /* All that limits trust in a report. A new caveat is a function and a row at the end. */
 #include "findings/findings.h"
 #include "findings/wording.h"
+#include "model/path.h"
 
 #define MUCH_TRUNCATED 0.10
 #define ENOUGH_SAMPLES 50
@@ -136,6 +137,12 @@ static void filtered(const struct analysis *analysis, GString *text)
 		    " samples; cores' and threads' times are of the whole %s.",
 		    diagnosis->selected_samples, diagnosis->samples.kept,
 		    reader->narrowed ? "stretch" : "run");
+}
+
+static void path_unsure(const struct analysis *analysis, GString *text)
+{
+	if (analysis->selection->critical && why_path_is_unsure(job_path_trust(analysis->job)))
+		say(text, "%s", why_path_is_unsure(job_path_trust(analysis->job)));
 }
 
 static void lost_samples(const struct analysis *analysis, GString *text)
@@ -277,6 +284,7 @@ static const struct caveat_row {
 	{ .kind = "no-samples", .word = no_samples },
 	{ .kind = "too-short", .word = too_short },
 	{ .kind = "filtered", .word = filtered },
+	{ .kind = "path-unsure", .word = path_unsure },
 	{ .kind = "lost-samples", .word = lost_samples },
 	{ .kind = "truncated-stacks", .word = truncated_stacks },
 	{ .kind = "unnamed-code", .word = unnamed_code },

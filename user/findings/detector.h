@@ -66,6 +66,7 @@ void detect_uneven_steps(struct detections *detections);
 void detect_blocked_job(struct detections *detections);
 void detect_starved_inputs(struct detections *detections);
 void detect_empty_gauges(struct detections *detections);
+void detect_oversubscription(struct detections *detections);
 void detect_locks(struct detections *detections);
 void detect_bubble(struct detections *detections);
 void detect_serial_sections(struct detections *detections);

@@ -10,6 +10,8 @@ static const struct detector detectors[] = {
 	{ .detect = detect_slowest_stage },
 	{ .detect = detect_starved_inputs, .explains = 1 << CAUSE_BLOCKED },
 	{ .detect = detect_empty_gauges, .explains = 1 << CAUSE_BLOCKED },
+	{ .detect = detect_oversubscription,
+	  .explains = 1 << CAUSE_PREEMPTED | 1 << CAUSE_THROTTLED },
 	{ .detect = detect_locks },
 	{ .detect = detect_bubble },
 	{ .detect = detect_serial_sections },

@@ -49,6 +49,10 @@ static bool repeats(const struct detection *weaker, const struct detection *bett
 
 static bool explains_straggler(const struct detection *why, const struct detection *late)
 {
+	/* Nothing within the job explains another program. */
+	if (late->finding.cause == CAUSE_PREEMPTED &&
+	    late->straggler.delayed_by_role != ROLE_TARGET)
+		return false;
 	return late->finding.kind == FINDING_STRAGGLER && why->finding.kind != FINDING_STRAGGLER &&
 	       why->detector->explains & 1U << late->finding.cause &&
 	       places_agree(&why->finding, &late->finding) &&

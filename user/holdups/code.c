@@ -14,10 +14,14 @@
 
 #define MAX_FUNCTIONS 5
 
+/* Two threads whose loads add up to more have surely worked at the same time. */
+#define MIN_OVERLAPPING_LOAD 1.1
+
 struct function {
 	const char *name;
 	enum origin origin;
 	bool of_team; /* the other threads of the main one's process reach their work through it */
+	bool joins;   /* and there the main thread joins them */
 };
 
 struct stack {
@@ -30,6 +34,7 @@ struct code {
 	const struct company *company;
 	const struct calltree *tree;
 	const struct job_thread *leader; /* that started the workers, or NULL */
+	bool leader_overlaps;		 /* it must have worked while they did */
 	GArray *functions;
 	GHashTable *indexes; /* a name's pointer -> its function's index + 1 */
 	GHashTable *stacks;
@@ -63,10 +68,14 @@ static bool holds(const GArray *functions, guint wanted)
 	return false;
 }
 
-/* Each once, outermost first. An interpreter's own frames above a script's say nothing. */
+/*
+ * Each once, outermost first. The interpreter above a script says nothing, and nor does a runtime
+ * above the program's own code: it takes another way there in each thread.
+ */
 static GArray *list_functions(const struct code *code, uint32_t node)
 {
 	GArray *functions = array_of(guint);
+	enum origin least = ORIGIN_NONE;
 	bool in_script = false;
 
 	for (; frame_is_code(calltree_frame(code->tree, node));
@@ -77,9 +86,11 @@ static GArray *list_functions(const struct code *code, uint32_t node)
 		if (frame->kind == FRAME_KERNEL || (in_script && frame->kind != FRAME_PYTHON))
 			continue;
 		guint index = index_of(code, frame);
+		enum origin origin = function_at(code, index)->origin;
 
-		if (!holds(functions, index))
+		if (origin >= least && !holds(functions, index))
 			g_array_prepend_val(functions, index);
+		least = origin >= ORIGIN_PROGRAM ? ORIGIN_PROGRAM : least;
 	}
 	return functions;
 }
@@ -102,7 +113,26 @@ static bool is_in_leaders_process(const struct code *code, const struct work *wo
 	       thread->row.pid == code->leader->row.pid;
 }
 
-/* From a thread's start down to the program's first function. */
+/*
+ * From a thread's start down to the program's first function. A main thread that works beside the
+ * others may have that one inlined, so then the second counts too, unless it is the innermost.
+ */
+static void mark_way_to_work(const struct code *code, const GArray *functions)
+{
+	guint own = 0, marked = 0;
+
+	array_each(guint, index, functions)
+		own += function_at(code, *index)->origin >= ORIGIN_PROGRAM;
+	array_each(guint, index, functions) {
+		struct function *function = function_at(code, *index);
+
+		function->of_team = function->origin > ORIGIN_SYSTEM;
+		marked += function->origin >= ORIGIN_PROGRAM;
+		if (marked == (code->leader_overlaps && own > 2 ? 2 : 1))
+			break;
+	}
+}
+
 static void mark_team(const struct code *code, const GArray *works)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -114,24 +144,22 @@ static void mark_team(const struct code *code, const GArray *works)
 			continue;
 		g_autoptr(GArray) functions = list_functions(code, work->node);
 
-		array_each(guint, index, functions) {
-			struct function *function = function_at(code, *index);
-
-			function->of_team = function->origin > ORIGIN_SYSTEM;
-			if (function->origin >= ORIGIN_PROGRAM)
-				break;
-		}
+		mark_way_to_work(code, functions);
 	}
 }
 
-/* How the main thread comes to the team's code differs from the others' way, and means nothing. */
-static bool cut_to_team(const struct code *code, GArray *functions)
+/* How a thread comes to the team's code differs from the others' way, and means nothing. */
+static bool cut_to_team(const struct code *code, GArray *functions, bool of_leader)
 {
-	for (guint i = 0; i < functions->len; i++)
-		if (function_at(code, g_array_index(functions, guint, i))->of_team) {
+	for (guint i = 0; i < functions->len; i++) {
+		struct function *function = function_at(code, g_array_index(functions, guint, i));
+
+		if (of_leader ? function->of_team : function->joins) {
+			function->joins = true;
 			g_array_remove_range(functions, 0, i);
 			return true;
 		}
+	}
 	return false;
 }
 
@@ -166,8 +194,10 @@ static const struct stack *stack_of(const struct code *code, const struct work *
 	if (is_process)
 		add_program_name(code, work->node, stack->functions);
 	else if (is_leaders(code, work))
-		stack->outside_team = !cut_to_team(code, stack->functions) &&
+		stack->outside_team = !cut_to_team(code, stack->functions, true) &&
 				      stack_is_whole(code->tree, work->node);
+	else
+		cut_to_team(code, stack->functions, false);
 	return stack;
 }
 
@@ -195,6 +225,19 @@ static const struct job_thread *find_leader(const struct analysis *analysis)
 	return started_others ? leader : NULL;
 }
 
+static bool overlaps_others(const struct company *company, const struct job_thread *leader)
+{
+	double own = 0, most = 0;
+
+	array_each(struct thread_account, thread, company->analysis->account->threads) {
+		double demand = demand_for(thread) / company->stretch_ns;
+
+		own = thread->thread == leader ? demand : own;
+		most = thread->thread != leader && thread->is_worker ? MAX(most, demand) : most;
+	}
+	return own + most > MIN_OVERLAPPING_LOAD;
+}
+
 struct code *code_read(const struct company *company)
 {
 	struct code *code = g_new(struct code, 1);
@@ -206,8 +249,13 @@ struct code *code_read(const struct company *company)
 			       .indexes = g_hash_table_new(NULL, NULL),
 			       .stacks = keyed_table(destroy_stack),
 			       .of_works = g_new(const struct stack *, company->works->len) };
+	code->leader_overlaps = overlaps_others(company, code->leader);
 	mark_team(code, company->works);
 	mark_team(code, company->waits);
+	/* The main thread's come first, since they show where the others' are to be cut. */
+	array_each(struct work, work, company->works)
+		if (thread_of(code, work) == code->leader)
+			stack_of(code, work);
 	for (guint i = 0; i < company->works->len; i++)
 		code->of_works[i] = stack_of(code, work_at(company, i));
 	return code;
@@ -235,6 +283,16 @@ const GArray *functions_in(const struct code *code, guint work)
 guint code_function_count(const struct code *code)
 {
 	return code->functions->len;
+}
+
+void mark_works_in(const struct code *code, const char *name, bool *marks)
+{
+	for (guint index = 0; index < code->functions->len; index++) {
+		if (!g_str_equal(function_at(code, index)->name, name))
+			continue;
+		for (guint i = 0; i < code->company->works->len; i++)
+			marks[i] |= holds(functions_in(code, i), index);
+	}
 }
 
 /* A function's time. */

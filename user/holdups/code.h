@@ -18,6 +18,9 @@ bool is_outside_team(const struct code *code, guint work);
 const GArray *functions_in(const struct code *code, guint work);
 guint code_function_count(const struct code *code);
 
+/* Sets the marks of the works that are in that function. */
+void mark_works_in(const struct code *code, const char *name, bool *marks);
+
 /*
  * Appends the functions to change in the chosen works, the costliest first. Of each stack that is
  * the innermost function of the program's own that hardly any other work is in. `weights` say how

@@ -142,8 +142,7 @@ static struct work work_from(const struct reading *reading, const struct round *
 		.when = (float)ratio((double)(sample->row.time_ns - stretch.from_ns),
 				     (double)span_ns(stretch)),
 		.sleeps = sleeps,
-		.critical = reading->counted &&
-			    path_holds(job_path(company->analysis->job, round->host),
+		.critical = path_holds(job_path(company->analysis->job, round->host),
 				       sample->row.time_ns),
 	};
 }
@@ -266,7 +265,7 @@ double share_at_work(const struct company *company, int64_t least_level)
 
 static int64_t usual_peak(const struct company *company)
 {
-	int64_t most = company->analysis->account->workers->len, peak = most;
+	int64_t most = company->analysis->account->places, peak = most;
 	g_autofree double *shares = g_new0(double, most + 1);
 	double all = share_at_work(company, 1);
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "account/lock_waits.h"
 #include "holdups/kinds.h"
 #include "model/path.h"
 
@@ -139,6 +140,16 @@ static bool steps_explain_it(const struct analysis *analysis)
 					       2 * explained > diagnosis->steps.waiting);
 }
 
+/* The others wait for a lock's holder too, and that is the lock's finding. */
+static void settle_lock_holders(const struct search *search)
+{
+	const struct lock_waits *locks = search->analysis->account->locks;
+
+	if (locks)
+		array_each(const char *, name, locks->held_in)
+			mark_works_in(search->code, *name, search->settled);
+}
+
 void find_holdups(struct analysis *analysis)
 {
 	if (analysis->account->by_steps)
@@ -155,6 +166,7 @@ void find_holdups(struct analysis *analysis)
 		.analysis = analysis, .company = company, .code = code, .settled = settled
 	};
 
+	settle_lock_holders(&search);
 	if (!analysis->account->by_steps && find_stage(&search))
 		return;
 	find_serial_section(&search);

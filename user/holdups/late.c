@@ -5,6 +5,7 @@
  */
 #include "holdups/busiest.h"
 #include "holdups/kinds.h"
+#include "model/path.h"
 
 /* Of the stretch: the least saving for the first two of those, and for the third. */
 #define MIN_SAVING 0.05
@@ -89,6 +90,12 @@ static struct estimate capped_by_waiting(const struct search *search, struct est
 	return cost;
 }
 
+static struct estimate cost_beside_waiting(const struct search *search, const bool *chosen)
+{
+	return lesser_of(time_in(search->company, chosen, 1),
+			 time_waited(search->company, 1, search->serial));
+}
+
 static void find_in_exact_company(struct search *search, const struct busiest *busiest)
 {
 	const struct company *company = search->company;
@@ -105,6 +112,9 @@ static void find_in_exact_company(struct search *search, const struct busiest *b
 		search,
 		time_alone(company, chosen, MAX(company->cpus / (plain ? LATE_ONE_IN : 2), 1)));
 
+	/* The kernel has timed the wait of a lone peer exactly. */
+	if (own_code && company->width == 2)
+		cost = cost_beside_waiting(search, chosen);
 	if (least_of(cost) < (plain ? MIN_PLAIN_SAVING + company->disturbed : MIN_SAVING) ||
 	    share_at_work(company, 1) < (plain ? MIN_PLAIN_AT_WORK : MIN_AT_WORK) ||
 	    share_at_work(company, 2) < MIN_TOGETHER ||
@@ -153,10 +163,11 @@ static bool find_by_neighbours(struct search *search, double span_rounds)
 	if (!split_by_code(company, search->code, votes, 0, chosen))
 		return false;
 	bool own_code = is_beyond_shared_code(search, votes, chosen);
-	struct estimate cost =
-		lesser_of(time_in(company, chosen, 1), time_waited(company, 1, search->serial));
+	struct estimate cost = cost_beside_waiting(search, chosen);
 
-	if (least_of(cost) < (own_code ? MIN_SAVING : MIN_PLAIN_SAVING + company->disturbed))
+	/* A neighbour that is half a step away spins just when shared code runs. */
+	if ((!own_code && span_rounds > SHORT_SPAN_ROUNDS) ||
+	    least_of(cost) < (own_code ? MIN_SAVING : MIN_PLAIN_SAVING + company->disturbed))
 		return false;
 	holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = true;
 	return true;
@@ -179,7 +190,31 @@ static void find_by_size(struct search *search)
 	holdup->own_code = holdup->unconfirmed = true;
 }
 
-void find_late_work(struct search *search)
+/* A load keeps waiters awake, queued for a CPU, but the path still tells who was last. */
+static void find_by_path(struct search *search)
+{
+	const struct company *company = search->company;
+	g_autofree struct vote *votes = g_new(struct vote, company->works->len);
+	g_autofree bool *chosen = no_works(search);
+
+	for (guint i = 0; i < company->works->len; i++)
+		votes[i] = (struct vote){ .value = work_at(company, i)->critical,
+					  .weight = !search->settled[i] };
+	if (job_path_trust(search->analysis->job) != PATH_SOUND ||
+	    share_at_work(company, 2) < MIN_TOGETHER ||
+	    !split_by_code(company, search->code, votes, OWN_CODE, chosen))
+		return;
+	struct estimate cost = cost_beside_waiting(search, chosen);
+
+	if (least_of(cost) < MIN_PLAIN_SAVING)
+		return;
+	struct holdup *holdup = holdup_add(search, FINDING_STRAGGLER, chosen, cost);
+
+	holdup->own_code = true;
+	holdup->evidence = EVIDENCE_PATH;
+}
+
+static void find_by_company(struct search *search)
 {
 	const struct company *company = search->company;
 	g_auto(busiest_t) busiest = find_busiest(company, company->width / 2);
@@ -198,4 +233,14 @@ void find_late_work(struct search *search)
 	    !find_by_neighbours(search, LONG_SPAN_ROUNDS) &&
 	    !find_by_neighbours(search, SHORT_SPAN_ROUNDS))
 		find_by_size(search);
+}
+
+void find_late_work(struct search *search)
+{
+	guint found = search->analysis->holdups->len;
+
+	find_by_company(search);
+	if (search->analysis->holdups->len == found &&
+	    search->company->disturbed > MIN_PLAIN_SAVING)
+		find_by_path(search);
 }

@@ -11,7 +11,8 @@ static bool has_prefix(const char *text, const char *const *prefixes)
 static bool is_library(const struct frame *frame)
 {
 	static const char *const folders[] = { "/usr/lib", "/lib", "/usr/include/", NULL };
-	static const char *const spaces[] = { "std::", "__gnu_cxx::", "core::", "alloc::", NULL };
+	static const char *const spaces[] = { "std::",	"__gnu_cxx::", "tbb::",
+					      "core::", "alloc::",     NULL };
 
 	if (frame->kind == FRAME_PYTHON)
 		return strstr(frame->source, "/lib/python") || strstr(frame->source, "<frozen");

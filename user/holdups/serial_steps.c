@@ -1,4 +1,5 @@
 /* The code of the serial sections that steps have timed. */
+#include "account/crowds.h"
 #include "holdups/kinds.h"
 #include "summary/stack_diff.h"
 
@@ -32,6 +33,15 @@ static void read_sample(void *context, const struct sample *sample)
 	survey->counts[sample->thread->index] += serial;
 }
 
+/* Threads that lack a CPU between two parallel regions make the gap look like serial work. */
+static double share_by_samples(const struct analysis *analysis, int64_t samples)
+{
+	const struct diagnosis *diagnosis = analysis->diagnosis;
+
+	return ratio((double)samples * NS_PER_S / (double)diagnosis->run.frequency_hz,
+		     (double)diagnosis->steps.total_ns * (1 - crowding_of(analysis->account)));
+}
+
 void find_serial_steps(struct analysis *analysis)
 {
 	struct diagnosis *diagnosis = analysis->diagnosis;
@@ -47,6 +57,8 @@ void find_serial_steps(struct analysis *analysis)
 	analysis_scan_samples(analysis, read_sample, &survey);
 	for (uint32_t i = 0; i < analysis->job->threads->len; i++)
 		most = counts[i] > counts[most] ? i : most;
+	if (crowding_of(analysis->account) > 0)
+		serial = MIN(serial, share_by_samples(analysis, counts[most]));
 	array_each(struct site_summary, site, diagnosis->sites)
 		workers = site->serial_ns ? MAX(workers, (double)site->workers) : workers;
 	struct holdup holdup = { .kind = FINDING_SERIAL,

@@ -11,6 +11,9 @@
 /* A waiter that is woken leaves the path. Only a brief spin before a sleep stays on it. */
 #define MAX_WAITING_SHARE 0.15
 
+/* A thread that only ever naps while others work is polling for them. */
+#define MAX_IDLING_SHARE 0.8
+
 static void add_sample(struct path *path, const struct sample_row *sample, int64_t round_ns)
 {
 	int64_t length_ns = MIN(sample->weight * round_ns, MAX_SPAN_NS);
@@ -18,8 +21,11 @@ static void add_sample(struct path *path, const struct sample_row *sample, int64
 	g_array_append_val(path->times, sample->time_ns);
 	path->from_ns = sample->time_ns;
 	path->state_ns[sample->state] = MIN(path->state_ns[sample->state] + length_ns, MAX_SPAN_NS);
-	if (sample->waiting)
+	if (activity_waits(sample_activity(sample)) &&
+	    sample_activity(sample) != ACTIVITY_ACCELERATOR)
 		path->waiting_ns = MIN(path->waiting_ns + length_ns, MAX_SPAN_NS);
+	if (sample->state == THREAD_BLOCKED && sample->others_awake)
+		path->idling_ns = MIN(path->idling_ns + length_ns, MAX_SPAN_NS);
 }
 
 /* A link is explained by the sample at its end, which for a long sleep stands for all of it. */
@@ -34,7 +40,6 @@ static int64_t follow(struct reader *reader, struct path *path)
 	g_autoptr(rows_t) samples =
 		rows_open(reader, TABLE_sample, &(struct rows_options){ .whole = true });
 	int64_t round_ns = NS_PER_S / reader->run.frequency_hz, covered_ns = 0;
-	uint32_t thread = 0;
 
 	for (int64_t time_ns = reader->run.path_end_ns;
 	     time_ns > 0 && time_ns >= reader->run.start_ns;) {
@@ -51,8 +56,6 @@ static int64_t follow(struct reader *reader, struct path *path)
 			continue;
 		}
 		add_sample(path, sample, round_ns);
-		path->thread_changes += thread && thread != sample->thread;
-		thread = sample->thread;
 		if (sample->link_ns <= 0)
 			break;
 		covered_ns += explained_ns(sample, round_ns);
@@ -77,8 +80,10 @@ static enum path_trust judge(const struct path *path)
 		return PATH_ABSENT;
 	if (path->covered < MIN_COVERED_SHARE)
 		return PATH_BROKEN;
-	return (double)path->waiting_ns > MAX_WAITING_SHARE * (double)sampled_ns ? PATH_WAITING
-										 : PATH_SOUND;
+	bool waits = (double)path->waiting_ns > MAX_WAITING_SHARE * (double)sampled_ns ||
+		     (double)path->idling_ns > MAX_IDLING_SHARE * (double)sampled_ns;
+
+	return waits ? PATH_WAITING : PATH_SOUND;
 }
 
 static struct path *read_path(struct reader *reader)

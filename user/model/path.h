@@ -5,14 +5,7 @@
 #pragma once
 
 #include "model/job.h"
-
-enum path_trust {
-	PATH_SOUND,
-	PATH_ABSENT,  /* the recording has none */
-	PATH_BROKEN,  /* it accounts for too little of the run */
-	PATH_WAITING, /* it runs through waiters that spin or poll, and so misses whom they await */
-	PATH_TRUST_COUNT,
-};
+#include "model/path_trust.h"
 
 /* The times are those that its samples stand for. */
 struct path {
@@ -21,7 +14,7 @@ struct path {
 	int64_t from_ns, until_ns;
 	int64_t state_ns[THREAD_BLOCKED + 1]; /* without --wall, none is runnable */
 	int64_t waiting_ns;		      /* of those, spinning or asleep */
-	int64_t thread_changes;
+	int64_t idling_ns;		      /* likewise, asleep while other threads were awake */
 	double covered; /* the share of the sampled part of the run that it passes through */
 };
 

@@ -83,6 +83,14 @@ void selection_narrow(const struct selection *selection, struct job *job)
 	const struct run whole = *job_run(job, 0);
 	int64_t length_ns = whole.end_ns - whole.start_ns;
 
+	for (uint32_t host = 0; selection->critical && host < job->hosts; host++)
+		if (!job_run(job, host)->has_path && !job->readers[0]->error)
+			fail_usage(&job->readers[0]->error,
+				   "%s has no critical path, since %s; record again, or drop "
+				   "--critical",
+				   job->readers[host]->path,
+				   job->readers[host]->format == 1 ? "an older release made it"
+								   : "wake-ups were not watched");
 	if (!selection->time.last)
 		return;
 	/* The first host comes last, as the others' offsets are from the whole of its steps. */

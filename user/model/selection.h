@@ -1,4 +1,4 @@
-/* The samples that the user asked for with --tid, --cpu, --steps and --time. */
+/* The samples that the user asked for with --tid, --cpu, --steps, --time and --critical. */
 #pragma once
 
 #include "model/job.h"
@@ -38,7 +38,8 @@ bool time_range_parse(const char *text, struct range *time);
 
 /*
  * Makes a job that was just opened hold only the stretch of --time, so that nothing that reads it
- * need mind that filter. The times are those of the first host.
+ * need mind that filter. The times are those of the first host. job_check() tells of a filter that
+ * the job cannot serve.
  */
 void selection_narrow(const struct selection *selection, struct job *job);
 

@@ -16,13 +16,14 @@ static json_t *run_json(const struct diff_report *report, enum side side)
 	const struct comparison *comparison = report->comparison;
 	const struct diagnosis *diagnosis = comparison->runs[side].diagnosis;
 
-	return json_pack("{ss ss sI sI sI sI sf so}", "file", report->files[side], "target",
+	return json_pack("{ss ss sI sI sI sI sf so so}", "file", report->files[side], "target",
 			 diagnosis->run.target, "duration_ns",
 			 (json_int_t)diagnosis->run.duration_ns, "frequency_hz",
 			 (json_int_t)diagnosis->run.frequency_hz, "samples",
 			 (json_int_t)flame_node(comparison->flame, ROOT_NODE)->total[side], "steps",
 			 (json_int_t)comparison->steps[side], "waiting", diagnosis->steps.waiting,
-			 "findings", findings_to_json(diagnosis->findings));
+			 "findings", findings_to_json(diagnosis->findings), "efficiency",
+			 efficiency_to_json(&diagnosis->efficiency));
 }
 
 static json_t *steps_json(const struct comparison *comparison)

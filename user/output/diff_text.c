@@ -30,6 +30,30 @@ static void print_runs(FILE *out, const struct diff_report *report)
 	table_print(table, out, report->colour);
 }
 
+static void add_shares(struct table *table, const char *name, double before, double after)
+{
+	if (MAX(before, after) >= MIN_SHOWN_LOSS)
+		table_add(table, "%s\t%s\t%s", name, percent_text(before).s, percent_text(after).s);
+}
+
+static void print_accounts(FILE *out, const struct diff_report *report)
+{
+	const struct efficiency *before = &report->comparison->runs[BEFORE].diagnosis->efficiency;
+	const struct efficiency *after = &report->comparison->runs[AFTER].diagnosis->efficiency;
+
+	if (!before->workers || !after->workers)
+		return;
+	struct table *table = table_create("<workers' time\tbefore\tafter");
+
+	add_shares(table, "useful", before->useful, after->useful);
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		add_shares(table, losses[loss].phrase, before->lost[loss], after->lost[loss]);
+	if (MAX(before->workers, after->workers) > 1)
+		add_shares(table, "(load balance)", before->load_balance, after->load_balance);
+	fputc('\n', out);
+	table_print(table, out, report->colour);
+}
+
 static void add_measure(struct table *table, const char *name, const struct measure *measure)
 {
 	double growth_ns = measure_growth_ns(measure);
@@ -127,6 +151,7 @@ void write_diff_text(FILE *out, const struct diff_report *report)
 	fputs(report->colour ? "\033[0m" : "", out);
 	print_caveats(out, comparison->caveats, true);
 	print_runs(out, report);
+	print_accounts(out, report);
 	if (comparison->basis == BASIS_STEP)
 		print_steps(out, report);
 	print_functions(out, report);

@@ -100,6 +100,15 @@ static json_t *tree_json(const struct heat_stacks *stacks)
 			 "frames", frames, "rare_below", (json_int_t)stacks->rare_below);
 }
 
+static json_t *losses_json(void)
+{
+	json_t *phrases = json_object();
+
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		json_object_set_new(phrases, losses[loss].name, json_string(losses[loss].phrase));
+	return phrases;
+}
+
 json_t *html_data(const struct report *report)
 {
 	g_autoptr(heatmap_t) map =
@@ -109,9 +118,9 @@ json_t *html_data(const struct report *report)
 
 	/* The page does not show it, and it has no bound. */
 	json_object_del(diagnosis, "threads");
-	return json_pack("{so sb sI sI so s{so so} so}", "report", diagnosis, "lateness",
-			 map->lateness, "steps", (json_int_t)map->steps, "steps_per_column",
-			 (json_int_t)map->steps_per_column, "columns", columns_json(map), "views",
-			 "thread", view_json(map, stacks, KIND_THREAD), "cpu",
-			 view_json(map, stacks, KIND_CPU), "tree", tree_json(stacks));
+	return json_pack("{so so sb sI sI so s{so so} so}", "report", diagnosis, "losses",
+			 losses_json(), "lateness", map->lateness, "steps", (json_int_t)map->steps,
+			 "steps_per_column", (json_int_t)map->steps_per_column, "columns",
+			 columns_json(map), "views", "thread", view_json(map, stacks, KIND_THREAD),
+			 "cpu", view_json(map, stacks, KIND_CPU), "tree", tree_json(stacks));
 }

@@ -174,6 +174,23 @@ static void write_findings(FILE *out, const GArray *findings)
 		put_finding(metric, i, &g_array_index(findings, struct finding, i));
 }
 
+static void write_account(FILE *out, const struct efficiency *efficiency)
+{
+	if (!efficiency->workers)
+		return;
+	put_one(out, "cprof_workers", "Threads that do the job's work side by side.",
+		(double)efficiency->workers);
+	put_one(out, "cprof_useful_ratio", "The share of the workers' time that was useful.",
+		efficiency->useful);
+	put_one(out, "cprof_load_balance_ratio",
+		"The mean worker's useful time over the busiest one's.", efficiency->load_balance);
+	struct metric lost =
+		begin(out, "cprof_lost_ratio", "The rest of the workers' time, by where it went.");
+
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		put(lost, LABELS("part", losses[loss].name), efficiency->lost[loss]);
+}
+
 static void write_caveats(FILE *out, const GArray *caveats)
 {
 	if (!caveats->len)
@@ -251,6 +268,7 @@ void write_metrics(FILE *out, const struct diagnosis *diagnosis,
 	put_one(out, "cprof_diagnosis_complete", "0 if the deadline cut the diagnosis short.",
 		diagnosis->coverage.complete);
 	write_findings(out, diagnosis->findings);
+	write_account(out, &diagnosis->efficiency);
 	write_caveats(out, diagnosis->caveats);
 	write_steps(out, &diagnosis->steps);
 	write_cpus(out, diagnosis->cpus);

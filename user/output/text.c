@@ -15,6 +15,7 @@
 #define SITE_ROWS 3
 #define SLOW_ROWS 3
 #define FUNCTION_ROWS 6
+#define PATH_ROWS 4
 #define WAIT_ROWS 4
 
 /* Slow steps that cost less are the machine's usual hiccups. */
@@ -204,6 +205,38 @@ static void print_steps(const struct page *page)
 	print_slow_steps(page);
 }
 
+static const char *file_of(const char *module)
+{
+	const char *slash = strrchr(module, '/');
+
+	return slash ? slash + 1 : module;
+}
+
+static void print_path(const struct page *page)
+{
+	const struct path_summary *path = &page->diagnosis->path;
+
+	if (!path->functions->len || path->trust == PATH_ABSENT ||
+	    page->diagnosis->efficiency.workers < 2)
+		return;
+	heading(page, "On the critical path", 0, 0);
+	if (path->trust != PATH_SOUND) {
+		print_paragraph(page->out, "  ", why_path_is_unsure(path->trust));
+		return;
+	}
+	struct table *table = table_create("OF PATH\tOF ALL\t<FUNCTION\t<IN\t<NOTE");
+
+	for (guint i = 0; i < MIN(path->functions->len, PATH_ROWS); i++) {
+		const struct path_function *function =
+			&g_array_index(path->functions, struct path_function, i);
+
+		table_add(table, "%s\t%s\t%s\t%s\t%s", percent_text(function->path).s,
+			  function->asleep ? "" : percent_text(function->samples).s, function->name,
+			  file_of(function->module), function->asleep ? "asleep" : "");
+	}
+	table_print(table, page->out, page->colour);
+}
+
 static void print_functions(const struct page *page)
 {
 	const GArray *functions = page->diagnosis->functions;
@@ -215,12 +248,10 @@ static void print_functions(const struct page *page)
 	for (guint i = 0; i < MIN(functions->len, FUNCTION_ROWS); i++) {
 		const struct function_summary *function =
 			&g_array_index(functions, struct function_summary, i);
-		const char *slash = strrchr(function->module, '/');
 
 		table_add(table, "%s\t%s\t%s\t%s\t%s", SHARE(function->self, samples),
 			  SHARE(function->total, samples), function->name,
-			  slash ? slash + 1 : function->module,
-			  function_spins(function) ? "spinning" : "");
+			  file_of(function->module), function_spins(function) ? "spinning" : "");
 	}
 	table_print(table, page->out, page->colour);
 }
@@ -288,6 +319,7 @@ void write_text(FILE *out, const struct report *report)
 		heading(&page, "Pipeline", 0, 0);
 		print_pipeline(out, report->diagnosis, report->colour);
 	}
+	print_path(&page);
 	print_functions(&page);
 	print_waits(&page);
 	print_trust(&page);

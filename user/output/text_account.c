@@ -7,9 +7,6 @@
 
 #define BAR_COLUMNS 40
 
-/* Smaller losses share one row. */
-#define MIN_SHOWN_LOSS 0.01
-
 #define TIME(ns) duration_text((double)(ns)).s
 
 /* Rounds the running total, so that the rows add up to 100. */

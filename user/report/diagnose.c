@@ -1,6 +1,6 @@
 #include "report/diagnose.h"
 
-#include "account/account.h"
+#include "account/lock_waits.h"
 #include "findings/findings.h"
 #include "holdups/holdups.h"
 #include "stragglers/stragglers.h"
@@ -83,8 +83,9 @@ static void find_crowded_cores(struct analysis *analysis)
 
 /* Each may read what those before it have filled in. The detectors come after them all. */
 static void (*const summaries[])(struct analysis *analysis) = {
-	summarise_steps, find_late_workers,  summarise_pipeline, find_inputs,	summarise_gauges,
-	draw_up_account, find_crowded_cores, find_holdups,	 find_blocking,
+	summarise_steps,  find_late_workers, summarise_pipeline, find_inputs,
+	summarise_gauges, draw_up_account,   find_lock_waits,	 find_crowded_cores,
+	find_holdups,	  find_blocking,     summarise_path,
 };
 
 static void analysis_begin(struct analysis *analysis, struct job *job,

@@ -82,6 +82,12 @@ static void read_windows(struct survey *survey)
 	}
 }
 
+static double waited_share(const struct survey *survey, const struct contended *contended)
+{
+	return ratio((double)contended->part_ns[survey->part],
+		     (double)(on_cpu_of(contended->part_ns) + runnable_of(contended->part_ns)));
+}
+
 static bool describe(const struct survey *survey, const struct contended *contended,
 		     struct straggler *straggler)
 {
@@ -91,8 +97,7 @@ static bool describe(const struct survey *survey, const struct contended *conten
 		analysis->job, survey->host, longest_wait(survey->threads, contended->cpu));
 	int64_t waited_ns[PART_COUNT] = { 0 };
 	double waited = (double)(waited_ns[survey->part] = contended->part_ns[survey->part]);
-	double share = ratio(
-		waited, (double)(on_cpu_of(contended->part_ns) + runnable_of(contended->part_ns)));
+	double share = waited_share(survey, contended);
 	int64_t span_ns = analysis->job->readers[survey->host]->windowed
 				  ? analysis->diagnosis->steps.total_ns
 				  : run->end_ns - run->start_ns;
@@ -116,27 +121,41 @@ static bool describe(const struct survey *survey, const struct contended *conten
 	return straggler->delayed_by_role != ROLE_TARGET || share >= MIN_WAITED_FOR_TARGET_SHARE;
 }
 
-/* A load on most of the job's cores is one reason. Those with far more of it keep their own. */
+static double load_at(const struct survey *survey, const struct straggler *straggler)
+{
+	return waited_share(survey, keyed_find(survey->cpus, straggler->place.cpu));
+}
+
+/*
+ * A load on most of the job's cores is one reason, and the core that loses most to it stands for
+ * them. Those with far more of it keep their own.
+ */
 static void fold_common_load(const struct survey *survey, GArray *found)
 {
 	const struct analysis *analysis = survey->analysis;
 	int64_t cpus = analysis->diagnosis->efficiency.cpus / analysis->job->hosts;
-	struct straggler *all = (void *)found->data;
-	guint apart = 0;
+	struct straggler *all = (void *)found->data, *common = NULL;
+	guint kept = 0;
 
 	if (found->len < 2 || 2 * (int64_t)found->len <= cpus ||
-	    analysis->diagnosis->run.whole_machine)
+	    analysis->diagnosis->run.whole_machine ||
+	    all[found->len / 2].delayed_by_role == ROLE_TARGET)
 		return;
-	struct straggler typical = all[found->len / 2];
+	double usual = load_at(survey, &all[found->len / 2]);
 
-	while (all[apart].saving > STANDS_OUT * typical.saving)
-		apart++;
-	if (found->len - apart < 2 || typical.delayed_by_role == ROLE_TARGET)
-		return;
-	typical.everywhere = true;
-	typical.kind = KIND_HOST;
-	all[apart] = typical;
-	g_array_set_size(found, apart + 1);
+	for (guint i = 0; i < found->len; i++) {
+		bool alike = load_at(survey, &all[i]) <= STANDS_OUT * usual;
+
+		if (alike && common) {
+			common->everywhere = true;
+			common->kind = KIND_HOST;
+			continue;
+		}
+		all[kept] = all[i];
+		common = alike ? &all[kept] : common;
+		kept++;
+	}
+	g_array_set_size(found, kept);
 }
 
 static void survey_host(struct analysis *analysis, uint32_t host, enum part part)

@@ -44,3 +44,4 @@ void summarise_steps(struct analysis *analysis);
 void find_inputs(struct analysis *analysis);
 void summarise_gauges(struct analysis *analysis);
 void summarise_pipeline(struct analysis *analysis);
+void summarise_path(struct analysis *analysis);

@@ -74,11 +74,7 @@ static void list_functions(struct diagnosis *diagnosis, GHashTable *functions, G
 	}
 }
 
-/*
- * Every wait ends in the kernel's scheduler by way of the C library, which says nothing but for the
- * function by which it was entered: `call`, or NULL.
- */
-static uint32_t waiting_caller(const struct calltree *tree, uint32_t leaf, const char **call)
+uint32_t waiting_caller(const struct calltree *tree, uint32_t leaf, const char **call)
 {
 	*call = NULL;
 	for (uint32_t node = leaf; frame_is_code(calltree_frame(tree, node));

@@ -37,6 +37,23 @@ static void draw_title(const struct panel *panel)
 	pen_put(&pen, INK_FAINT, facts->str);
 }
 
+static void draw_account(const struct panel *panel)
+{
+	const struct efficiency *efficiency = &panel->view->whole->efficiency;
+	struct pen pen = panel_row(panel, 0);
+	enum loss order[LOSS_COUNT];
+
+	order_losses(efficiency->lost, order);
+	pen_put(&pen, INK_STRONG, "Time");
+	pen_print(&pen, INK_PLAIN, "       %s useful", percent_text(efficiency->useful).s);
+	for (int i = 0; i < LOSS_COUNT && efficiency->lost[order[i]] >= MIN_SHOWN_LOSS; i++)
+		pen_print(&pen, INK_PLAIN, ", %s %s", percent_text(efficiency->lost[order[i]]).s,
+			  losses[order[i]].name);
+	if (efficiency->workers > 1)
+		pen_print(&pen, INK_FAINT, "  %" PRId64 " workers, load balance %s",
+			  efficiency->workers, percent_text(efficiency->load_balance).s);
+}
+
 static void draw_pipeline(const struct panel *panel)
 {
 	const struct pipeline_summary *pipeline = &panel->view->whole->pipeline;
@@ -159,17 +176,12 @@ void draw_view(WINDOW *window, const struct view *view)
 		[BAND_KEYS] = draw_keys,
 	};
 	static draw_band *const later[BAND_COUNT] = {
-		[BAND_TITLE] = draw_title,
-		[BAND_VERDICT] = draw_verdict,
-		[BAND_STEPS] = draw_steps,
-		[BAND_PIPELINE] = draw_pipeline,
-		[BAND_GRID] = draw_grid,
-		[BAND_FUNCTIONS] = draw_functions,
-		[BAND_OUTPUT] = draw_output,
-		[BAND_WARNING] = draw_warning,
-		[BAND_KEYS] = draw_keys,
-		[BAND_CAVEATS] = draw_caveat_kinds,
-		[BAND_FINDINGS_PAGE] = draw_findings_page,
+		[BAND_TITLE] = draw_title,	    [BAND_VERDICT] = draw_verdict,
+		[BAND_ACCOUNT] = draw_account,	    [BAND_STEPS] = draw_steps,
+		[BAND_PIPELINE] = draw_pipeline,    [BAND_GRID] = draw_grid,
+		[BAND_FUNCTIONS] = draw_functions,  [BAND_OUTPUT] = draw_output,
+		[BAND_WARNING] = draw_warning,	    [BAND_KEYS] = draw_keys,
+		[BAND_CAVEATS] = draw_caveat_kinds, [BAND_FINDINGS_PAGE] = draw_findings_page,
 	};
 	draw_band *const *drawers = view->whole ? later : at_first;
 	struct layout layout = layout_of(view, getmaxy(window), getmaxx(window));

@@ -66,7 +66,7 @@ static void grant(struct band *band, int height, int *left)
 
 static bool has_gap_before(int name)
 {
-	return name == BAND_VERDICT || name == BAND_STEPS || name == BAND_GRID ||
+	return name == BAND_VERDICT || name == BAND_ACCOUNT || name == BAND_GRID ||
 	       name == BAND_FUNCTIONS;
 }
 
@@ -90,6 +90,7 @@ static struct layout overview(const struct view *view, int height, int width)
 		{ BAND_STEPS, 2 },
 		{ BAND_TITLE, 1 },
 		{ BAND_CAVEATS, view->whole && view->whole->caveats->len },
+		{ BAND_ACCOUNT, view->whole && view->whole->efficiency.workers },
 		{ BAND_PIPELINE, view->whole && view->whole->pipeline.steps },
 		{ BAND_GRID, 1 + grid_of(view, 4, layout.width).down },
 		{ BAND_VERDICT, MAX(rows_for(VERDICT_CHARACTERS, layout.width), 3) + roomy },

@@ -23,6 +23,7 @@ enum band_name {
 	BAND_TITLE,
 	BAND_VERDICT,
 	BAND_FINDINGS_PAGE, /* takes the place of all but the title and the keys */
+	BAND_ACCOUNT,
 	BAND_STEPS,
 	BAND_PIPELINE,
 	BAND_GRID,

@@ -3,15 +3,6 @@
 #include "findings/wording.h"
 #include "holdups/holdups.h"
 
-/* A quota that runs out between two parallel regions makes the gap look like serial work. */
-static bool is_throttled(const struct diagnosis *diagnosis)
-{
-	array_each(struct straggler, straggler, diagnosis->stragglers)
-		if (straggler->cause == CAUSE_THROTTLED)
-			return true;
-	return false;
-}
-
 static const char *where_in_steps(struct diagnosis *diagnosis, const struct holdup *serial)
 {
 	const struct site_summary *most = NULL;
@@ -44,7 +35,7 @@ void detect_serial_sections(struct detections *detections)
 	struct diagnosis *diagnosis = detections->diagnosis;
 	const struct holdup *serial = holdup_of(detections->analysis, FINDING_SERIAL);
 
-	if (!serial || serial->saving < MUCH_SERIAL || is_throttled(diagnosis))
+	if (!serial || serial->saving < MUCH_SERIAL)
 		return;
 	struct finding *finding = finding_add(detections, FINDING_SERIAL, serial->evidence);
 	const char *where = diagnosis_format(

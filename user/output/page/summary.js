@@ -1,5 +1,5 @@
 /* The verdict, the findings, the caveats and the run's figures. */
-/* global byId, make, duration, percent, whole, plural, report, stepNoun, update, laneAt */
+/* global byId, make, duration, percent, whole, plural, data, report, stepNoun, update, laneAt */
 /* exported showSummary, kindFor */
 
 const kindFor = finding => finding.follows === "thread" ? "thread" : "cpu";
@@ -47,6 +47,28 @@ function figures() {
 	return list;
 }
 
+const MIN_SHOWN_LOSS = 0.01;
+
+function showAccount() {
+	const { workers, useful, lost, load_balance } = report.efficiency;
+	const parts = [["useful", "useful", useful], ...Object.entries(lost)
+		.filter(([, share]) => share >= MIN_SHOWN_LOSS).sort((a, b) => b[1] - a[1])
+		.map(([name, share]) => [name, data.losses[name], share])];
+	const words = parts.map(([, phrase, share]) => `${percent(share)} ${phrase}`);
+	byId("account").hidden = !workers;
+	byId("account-bar").setAttribute("aria-label", `Where the time went: ${words.join(", ")}`);
+	parts.forEach(([name, , share], i) => {
+		const piece = make("span", `part-${name}`);
+		piece.style.width = `${100 * share}%`;
+		piece.title = words[i];
+		byId("account-bar").append(piece);
+		byId("account-legend").append(make("span", `swatch part-${name}`), words[i]);
+	});
+	if (workers > 1)
+		byId("account-legend").append(make("span", "quiet",
+			`of ${plural(workers, "worker")}, load balance ${percent(load_balance)}`));
+}
+
 function showSummary() {
 	const { run } = report;
 	document.title = `${run.target} · cprof-bpf`;
@@ -55,6 +77,7 @@ function showSummary() {
 		`Linux ${run.kernel}`, `${run.frequency_hz} Hz`].join(" · ");
 	byId("verdict").textContent = report.verdict.replace(/(\d) (?=[mun]?s\b)/g, "$1\u00a0");
 	byId("findings").append(...report.findings.map(findingItem));
+	showAccount();
 	byId("caveats").append(
 		...report.caveats.filter(({ text }) => text !== report.verdict).map(caveatItem));
 	byId("figures").append(...figures().map(
