@@ -53,7 +53,8 @@ def test_the_findings_are_ranked_and_the_first_is_the_verdict(report):
     assert late["functions"][0] == "extra_work"
     assert late["text"] in [straggler["text"] for straggler in report["stragglers"]]
     [serial] = [finding for finding in findings if finding["kind"] == "serial"]
-    assert (serial["cause"], serial["cpu"], serial["tid"], serial["name"]) == (None,) * 4
+    assert (serial["cause"], serial["cpu"]) == (None, CPUS[0])
+    assert serial["functions"][0] == "serial_part"
     assert {"command-failed", "filtered"} <= {caveat["kind"] for caveat in report["caveats"]}
     assert "status 3" in report["caveat"]
 
@@ -71,6 +72,7 @@ def test_the_page_has_both_lists(cprof, failed, report, folder):
         shown = Page(driver, (folder / "report.html").as_uri()).find("header").text
     assert_shows(shown, report["findings"], "text", "action")
     assert_shows(shown, report["caveats"], "text")
+    assert f"{report['efficiency']['useful']:.0%} useful" in words(shown)
 
 
 def test_formats_of_stacks_have_the_caveats(cprof, failed, report, folder):
@@ -98,12 +100,17 @@ def test_the_server_and_its_metrics_have_both_lists(cprof, failed, report):
         (f["kind"], pytest.approx(f["saving"], abs=1e-5)) for f in report["findings"]]
     assert re.findall(r'^cprof_caveat{kind="(.*)"} 1$', metrics, re.M) == [
         caveat["kind"] for caveat in report["caveats"]]
+    lost = dict(re.findall(r'^cprof_lost_ratio{part="(.*)"} (\S+)$', metrics, re.M))
+    assert {part: float(share) for part, share in lost.items()} == pytest.approx(
+        report["efficiency"]["lost"], abs=1e-5)
 
 
 def test_a_diff_has_both_lists_of_both_runs(cprof, failed, report):
     call = ("diff", failed, failed, *FILTER)
     diff = json.loads(cprof.run(*call, "--format", "json").stdout)
     assert diff["before"]["findings"] == diff["after"]["findings"] == report["findings"]
+    assert diff["before"]["efficiency"] == report["efficiency"]
+    assert "waiting for serial sections" in cprof.run(*call).stdout
     assert_shows(" ".join(c["text"] for c in diff["caveats"]), report["caveats"], "text")
     assert_shows(cprof.run(*call).stdout, diff["caveats"] + report["findings"], "text")
     drawing = ElementTree.fromstring(cprof.run(*call, "--format", "svg").stdout)

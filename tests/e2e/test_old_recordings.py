@@ -166,3 +166,7 @@ def test_a_recording_from_a_later_release_is_refused_with_the_reason(cprof, expe
         database.execute("PRAGMA user_version = 99")
     message = cprof.refusal(*call.split(), "pipeline.cprof", status=1)
     assert "pipeline.cprof has format 99, from a later release" in message and "upgrade" in message
+
+
+def test_the_critical_path_is_refused_where_a_recording_has_none(cprof, expected):
+    assert "no critical path" in cprof.refusal("report", "--critical", "steps.cprof", status=2)

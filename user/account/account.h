@@ -30,6 +30,7 @@ struct thread_account {
 	const struct job_thread *thread;
 	bool in_program; /* false for the unrelated programs of a whole machine or a cgroup */
 	bool is_creator; /* it started other threads or processes */
+	bool is_piped;	 /* it feeds another of the job's processes, or is fed by one */
 	bool is_worker;
 	bool has_place; /* false for a worker that only runs while the others wait for it */
 	struct span life;

@@ -12,7 +12,7 @@
 
 #define MIN_SAVING 0.10
 
-/* A thread that wants a CPU for less of the stretch is no part of a crowd. */
+/* A thread that runs for less of the stretch is no part of a crowd, unless it is a worker. */
 #define MIN_BUSY_SHARE 0.05
 
 /* In stretches, so that 1 is one CPU throughout. */
@@ -32,8 +32,6 @@ static double spun_ns_of(const struct thread_account *thread)
 static void add_thread(struct group *group, const struct thread_account *thread, double stretch_ns)
 {
 	double running_ns = thread->part_ns[PART_RUNNING], spun_ns = spun_ns_of(thread);
-	double wanted_ns =
-		running_ns + thread->preempted_by_job_ns + thread->part_ns[PART_THROTTLED];
 	double slept_ns = thread->is_worker ? thread->lost_ns[LOSS_BLOCKED] : 0;
 
 	group->running += running_ns / stretch_ns;
@@ -42,7 +40,7 @@ static void add_thread(struct group *group, const struct thread_account *thread,
 	group->queued += thread->preempted_by_job_ns / stretch_ns;
 	group->throttled += thread->part_ns[PART_THROTTLED] / stretch_ns;
 	group->longest = MAX(group->longest, (running_ns - spun_ns + slept_ns) / stretch_ns);
-	if (thread->is_worker || wanted_ns >= MIN_BUSY_SHARE * stretch_ns)
+	if (thread->has_place || running_ns >= MIN_BUSY_SHARE * stretch_ns)
 		g_ptr_array_add(group->threads, (void *)thread);
 }
 

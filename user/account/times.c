@@ -57,13 +57,15 @@ static void count_sample(void *context, const struct sample *sample)
 	}
 }
 
+/* From each tid of the program to its struct thread_account. */
 static GHashTable *tids_of_host(const struct account *account, uint32_t host)
 {
 	GHashTable *tids = g_hash_table_new(NULL, NULL);
 
 	array_each(struct thread_account, thread, account->threads)
 		if (thread->in_program && thread->thread->host == host)
-			g_hash_table_add(tids, GUINT_TO_POINTER(thread->thread->row.tid));
+			g_hash_table_insert(tids, GUINT_TO_POINTER(thread->thread->row.tid),
+					    thread);
 	return tids;
 }
 
@@ -118,6 +120,7 @@ static void read_inputs(struct survey *survey, uint32_t host)
 	const struct job *job = survey->analysis->job;
 	struct span stretch = survey->analysis->account->stretches[host];
 	g_autoptr(GHashTable) team = tids_in_steps(survey->analysis, host);
+	g_autoptr(GHashTable) own = tids_of_host(survey->analysis->account, host);
 
 	rows_each(input, row, job->readers[host]) {
 		const struct job_thread *thread = job_thread(job, host, row->thread);
@@ -127,6 +130,14 @@ static void read_inputs(struct survey *survey, uint32_t host)
 
 		if (!thread)
 			continue;
+		struct thread_account *writer =
+			feeder ? g_hash_table_lookup(own, GUINT_TO_POINTER(feeder->tid)) : NULL;
+
+		if (writer && !row->from_parent && feeder->pid != thread->row.pid &&
+		    !account_of(survey->analysis->account, thread->index)->is_creator)
+			writer->is_piped =
+				account_of(survey->analysis->account, thread->index)->is_piped =
+					true;
 		survey->threads[thread->index].input_ns += waited_ns;
 		if (row->from_parent ||
 		    (feeder && g_hash_table_contains(team, GUINT_TO_POINTER(feeder->tid))))

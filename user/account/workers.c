@@ -1,7 +1,8 @@
 /*
  * Which threads do the job's work, as opposed to a launcher, a logger, a progress thread or a main
  * thread that only waits. A thread is a worker if it takes part in steps, or is nearly as busy as
- * the busiest. One that is far less busy may be the peer of a bad straggler, so its stacks decide.
+ * the busiest. One that is far less busy may be the peer of a bad straggler, or a fast stage of a
+ * chain, so its stacks and its pipes decide.
  */
 #include "account/roles.h"
 #include "account/stages.h"
@@ -110,7 +111,7 @@ static void choose_peers(struct choice *choice)
 		const struct group *group = keyed_find(groups, (intptr_t)role->entry);
 
 		if (is_in_doubt(choice, thread) &&
-		    (role->shares_code ||
+		    (role->shares_code || (thread->is_piped && !choice->account->by_steps) ||
 		     (!thread->is_creator && (group->has_worker || group->is_pool))))
 			thread->has_place = thread->is_worker = true;
 	}

@@ -62,9 +62,12 @@ static bool explains_straggler(const struct detection *why, const struct detecti
 /* That a thread waits is no reason of its own, once we know what it waits for. */
 static bool explains_wait(const struct finding *why, const struct finding *wait)
 {
+	bool has_time_to_lose = why->kind == FINDING_STAGE && wait->cause == CAUSE_PREEMPTED &&
+				wait->place.tid != NO_VALUE;
+
 	if (!why->waiters || why == wait || !texts_agree(why->place.host, wait->place.host) ||
 	    why->saving < MIN_LEADING_SAVING ||
-	    (wait->kind != FINDING_INPUT && wait->kind != FINDING_BLOCKED))
+	    (wait->kind != FINDING_INPUT && wait->kind != FINDING_BLOCKED && !has_time_to_lose))
 		return false;
 	array_each(int64_t, tid, why->waiters)
 		if (numbers_agree(*tid, wait->place.tid))
@@ -94,9 +97,9 @@ static bool is_symptom(const struct finding *symptom, const struct finding *why)
 	if (!why->waits_in || !(sleeps || symptom->kind == FINDING_STRAGGLER) ||
 	    why->saving < MIN_EXPLAINED_SHARE * symptom->saving)
 		return false;
-	return function ? has_name(why->waits_in, function) &&
-				  (sleeps || !has_name(why->functions, function))
-			: sleeps;
+	if (!function)
+		return sleeps || causes[symptom->cause].shareable;
+	return has_name(why->waits_in, function) && (sleeps || !has_name(why->functions, function));
 }
 
 /* The one that stays keeps its words, and takes over what the other knows better. */
@@ -104,7 +107,7 @@ static void absorb(struct finding *kept, const struct finding *other)
 {
 	if (!kept->functions->len)
 		kept->functions = other->functions;
-	if (!kept->details->len)
+	if (!kept->details->len && kept->kind != FINDING_OVERSUBSCRIBED)
 		kept->details = other->details;
 	if (other->evidence < kept->evidence) {
 		kept->evidence = other->evidence;

@@ -115,6 +115,9 @@ static void barrier_wait(struct advice *advice)
 		    advice->diagnosis->steps.barriers_seen ? "at the barrier in"
 							   : "in the steps of",
 		    short_name(advice->diagnosis, found->site), PERCENT(found->saving));
+	else if (found->threads)
+		SET(advice, evidence, "The others wait for %s, for %s of the time.", code,
+		    PERCENT(found->saving));
 	if (found->cause == CAUSE_BLOCKED)
 		SET(advice, action,
 		    "Move the wait in %s out of the step, or to a thread that is no worker.", code);

@@ -29,7 +29,8 @@ enum origin origin_of(const struct frame *frame)
 		return ORIGIN_SYSTEM;
 	if (frame->kind == FRAME_UNNAMED)
 		return ORIGIN_UNNAMED;
-	if (is_library(frame))
+	/* It says less than any function that it calls. */
+	if (is_library(frame) || g_str_equal(frame->name, "main"))
 		return ORIGIN_LIBRARY;
 	return frame->kind == FRAME_PYTHON ? ORIGIN_SCRIPT : ORIGIN_PROGRAM;
 }

@@ -33,6 +33,17 @@ static void read_sample(void *context, const struct sample *sample)
 	survey->counts[sample->thread->index] += serial;
 }
 
+/* A team of one has nobody to share anything with. */
+static double serial_share(const struct diagnosis *diagnosis)
+{
+	double serial_ns = 0;
+
+	array_each(struct site_summary, site, diagnosis->sites)
+		serial_ns += site->workers > 1 ? (double)site->serial_ns : 0;
+	return MIN(MIN(diagnosis->steps.serial, 1),
+		   ratio(serial_ns, (double)diagnosis->steps.total_ns));
+}
+
 /* Threads that lack a CPU between two parallel regions make the gap look like serial work. */
 static double share_by_samples(const struct analysis *analysis, int64_t samples)
 {
@@ -45,7 +56,7 @@ static double share_by_samples(const struct analysis *analysis, int64_t samples)
 void find_serial_steps(struct analysis *analysis)
 {
 	struct diagnosis *diagnosis = analysis->diagnosis;
-	double serial = MIN(diagnosis->steps.serial, 1), workers = 1;
+	double serial = serial_share(diagnosis), workers = 1;
 	uint32_t most = 0;
 
 	if (serial < MUCH_SERIAL)

@@ -54,7 +54,7 @@ void stack_diff_add(struct stack_diff *diff, const struct sample *sample, bool l
 	struct counts *counts = &stack->counts;
 
 	*(late ? &counts->late_any : &counts->usual_any) += sample->row.weight;
-	if (sample->row.state == diff->state)
+	if (sample->row.state == diff->state && !sample_spins(&sample->row))
 		*(late ? &counts->late : &counts->usual) += sample->row.weight;
 }
 

@@ -28,6 +28,9 @@ static const char *threads_in_words(struct diagnosis *diagnosis, const struct cr
 		return diagnosis_format(diagnosis, "The busy thread %u (%s)",
 					first_thread(crowd)->tid,
 					short_name(diagnosis, first_thread(crowd)->name));
+	if (pools->len == 1)
+		return diagnosis_format(diagnosis, "%u busy threads %s", crowd->threads->len,
+					g_array_index(pools, struct pool, 0).name);
 	g_string_printf(text, "%u busy threads (", crowd->threads->len);
 	for (guint i = 0; i < MIN(pools->len, POOLS_NAMED); i++) {
 		const struct pool *pool = &g_array_index(pools, struct pool, i);
@@ -154,6 +157,8 @@ static void add_crowd(struct detections *detections, const struct crowd *crowd)
 	if (crowd->limit != LIMIT_QUOTA && crowd->cpus == 1)
 		finding->place.cpu = place.cpu;
 	finding->saving = crowd->saving;
+	if (crowd->spun >= MUCH_WAITING)
+		finding->waits_in = diagnosis_array(diagnosis, sizeof(char *));
 	finding->text = diagnosis_format(diagnosis, "%s%s%s %s would save %s of the time.",
 					 diagnosis->run.hosts > 1 ? place.host : "",
 					 diagnosis->run.hosts > 1 ? ": " : "", words.fact,
