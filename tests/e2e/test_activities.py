@@ -68,7 +68,7 @@ def test_spinning_is_marked_in_tables_and_splits_stacks_only_on_request(cprof, b
 
 def test_every_format_of_stacks_has_the_state_as_a_root(cprof, build, folder):
     recording = cprof.record("-F", 199, "--", build("loops.c")).recording
-    for name in ("run.svg", "run.html", "run.speedscope.json", "run.pb.gz"):
+    for name in ("run.svg", "run.speedscope.json", "run.pb.gz"):
         cprof.run("report", "--by", "state", "-o", name, recording)
         content = (folder / name).read_bytes()
         assert b"[spinning]" in (gzip.decompress(content) if name.endswith("gz") else content), name

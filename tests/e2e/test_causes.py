@@ -52,7 +52,8 @@ def test_slow_steps_of_changing_workers_name_the_code_but_no_worker(cprof, build
     profile = cprof.record("--", build("team.c"), *JOB, "--pin", "--extra-percent", 3000,
                            "--every", 20, "--rotate")
     slow = profile.json["slow_steps"]
-    assert profile.stragglers == []
+    [found] = profile.stragglers
+    assert (found["pattern"], found["functions"][0]) == ("rotating", "extra_work")
     assert profile.json["steps"]["pattern"] == "rare" or profile.json["stragglers"]  # or steal's
     assert (slow["cause"], slow["functions"][0]) == ("more-work", "extra_work")
     assert len({step["tid"] for step in slow["slowest"]}) == 2

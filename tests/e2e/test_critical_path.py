@@ -9,6 +9,7 @@ from harness import PYTHON, Stacks
 from test_serve import Server
 
 # A parent and its child take turns, while a third process is busy with work that nobody awaits.
+# Each of the two has a CPU, since one that the other has preempted is not woken by it.
 TURNS = """
 import os, socket, sys, time
 def burn(seconds):
@@ -34,11 +35,13 @@ if not os.fork():
         time.sleep(0.01)
     os._exit(0)
 if not os.fork():
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     for _ in range(30):
         os.read(to_child, 1)
         answer()
         os.write(child_out, b"x")
     os._exit(0)
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 for _ in range(30):
     ask()
     os.write(parent_out, b"x")
@@ -47,7 +50,8 @@ for _ in range(30):
 
 
 def share_in(stacks, function):
-    return stacks.where(lambda stack: any(function in frame for frame in stack.frames)).total
+    return stacks.where(lambda stack: any(
+        frame.split(" ")[0] == function for frame in stack.frames)).total
 
 
 @pytest.fixture

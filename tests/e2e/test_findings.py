@@ -72,7 +72,8 @@ def test_the_page_has_both_lists(cprof, failed, report, folder):
         shown = Page(driver, (folder / "report.html").as_uri()).find("header").text
     assert_shows(shown, report["findings"], "text", "action")
     assert_shows(shown, report["caveats"], "text")
-    assert f"{report['efficiency']['useful']:.0%} useful" in words(shown)
+    useful = float(re.search(r"([\d.]+)% useful", words(shown))[1])
+    assert useful == pytest.approx(100 * report["efficiency"]["useful"], abs=0.1)
 
 
 def test_formats_of_stacks_have_the_caveats(cprof, failed, report, folder):

@@ -108,7 +108,8 @@ def test_a_time_makes_windows_even_of_a_marked_job(record, build):
 
 def test_none_makes_no_steps(record, build):
     report = record(build("marked.c"), "--step", "none").json
-    assert (report["steps"]["count"], report["stragglers"]) == (0, [])
+    assert report["steps"]["count"] == 0
+    assert all(found["site"] is None for found in report["stragglers"])
 
 
 @pytest.mark.parametrize("typed, meant", [

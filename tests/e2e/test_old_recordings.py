@@ -45,8 +45,10 @@ def assert_same_report(new, old):
     new, old = new["json"], old["json"]
     for key in MEASURED:
         assert as_far_as(new[key], old[key]) == old[key], key
-    assert len(new["stragglers"]) == len(old["stragglers"])
-    for now, then in zip(new["stragglers"], old["stragglers"]):
+    # That release found none from samples alone.
+    stragglers = [found for found in new["stragglers"] if found["steps"]]
+    assert len(stragglers) == len(old["stragglers"])
+    for now, then in zip(stragglers, old["stragglers"]):
         assert {key: now[key] for key in WHO_AND_WHY} == {key: then[key] for key in WHO_AND_WHY}
         assert now["saving"] == pytest.approx(then["saving"], abs=0.01)
         assert now["late_ns"] == pytest.approx(then["late_ns"], rel=0.03)

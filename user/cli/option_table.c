@@ -193,6 +193,11 @@ static bool take_by(struct options *options, const char *value, GError **error)
 	return true;
 }
 
+static bool take_rows(struct options *options, const char *value, GError **error)
+{
+	return take_number("--top", value, 1, INT32_MAX, &options->rows, error);
+}
+
 static bool take_tids(struct options *options, const char *value, GError **error)
 {
 	return take_list("--tid", value, &options->analysis.selection.tids, error);
@@ -363,6 +368,7 @@ const struct option_row option_rows[] = {
 	{ "folded", 'f', NULL, SHOWING | FOR_DIFF, TAKES(take_format), .help = "the same as --format folded" },
 	{ "by", 0, "WHAT", SHOWING, TAKES(take_by),
 	  .help = "extra root frames in stacks: thread,cpu,step,fragment,state" },
+	{ "top", 0, "N", SHOWING, TAKES(take_rows), .help = "rows in each table of the text report" },
 	{ "tid", 0, "LIST", SHOWING, TAKES(take_tids), .help = "keep only these threads' samples" },
 	{ "cpu", 0, "LIST", SHOWING | FOR_DIFF, TAKES(take_cpus), .help = "keep only these CPUs' samples" },
 	{ "steps", 0, "10-20|slow", SHOWING | FOR_DIFF, TAKES(take_steps), .help = "keep only these steps" },

@@ -28,6 +28,7 @@ struct options {
 	const char *recording;
 	const struct format *format;
 	unsigned roots;
+	int64_t rows;
 	struct diagnose_options analysis;
 
 	double noise_floor; /* of diff */

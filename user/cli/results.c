@@ -108,7 +108,7 @@ bool results_write(const struct options *options, struct job *job, int64_t unix_
 	if (!diagnosis)
 		return false;
 	struct report report = { job, &options->analysis.selection, options->roots,
-				 .diagnosis = diagnosis };
+				 .diagnosis = diagnosis, .rows = (guint)options->rows };
 
 	for (guint i = 0; i < options->outputs->len; i++) {
 		g_autofree char *path = results_path(options->outputs->pdata[i], unix_ns);

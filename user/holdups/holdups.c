@@ -127,26 +127,35 @@ static bool is_own_doing(enum cause cause)
 	return causes[cause].shareable || cause == CAUSE_BLOCKED || cause == CAUSE_SLOW_CORE;
 }
 
-/* Steps say exactly who was late. Samples are asked only about what the steps leave open. */
+/*
+ * Steps say exactly who was late. Samples are asked only about what the steps leave open, which
+ * includes waiting that no probe sees, as in a loop around MPI_Test.
+ */
 static bool steps_explain_it(const struct analysis *analysis)
 {
 	const struct diagnosis *diagnosis = analysis->diagnosis;
-	double explained = 0;
+	double waiting = diagnosis->steps.waiting, explained = 0;
 
+	if (diagnosis->efficiency.lost[LOSS_WAITING] > 2 * waiting)
+		waiting = diagnosis->efficiency.lost[LOSS_WAITING];
 	array_each(struct straggler, straggler, diagnosis->stragglers)
 		explained +=
 			straggler->site && is_own_doing(straggler->cause) ? straggler->saving : 0;
-	return analysis->account->by_steps && (diagnosis->steps.waiting < 3 * MIN_WAITING ||
-					       2 * explained > diagnosis->steps.waiting);
+	return analysis->account->by_steps &&
+	       (waiting < 3 * MIN_WAITING || 2 * explained > waiting);
 }
 
-/* The others wait for a lock's holder too, and that is the lock's finding. */
-static void settle_lock_holders(const struct search *search)
+/* The others also wait for a lock's holder and for a serial step, which have findings already. */
+static void settle_known_work(const struct search *search)
 {
 	const struct lock_waits *locks = search->analysis->account->locks;
+	const struct holdup *serial = holdup_of(search->analysis, FINDING_SERIAL);
 
 	if (locks)
 		array_each(const char *, name, locks->held_in)
+			mark_works_in(search->code, *name, search->settled);
+	if (serial)
+		array_each(const char *, name, serial->functions)
 			mark_works_in(search->code, *name, search->settled);
 }
 
@@ -166,7 +175,7 @@ void find_holdups(struct analysis *analysis)
 		.analysis = analysis, .company = company, .code = code, .settled = settled
 	};
 
-	settle_lock_holders(&search);
+	settle_known_work(&search);
 	if (!analysis->account->by_steps && find_stage(&search))
 		return;
 	find_serial_section(&search);

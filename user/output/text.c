@@ -17,6 +17,7 @@
 #define FUNCTION_ROWS 6
 #define PATH_ROWS 4
 #define WAIT_ROWS 4
+#define GAUGE_ROWS 3
 
 /* Slow steps that cost less are the machine's usual hiccups. */
 #define NOTABLE_SAVING 0.05
@@ -28,7 +29,13 @@ struct page {
 	FILE *out;
 	const struct diagnosis *diagnosis;
 	bool colour;
+	guint rows;
 };
+
+static guint rows_or(const struct page *page, guint usual)
+{
+	return page->rows ?: usual;
+}
 
 static void heading(const struct page *page, const char *title, guint shown, guint count)
 {
@@ -101,11 +108,11 @@ static void print_cpus(const struct page *page)
 	g_autoptr(GArray) cpus = g_array_copy(page->diagnosis->cpus);
 	struct table *table = table_create("<HOST\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tLATE BY");
 
-	if (cpus->len > CPU_ROWS)
+	if (cpus->len > rows_or(page, CPU_ROWS))
 		g_array_sort(cpus, by_lateness);
 	if (cpus->len)
-		heading(page, "Cores", CPU_ROWS, cpus->len);
-	g_array_set_size(cpus, MIN(cpus->len, CPU_ROWS));
+		heading(page, "Cores", rows_or(page, CPU_ROWS), cpus->len);
+	g_array_set_size(cpus, MIN(cpus->len, rows_or(page, CPU_ROWS)));
 	array_each(struct cpu_summary, cpu, cpus)
 		table_add(table, "%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s",
 			  host_cell(page, cpu->host), cpu->cpu, cpu->times.samples,
@@ -131,9 +138,9 @@ static void print_threads(const struct page *page)
 	struct table *table = table_create(headings);
 
 	if (threads->len)
-		heading(page, "Threads", THREAD_ROWS, threads->len);
+		heading(page, "Threads", rows_or(page, THREAD_ROWS), threads->len);
 	g_array_sort(threads, by_being_last);
-	g_array_set_size(threads, MIN(threads->len, THREAD_ROWS));
+	g_array_set_size(threads, MIN(threads->len, rows_or(page, THREAD_ROWS)));
 	array_each(struct thread_summary, thread, threads)
 		table_add(table,
 			  "%s\t%" PRId64 "\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s\t%s\t%s\t%s",
@@ -153,7 +160,7 @@ static void print_sites(const struct page *page)
 	struct table *table =
 		table_create("<ENDING IN\t<KIND\tWORKERS\tSTEPS\tMEDIAN\tWAIT/WORKER\tSERIAL");
 
-	for (guint i = 0; i < MIN(sites->len, SITE_ROWS); i++) {
+	for (guint i = 0; i < MIN(sites->len, rows_or(page, SITE_ROWS)); i++) {
 		const struct site_summary *site = &g_array_index(sites, struct site_summary, i);
 
 		table_add(table, "%s\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s", site->name,
@@ -169,7 +176,8 @@ static void print_slow_steps(const struct page *page)
 	struct table *table =
 		table_create("SLOW STEP\tTOOK\t<HOST\tLAST TID\tCPU\tLATE BY\t<CAUSE");
 
-	for (guint i = 0; slow->saving >= NOTABLE_SAVING && i < MIN(slow->slowest->len, SLOW_ROWS);
+	for (guint i = 0; slow->saving >= NOTABLE_SAVING &&
+			  i < MIN(slow->slowest->len, rows_or(page, SLOW_ROWS));
 	     i++) {
 		const struct slow_step *step = &g_array_index(slow->slowest, struct slow_step, i);
 
@@ -226,7 +234,7 @@ static void print_path(const struct page *page)
 	}
 	struct table *table = table_create("OF PATH\tOF ALL\t<FUNCTION\t<IN\t<NOTE");
 
-	for (guint i = 0; i < MIN(path->functions->len, PATH_ROWS); i++) {
+	for (guint i = 0; i < MIN(path->functions->len, rows_or(page, PATH_ROWS)); i++) {
 		const struct path_function *function =
 			&g_array_index(path->functions, struct path_function, i);
 
@@ -245,7 +253,7 @@ static void print_functions(const struct page *page)
 
 	if (functions->len)
 		heading(page, "Hottest functions", 0, 0);
-	for (guint i = 0; i < MIN(functions->len, FUNCTION_ROWS); i++) {
+	for (guint i = 0; i < MIN(functions->len, rows_or(page, FUNCTION_ROWS)); i++) {
 		const struct function_summary *function =
 			&g_array_index(functions, struct function_summary, i);
 
@@ -263,7 +271,7 @@ static void print_waits(const struct page *page)
 
 	if (functions->len)
 		heading(page, "Longest off the CPU", 0, 0);
-	for (guint i = 0; i < MIN(functions->len, WAIT_ROWS); i++) {
+	for (guint i = 0; i < MIN(functions->len, rows_or(page, WAIT_ROWS)); i++) {
 		const struct function_summary *function =
 			&g_array_index(functions, struct function_summary, i);
 
@@ -303,7 +311,10 @@ static void print_trust(const struct page *page)
 
 void write_text(FILE *out, const struct report *report)
 {
-	struct page page = { out, report->diagnosis, report->colour };
+	struct page page = { .out = out,
+			     .diagnosis = report->diagnosis,
+			     .colour = report->colour,
+			     .rows = report->rows };
 
 	print_verdict(&page);
 	if (page.diagnosis->efficiency.workers) {
@@ -314,7 +325,7 @@ void write_text(FILE *out, const struct report *report)
 	print_cpus(&page);
 	print_threads(&page);
 	print_steps(&page);
-	print_gauges(out, page.diagnosis, page.colour);
+	print_gauges(out, page.diagnosis, rows_or(&page, GAUGE_ROWS), page.colour);
 	if (report->diagnosis->pipeline.steps) {
 		heading(&page, "Pipeline", 0, 0);
 		print_pipeline(out, report->diagnosis, report->colour);

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "output/table.h"
 
-#define GAUGE_ROWS 3
-
 static void add_row(struct table *table, const struct gauge *gauge)
 {
 	g_autofree char *slow =
@@ -21,16 +19,15 @@ static void add_row(struct table *table, const struct gauge *gauge)
 		  gauge->starves ? duration_text((double)gauge->lost_ns).s : "");
 }
 
-void print_gauges(FILE *out, const struct diagnosis *diagnosis, bool colour)
+void print_gauges(FILE *out, const struct diagnosis *diagnosis, guint rows, bool colour)
 {
 	const GArray *gauges = diagnosis->gauges;
 	struct table *table = table_create(
 		"<GAUGE\t<LABEL\tMIN\tMEAN\tMAX\tEMPTY STEPS\tOF THE SLOW\tIN TID\tCOSTS");
 
-	for (guint i = 0; i < MIN(gauges->len, GAUGE_ROWS); i++)
+	for (guint i = 0; i < MIN(gauges->len, rows); i++)
 		add_row(table, &g_array_index(gauges, struct gauge, i));
 	table_print(table, out, colour);
-	if (gauges->len > GAUGE_ROWS)
-		fprintf(out, "  And %u more; --format json lists them.\n",
-			gauges->len - GAUGE_ROWS);
+	if (gauges->len > rows)
+		fprintf(out, "  And %u more; --format json lists them.\n", gauges->len - rows);
 }

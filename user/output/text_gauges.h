@@ -5,4 +5,4 @@
 
 #include "diagnosis/diagnosis.h"
 
-void print_gauges(FILE *out, const struct diagnosis *diagnosis, bool colour);
+void print_gauges(FILE *out, const struct diagnosis *diagnosis, guint rows, bool colour);
