@@ -23,6 +23,14 @@ struct off_cpu_samples {
 	__u32 switches;	  /* the thread's count when its stack was last copied */
 };
 
+/* The way to a thread's innermost Python frame, as its last sample found it. */
+struct script_cursor {
+	__u64 pointer;	    /* where the address of the frame is, or of the C frame that has it */
+	__u16 cframe_frame; /* in the second case, 1 + the offset there */
+	__u16 frame_code, frame_instruction, code_first_line;
+	__u32 counts_from_code; /* the instruction is a pointer into the code object */
+};
+
 /* Only the target's threads have one. */
 struct thread {
 	struct who who; /* as of its last record */
@@ -66,7 +74,13 @@ struct thread {
 	__u32 is_master;    /* of an OpenMP team, and so with work of its own between regions */
 	__u32 return_is_probed;
 	__u64 wait_entry, wait_return, wait_sp;
+	__u32 wait_place;
 	__u64 region_return, region_sp;
+	struct script_cursor script;
+
+	struct work_counts work;
+	struct work_counts last_reading; /* of its CPU's counters, and of the time that they ran */
+	__u32 switches_at_reading;
 
 	__u64 meeting;	   /* the key of the one at which it waits, or 0; see meetings.h */
 	__u64 team;	   /* likewise, of its last region */
@@ -108,6 +122,13 @@ struct probe_groups_map {
 	__type(value, struct probe_group);
 };
 
+struct work_counters_map {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+};
+
+extern struct work_counters_map work_counters SEC(".maps");
 extern struct threads_map threads SEC(".maps");
 extern struct cpus_map cpus SEC(".maps");
 extern struct rings_map rings SEC(".maps");

@@ -10,6 +10,8 @@
 #include "arch.h"
 #include "meetings.h"
 #include "probe_budget.h"
+#include "script_place.h"
+#include "work_counts.h"
 
 /* Where glibc's pthread_barrier_t says that processes share it, and how. */
 #define BARRIER_SHARED_OFFSET 12
@@ -49,6 +51,7 @@ struct mark {
 	__u64 address;
 	__u64 key[2];
 	bool return_unseen;
+	__u32 depth, script_place;
 };
 
 static __always_inline void read_totals(const struct thread *thread, struct task_struct *task,
@@ -105,6 +108,10 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 	record->address = mark->address;
 	record->key[0] = mark->key[0];
 	record->key[1] = mark->key[1];
+	count_work(thread);
+	record->work = thread->work;
+	record->depth = mark->depth;
+	record->script_place = mark->script_place;
 	record->preempted_by = thread->preempted_by;
 	record->interrupt = thread->interrupt_vote.candidate;
 	record->left_wait_us =
@@ -207,18 +214,23 @@ static __always_inline void on_wait(struct thread *thread, const struct hit *hit
 	const __u32 *probed = find_return(thread, hit->kind, mark.address);
 
 	/* Only a barrier's end can be inferred: it is when the last one comes. */
-	if (!probed || (!*probed && (hit->kind == MARK_WAIT || hit->is_in_loop)))
+	if (!probed || (!*probed && (!MARK_IS_BARRIER(hit->kind) || hit->is_in_loop)))
 		return;
 	if (hit->kind == MARK_PTHREAD_BARRIER)
 		identify_barrier(thread, hit, &mark);
-	else if (hit->kind == MARK_MPI_COLLECTIVE)
+	else if (MARK_IS_MPI(hit->kind))
 		mark.key[0] = mpi_job;
+	if (MARK_IS_MPI(hit->kind) || hit->kind == MARK_NAMED_BARRIER) {
+		mark.depth = bpf_get_current_task_btf()->mm->start_stack - hit->sp;
+		mark.script_place = script_place_of(thread);
+	}
+	thread->wait_place = CALL_PLACE(mark.address, mark.script_place);
 	thread->wait_entry = hit->pc;
 	thread->wait_return = mark.address;
 	thread->wait_sp = hit->sp;
 	thread->return_is_probed = *probed;
 	thread->working = mark.return_unseen = !*probed;
-	if (*probed && hit->kind != MARK_WAIT)
+	if (*probed && MARK_IS_BARRIER(hit->kind))
 		arrive(thread, barrier_key(thread, &mark));
 	send_mark(thread, &mark);
 }

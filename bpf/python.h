@@ -16,9 +16,6 @@
 /* From 3.12, a frame with this owner or a higher one marks a call from native code. */
 #define OWNED_BY_NATIVE_CODE 3
 
-/* 3.14 keeps flags in a reference's low bits. */
-#define REFERENCE_FLAGS 3ULL
-
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -115,7 +112,7 @@ static __always_inline bool add_python_frame(const struct python_reader *reader,
 {
 	struct python_walk *walk = reader->walk;
 	const struct python_layout *layout = &walk->interpreter.layout;
-	__u64 code = field(&walk->frame_object, layout->frame_code) & ~REFERENCE_FLAGS;
+	__u64 code = field(&walk->frame_object, layout->frame_code) & ~PYTHON_REFERENCE_FLAGS;
 
 	if (!code || (code != walk->last_code && !identify_code(reader, code, remote)))
 		return false;

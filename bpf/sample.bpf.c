@@ -1,7 +1,9 @@
 /* Takes a sample when one of a CPU's timers fires. user/sources/bpf/dealer.c explains the timers.
  */
 #include "account.h"
+#include "script_place.h"
 #include "stack.h"
+#include "work_counts.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -57,6 +59,11 @@ static __always_inline void take_sample(void *context, struct thread *thread,
 		count_frames(bpf_get_stack(context, draft->kernel, sizeof(draft->kernel), 0));
 	draft_user_part(draft, task, false);
 	watch_unseen_return(thread, &draft->record);
+	if (draft->record.python_frames)
+		remember_script(thread, &draft->python.interpreter.layout,
+				draft->python.thread_state);
+	if (thread->generation)
+		count_work(thread);
 	enum sent sent = send_sample(draft, task, NULL, 0);
 
 	if (sent != SENT_NOTHING)
@@ -87,7 +94,9 @@ int on_timer(void *context)
 	if (!controls.sampling || now_ns < controls.origin_ns ||
 	    !(dealt || keeps_coasting(slot, now_ns)))
 		return 0;
-	struct thread *thread = target_thread(task, THREAD_ON_CPU);
+	/* An event may come amid our other programs, so it changes nothing of a thread's times. */
+	struct thread *thread =
+		settings.samples_events ? known_thread(task) : target_thread(task, THREAD_ON_CPU);
 
 	if (!thread || has_left_target(task))
 		return 0;
@@ -95,7 +104,8 @@ int on_timer(void *context)
 	 * A thread that never leaves its CPU still has to report each window. And the kernel may
 	 * skip a tracing program, so a sample also mends a switch that we have missed.
 	 */
-	if (now_ns >= thread->window_end_ns || thread->state != THREAD_ON_CPU) {
+	if (!settings.samples_events &&
+	    (now_ns >= thread->window_end_ns || thread->state != THREAD_ON_CPU)) {
 		__u64 stretch_ns[PART_COUNT];
 
 		measure_stretch(thread, task, now_ns, stretch_ns);

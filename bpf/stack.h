@@ -230,6 +230,8 @@ static __always_inline void begin_draft(struct draft *draft, struct thread *thre
 
 	if (!group || thread->burst != group->burst || group->paused_ns)
 		return;
+	if (thread->wait_return && thread->return_is_probed)
+		draft->record.wait_place = thread->wait_place;
 	if ((thread->wait_return && thread->return_is_probed) || thread->idles)
 		draft->record.flags = SAMPLE_WAITING;
 	else if (thread->is_master && !thread->region_return)

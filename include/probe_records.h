@@ -7,9 +7,11 @@
 enum mark_kind {
 	MARK_PTHREAD_BARRIER = 1,
 	MARK_OPENMP_BARRIER,
-	MARK_MPI_COLLECTIVE,
 	MARK_NAMED_BARRIER, /* --wait */
-	MARK_WAIT,	    /* a call that waits, but need not hold back a whole team */
+	MARK_MPI_COLLECTIVE,
+	MARK_MPI_EXCHANGE, /* this and the next two wait, but need not hold back a whole team */
+	MARK_MPI_WAIT,
+	MARK_WAIT,
 	MARK_FORK_GNU,
 	MARK_FORK_LLVM,
 	MARK_REGION_BEGIN,
@@ -26,6 +28,15 @@ enum mark_kind {
 			      */
 	MARK_OVER_BUDGET,
 };
+
+#define MARK_IS_BARRIER(kind) ((kind) <= MARK_MPI_COLLECTIVE)
+#define MARK_IS_MPI(kind) ((kind) >= MARK_MPI_COLLECTIVE && (kind) <= MARK_MPI_WAIT)
+
+/*
+ * Tells a program's calls apart in a way that is alike in all its ranks: by the bits of the return
+ * address that address-space randomisation leaves, and by the place in a script that led there.
+ */
+#define CALL_PLACE(address, script_place) ((__u32)((address)&0xfff) | (script_place) << 12)
 
 /* A probe may lie after its site, the instruction that it stands for. This leads back there. */
 union probe_cookie {

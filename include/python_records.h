@@ -6,6 +6,9 @@
 #define MAX_PYTHON_FRAMES 1024 /* just above the default recursion limit */
 #define MAX_PYTHON_OBJECT_BYTES 256
 
+/* 3.14 keeps flags in a reference's low bits. */
+#define PYTHON_REFERENCE_FLAGS 3ULL
+
 /* Where an interpreter keeps what we read, in bytes from the start of each structure. */
 struct python_layout {
 	__u16 runtime_interpreters;

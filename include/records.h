@@ -46,6 +46,8 @@ struct settings {
 	__u32 off_cpu_ring;
 	__u32 wall;
 	__u32 interrupt_cost_ns; /* the least that a hardware interrupt takes */
+	__u32 samples_events;	 /* rather than time */
+	__u32 counts_work;	 /* the CPUs have hardware counters */
 };
 
 /* One timer of one CPU. The loader writes it when it deals the timer. */
@@ -176,7 +178,7 @@ struct sample_record {
 	__u32 python_frames;
 	__u32 python_cut;   /* they stop short of their root */
 	__u32 others_awake; /* the target's threads that are not blocked */
-	__u32 unused;
+	__u32 wait_place;   /* the CALL_PLACE of the probed call in which it waits, or 0 */
 };
 
 /* A thread's waits for input from pipes and sockets, so far. */
@@ -236,6 +238,19 @@ struct annotation_record {
 	char label[ANNOTATION_TEXT_BYTES];
 };
 
+/* Each CPU has one of each in the map `work_counters`. */
+enum work_counter {
+	WORK_INSTRUCTIONS,
+	WORK_CYCLES,
+	WORK_COUNTERS,
+};
+
+/* What the counters gave for a part of a thread's running time. */
+struct work_counts {
+	__u64 counted_ns;
+	__u64 counts[WORK_COUNTERS];
+};
+
 struct mark_record {
 	struct record_header header;
 	struct who who;
@@ -245,6 +260,9 @@ struct mark_record {
 	__u64 address; /* where the call returns to, or a region's function */
 	__u64 key[2];  /* which barrier or region; or which step, and whether it is in a wait */
 	__u64 total_ns[PART_COUNT];
+	struct work_counts work;
+	__u32 depth;			/* of a call, in bytes of stack */
+	__u32 script_place;		/* a hash of where its Python code is, or 0 */
 	struct other_task preempted_by; /* since its last mark */
 	__u32 interrupt;		/* the one that took most of its time since then */
 	__u32 left_wait_us; /* how long ago a sample saw that an unseen return was past, or 0 */

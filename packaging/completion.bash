@@ -27,7 +27,8 @@ _cprof_bpf_value() {
 	"--format "*) _cprof_bpf_offer "$(_cprof_bpf_formats)" ;;
 	"--by "*) _cprof_bpf_offer_item thread cpu step fragment state ;;
 	"--policy "*) _cprof_bpf_offer gpipe 1f1b serial ;;
-	"--step "*) _cprof_bpf_offer auto none ;;
+	"--step "*) _cprof_bpf_offer auto auto:iteration auto:barriers none ;;
+	"--event "*) _cprof_bpf_offer cycles instructions cache-misses branch-misses page-faults ;;
 	"--steps "*) _cprof_bpf_offer slow ;;
 	"--cgroup "*) cur=${cur:-/sys/fs/cgroup/} && _filedir -d ;;
 	*" FILE") _filedir ;;

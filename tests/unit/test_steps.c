@@ -29,7 +29,9 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 	struct processes *processes = processes_create();
 	struct sink sink = { .writer = writer_create(path, &run, NULL),
 			     .stacks = stacks_create(processes, &(struct stacks_options){ 0 }) };
-	struct steps *steps = steps_create(&sink, SOURCE_MARKERS, "cprof_step");
+	struct steps *steps =
+		steps_create(&sink, &(struct steps_options){ .named_source = SOURCE_MARKERS,
+							     .name = "cprof_step" });
 	GString *list = g_string_new(NULL);
 
 	for (const struct event *event = events; event->thread; event++) {

@@ -111,6 +111,8 @@ void choose_program(struct analysis *analysis)
 	array_each(struct thread_account, thread, analysis->account->threads)
 		thread->in_program =
 			!program || g_str_equal(program_of(processes, thread->thread), program);
+	array_each(struct thread_summary, thread, analysis->diagnosis->threads)
+		account_of(analysis->account, thread->index)->in_program &= !thread->launches;
 	analysis->diagnosis->efficiency.program = diagnosis_text(analysis->diagnosis, program);
 	mark_creators(analysis->job, analysis->account);
 }

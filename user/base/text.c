@@ -141,3 +141,9 @@ bool path_is_library(const char *path)
 
 	return g_str_has_suffix(name, ".so") || strstr(name, ".so.");
 }
+
+char *rate_text(int64_t frequency_hz, const char *event, int64_t event_period)
+{
+	return *event ? g_strdup_printf("every %" PRId64 " %s", event_period, event)
+		      : g_strdup_printf("at %" PRId64 " Hz", frequency_hz);
+}

@@ -21,3 +21,6 @@ struct short_text bytes_text(double bytes);   /* "4.0 MB" */
 
 /* Reads `10`, `2.5s`, `500ms`, `5m` and the like. False unless it is a time above zero. */
 bool parse_duration(const char *text, int64_t *ns);
+
+/* "at 99 Hz", or with an event that is not "", "every 101 page-faults". The caller frees it. */
+char *rate_text(int64_t frequency_hz, const char *event, int64_t event_period);

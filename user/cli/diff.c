@@ -91,6 +91,11 @@ static struct job *open_side(const struct options *options, enum side side, GErr
 {
 	struct job *job = job_open((const char *[]){ options->files->pdata[side], NULL }, error);
 
+	if (job && *job_run(job, 0)->event) {
+		fail_usage(error, "%s has samples of %s, and diff compares time; record without -e",
+			   job->readers[0]->path, job_run(job, 0)->event);
+		g_clear_pointer(&job, job_close);
+	}
 	if (job)
 		selection_narrow(&options->analysis.selection, job);
 	return job;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "probes/wanted.h"
+#include "sources/events.h"
 
 #define MAX_FREQUENCY_HZ 1000000
 #define MIN_WINDOW_NS NS_PER_MS
@@ -71,6 +72,14 @@ static bool take_frequency(struct options *options, const char *value, GError **
 	return ok;
 }
 
+static bool take_event(struct options *options, const char *value, GError **error)
+{
+	if (options->session.event)
+		return fail_usage(error, "-e %s is a second event; give one", value);
+	options->session.event = event_named(value, error);
+	return options->session.event != NULL;
+}
+
 static bool take_duration(struct options *options, const char *value, GError **error)
 {
 	return take_time("-d", value, &options->session.duration_ns, error);
@@ -117,8 +126,16 @@ static bool take_step(struct options *options, const char *value, GError **error
 				  options->session.step);
 	options->session.step = value;
 	options->session.probes = !g_str_equal(value, "none") && !is_meant_as_time(value);
-	if (g_str_equal(value, "auto") || g_str_equal(value, "none"))
+	options->session.step_is_auto = g_str_equal(value, "auto") ||
+					g_str_equal(value, STEP_BY_ITERATION) ||
+					g_str_equal(value, STEP_BY_BARRIERS);
+	if (options->session.step_is_auto || g_str_equal(value, "none"))
 		return true;
+	if (g_str_has_prefix(value, "auto:") && value[strlen("auto:")] != ':')
+		return fail_usage(error,
+				  "there is no --step %s; choose " STEP_BY_ITERATION
+				  " or " STEP_BY_BARRIERS ", or write ./%s for a file's function",
+				  value, value);
 	if (options->session.probes)
 		return take_wanted(options, "--step", value, MARK_STEP, error);
 	if (!parse_duration(value, &options->session.window_ns) ||
@@ -331,12 +348,14 @@ const struct option_row option_rows[] = {
 
 	{ "frequency", 'F', "HZ", SAMPLING, TAKES(take_frequency),
 	  .help = "samples a second on each CPU (99)", .section = "How to sample" },
+	{ "event", 'e', "EVENT", FOR_RECORD, TAKES(take_event),
+	  .help = "sample on cycles, instructions, cache-misses, branch-misses or page-faults" },
 	{ "duration", 'd', "TIME", SAMPLING, TAKES(take_duration),
 	  .help = "stop after 10, 2.5s, 500ms, 5m (at Ctrl-C, or when the target ends)" },
 	{ "window", 0, "TIME", FOR_SERVE | FOR_TOP, TAKES(take_span),
 	  .help = "how much of a live run to keep (serve: 3m, top: 10s)" },
 	{ "step", 0, "WHAT", SAMPLING, TAKES(take_step),
-	  .help = "auto, none, a time like 100ms, [FILE:]SYMBOL or usdt:PROVIDER:NAME (auto)" },
+	  .help = "auto[:iteration|:barriers], none, a time, [FILE:]SYMBOL, usdt:PROVIDER:NAME" },
 	{ "wait", 0, "[FILE:]SYMBOL", SAMPLING, TAKES(take_wait),
 	  .help = "entering this function is a worker's arrival" },
 	{ "wall", 0, NULL, SAMPLING & ~FOR_TOP, SETS(session.wall),

@@ -7,6 +7,7 @@
 #include "cli/option_table.h"
 #include "compare/comparison.h"
 #include "probes/wanted.h"
+#include "sources/events.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define DEFAULT_WINDOW_NS (100 * NS_PER_MS)
@@ -27,6 +28,7 @@ static void set_defaults(struct options *options)
 		.frequency_hz = DEFAULT_FREQUENCY_HZ,
 		.seed = g_random_int(),
 		.step = "auto",
+		.step_is_auto = true,
 		.window_ns = DEFAULT_WINDOW_NS,
 		.probes = true,
 		.wanted = g_ptr_array_new_with_free_func((GDestroyNotify)wanted_destroy),
@@ -151,6 +153,13 @@ static bool check_together(const struct options *options, GError **error)
 	if (options->session.every_ns && options->recording && !strstr(options->recording, "%t"))
 		return fail_usage(error, "each period would replace %s; put %%t in its name",
 				  options->recording);
+	if (options->session.event &&
+	    (options->session.wall || options->analysis.selection.critical ||
+	     options->session.wanted->len))
+		return fail_usage(error,
+				  "-e samples %s, but --wall, --critical, --step and --wait are "
+				  "about time; drop either",
+				  options->session.event->name);
 	if (options->eager && options->no_cache)
 		return fail_usage(error,
 				  "--eager fills the cache that --no-cache bypasses; drop either");

@@ -8,6 +8,7 @@
 #include "engine/scratch.h"
 #include "engine/session.h"
 #include "engine/signals.h"
+#include "sources/events.h"
 
 #define STATUS_GAP_NS (250 * NS_PER_MS)
 #define TARGET_COLUMNS 40
@@ -20,8 +21,9 @@ static void announce(const struct options *options, const struct run *run)
 {
 	g_autofree char *clean = text_clean(run->target, -1);
 	g_autofree char *target = text_shorten(clean, TARGET_COLUMNS);
+	g_autofree char *rate = rate_text(run->frequency_hz, run->event, run->event_period);
 
-	tell("sampling %s at %d Hz%s%s; Ctrl-C stops", target, options->session.frequency_hz,
+	tell("sampling %s %s%s%s; Ctrl-C stops", target, rate,
 	     options->session.duration_ns ? " for " : "",
 	     options->session.duration_ns ? duration_text((double)options->session.duration_ns).s
 					  : "");
@@ -48,7 +50,7 @@ static void warn_of_losses(const struct options *options, struct progress progre
 	if (progress.lost)
 		warn_once("%" PRId64 " samples were lost to a full ring; lower -F", progress.lost);
 	/* The kernel holds timers back when their interrupts take up a CPU, and tells nobody. */
-	if (due >= MIN_DUE_SAMPLES && share < 1 - NOTABLE_SHORTFALL)
+	if (!options->session.event && due >= MIN_DUE_SAMPLES && share < 1 - NOTABLE_SHORTFALL)
 		warn_once("the kernel's timers gave only %s of the samples that were due; lower -F",
 			  percent_text(share).s);
 }
@@ -146,6 +148,19 @@ static int record_command(const struct options *options, GError **error)
 	return !ok ? child.failure_status : out_of_time ? EXIT_SUCCESS : status;
 }
 
+/* An event comes when it comes, so there is no order to shuffle, and no step to explain by it. */
+static void settle_event(struct session_options *options)
+{
+	if (options->event && !event_exists(options->event)) {
+		warn_once("this machine cannot count %s, so samples are of time instead; "
+			  "-e page-faults works everywhere",
+			  options->event->name);
+		options->event = NULL;
+	}
+	options->fixed_order |= options->event != NULL;
+	options->probes &= !options->event;
+}
+
 int run_record(struct options *options, GError **error)
 {
 	if (options->files->len) {
@@ -161,6 +176,7 @@ int run_record(struct options *options, GError **error)
 	options->session.only_stacks = results_needs(options) == NEEDS_STACKS &&
 				       !options->recording && !options->session.wanted->len;
 	options->session.probes &= !options->session.only_stacks;
+	settle_event(&options->session);
 	if (options->session.command)
 		return record_command(options, error);
 	signals_catch(0);

@@ -39,7 +39,7 @@ static bool is_whole_command(const struct job *job)
 static enum basis basis_of(const struct compared_run runs[SIDES], const struct selection *selection)
 {
 	if (job_timeline(runs[BEFORE].job)->source != SOURCE_WINDOW &&
-	    job_timeline(runs[AFTER].job)->source != SOURCE_WINDOW)
+	    timelines_are_alike(job_timeline(runs[BEFORE].job), job_timeline(runs[AFTER].job)))
 		return BASIS_STEP;
 	return !picks_steps(selection) && is_whole_command(runs[BEFORE].job) &&
 			       is_whole_command(runs[AFTER].job)

@@ -155,14 +155,16 @@ static const char *steps_differ(struct comparison *comparison)
 	const struct timeline *before = job_timeline(comparison->runs[BEFORE].job);
 	const struct timeline *after = job_timeline(comparison->runs[AFTER].job);
 
-	if (comparison->basis == BASIS_STEP &&
-	    (before->source != after->source || main_sites(before) != main_sites(after)))
+	if (comparison->basis == BASIS_STEP && main_sites(before) != main_sites(after))
 		return "The runs' steps end at different places, so a step may not be the same "
 		       "work in both; record both with one --step SYMBOL.";
-	if (before->source != after->source)
+	if (timelines_are_alike(before, after))
+		return NULL;
+	if (before->source == SOURCE_WINDOW || after->source == SOURCE_WINDOW)
 		return "Only one run has steps, so waiting counts as work in both; record both "
 		       "with the same --step.";
-	return NULL;
+	return "The runs' steps are of different kinds, so they are not compared step by step; "
+	       "record both with the same --step.";
 }
 
 static const char *work_unknown(struct comparison *comparison)

@@ -16,6 +16,10 @@ const char *const finding_kind_names[FINDING_KIND_COUNT] = {
 };
 const char *const evidence_names[EVIDENCE_COUNT] = { "steps", "path", "samples" };
 const char *const path_trust_names[PATH_TRUST_COUNT] = { "sound", "absent", "broken", "waiting" };
+const char *const among_names[AMONG_COUNT] = {
+	[AMONG_NONE] = "workers", [AMONG_RANKS] = "ranks", [AMONG_THREADS] = "threads"
+};
+
 const char *const task_role_names[ROLE_COUNT] = { "stranger", "target", "profiler" };
 
 struct diagnosis *diagnosis_create(void)

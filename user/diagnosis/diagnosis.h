@@ -8,6 +8,9 @@
 #include "diagnosis/loss.h"
 #include "model/path_trust.h"
 
+/* A number that has no meaning. */
+#define NO_VALUE (-1)
+
 /* What a straggler's lateness follows. */
 enum kind {
 	KIND_THREAD,
@@ -29,6 +32,8 @@ extern const char *const pattern_names[PATTERN_COUNT];
 
 struct run_summary {
 	const char *host, *kernel, *target, *order, *step_option;
+	const char *event; /* on which samples were taken, or NULL for time */
+	int64_t event_period;
 	int64_t hosts, cpus, frequency_hz, duration_ns, window_ns, own_cpu_ns;
 	bool wall, finished, whole_machine;
 };
@@ -49,7 +54,11 @@ struct times {
 struct place {
 	const char *host, *name;
 	int64_t cpu, pid, tid;
+	int64_t rank; /* or NO_VALUE */
 };
+
+#define NO_PLACE                                                                                   \
+	((struct place){ .cpu = NO_VALUE, .pid = NO_VALUE, .tid = NO_VALUE, .rank = NO_VALUE })
 
 struct thread_summary {
 	uint32_t index; /* in the job; of use only while the diagnosis is being made */
@@ -57,6 +66,7 @@ struct thread_summary {
 	struct times times;
 	int64_t steps, steps_ns, last_ns, waiting_ns;
 	double useful; /* of its life in the steady part; NO_VALUE if it is no worker */
+	bool launches; /* it starts the ranks and serves them; likewise of use only meanwhile */
 };
 
 struct cpu_summary {
@@ -80,6 +90,7 @@ struct step_summary {
 	double seen, waiting, serial;
 	double steal;	    /* the hypervisor's share of the time that the work was on a CPU */
 	bool barriers_seen; /* or arrivals; without them, `waiting` is any sleep */
+	bool iterations;    /* the steps are the turns of a loop that we found */
 	GArray *series;	    /* of struct step_bin */
 };
 
@@ -108,6 +119,16 @@ enum task_role {
 
 extern const char *const task_role_names[ROLE_COUNT];
 
+/* In a job of ranks that have teams of threads: whom a straggler is late among. */
+enum among {
+	AMONG_NONE,
+	AMONG_RANKS,
+	AMONG_THREADS,
+	AMONG_COUNT,
+};
+
+extern const char *const among_names[AMONG_COUNT];
+
 struct straggler {
 	enum kind kind;
 	enum cause cause;
@@ -119,11 +140,13 @@ struct straggler {
 	const char *site; /* or NULL */
 	int64_t steps, late_ns, samples;
 	struct parts parts;
-	struct parts excess;   /* only the parts above zero, which is what a reader is shown */
-	int64_t excess_ns;     /* their sum */
-	bool everywhere;       /* the cause hits most CPUs alike, and `place` is just the worst */
-	int64_t threads;       /* without steps: how many are late together */
-	bool code_unconfirmed; /* its functions only take as long as the others wait */
+	struct parts excess; /* only the parts above zero, which is what a reader is shown */
+	int64_t excess_ns;   /* their sum */
+	bool everywhere;     /* the cause hits most CPUs alike, and `place` is just the worst */
+	int64_t threads;     /* without steps: how many are late together */
+	enum among among;
+	double instructions, cycles; /* as multiples of its peers', from counters; else 0 */
+	bool code_unconfirmed;	     /* its functions only take as long as the others wait */
 	double saving;
 	double shared_saving; /* if its extra running time is not done away with, but shared out */
 	GArray *functions;    /* of const char * */
@@ -255,17 +278,13 @@ extern const char *const finding_kind_names[FINDING_KIND_COUNT];
 extern const char *const evidence_names[EVIDENCE_COUNT];
 extern const char *const path_trust_names[PATH_TRUST_COUNT];
 
-/* A finding's number that has no meaning. */
-#define NO_VALUE (-1)
-
 /* One reason that the job is slower than it need be. */
 struct finding {
 	enum finding_kind kind;
 	enum cause cause;
 	enum evidence evidence;
 	struct place place; /* any of it may be NULL or NO_VALUE */
-	int64_t rank;
-	GArray *functions; /* of const char * */
+	GArray *functions;  /* of const char * */
 	double saving, shared_saving;
 	const char *text;
 	struct suggestion suggestion; /* has its action; the rule may be NULL */

@@ -72,7 +72,8 @@ struct field {
 static const struct field run_fields[] = {
 	TEXT(host), INTEGER(hosts), TEXT(kernel), TEXT(target), INTEGER(cpus), INTEGER(frequency_hz),
 	TEXT(order), TEXT(step_option), BOOLEAN(wall), INTEGER(duration_ns), INTEGER(window_ns),
-	INTEGER(own_cpu_ns), BOOLEAN(finished), BOOLEAN(whole_machine), END };
+	INTEGER(own_cpu_ns), BOOLEAN(finished), BOOLEAN(whole_machine), OPTIONAL(event),
+	INTEGER(event_period), END };
 #undef OWNER
 #define OWNER struct losses
 static const struct field losses_fields[] = { INTEGER(ring_full), INTEGER(unread), END };
@@ -89,7 +90,8 @@ static const struct field times_fields[] = {
 #undef OWNER
 #define OWNER struct place
 static const struct field place_fields[] = {
-	TEXT(host), INTEGER(cpu), INTEGER(pid), INTEGER(tid), TEXT(name), END };
+	TEXT(host), INTEGER(cpu), INTEGER(pid), INTEGER(tid), TEXT(name),
+	AT(rank, TYPE_INTEGER, .optional = true), END };
 #undef OWNER
 #define OWNER struct thread_summary
 static const struct field thread_summary_fields[] = {
@@ -110,7 +112,7 @@ static const struct field steps_fields[] = {
 	CHOICE(source, step_source_names), INTEGER(count), INTEGER(median_ns), INTEGER(p10_ns),
 	INTEGER(p90_ns), INTEGER(p99_ns), INTEGER(max_ns), INTEGER(total_ns), INTEGER(workers),
 	CHOICE(pattern, pattern_names), REAL(waiting), REAL(serial), REAL(seen), INTEGER(left_out),
-	BOOLEAN(barriers_seen), REAL(steal), LIST(series, step_bin), END };
+	BOOLEAN(barriers_seen), REAL(steal), BOOLEAN(iterations), LIST(series, step_bin), END };
 #undef OWNER
 #define OWNER struct site_summary
 static const struct field site_summary_fields[] = {
@@ -133,7 +135,8 @@ static const struct field straggler_fields[] = {
 	CHOICE(pattern, pattern_names), OPTIONAL(site), INTEGER(steps), INTEGER(late_ns),
 	OBJECT(excess, parts_fields), INTEGER(excess_ns), BOOLEAN(everywhere),
 	OBJECT(parts, parts_fields), REAL(saving), TEXTS(functions), INTEGER(samples), TEXTS(stack),
-	REAL(shared_saving), TEXT(text), END };
+	REAL(shared_saving), CHOICE(among, among_names), REAL(instructions), REAL(cycles), TEXT(text),
+	END };
 #undef OWNER
 #define OWNER struct slow_step
 static const struct field slow_step_fields[] = {
@@ -208,7 +211,7 @@ static const struct field finding_fields[] = {
 	NAMED("host", place.host, TYPE_TEXT, .optional = true),
 	NAMED("cpu", place.cpu, TYPE_INTEGER, .optional = true),
 	NAMED("tid", place.tid, TYPE_INTEGER, .optional = true),
-	AT(rank, TYPE_INTEGER, .optional = true),
+	NAMED("rank", place.rank, TYPE_INTEGER, .optional = true),
 	NAMED("name", place.name, TYPE_TEXT, .optional = true),
 	TEXTS(functions), REAL(saving), AT(shared_saving, TYPE_REAL, .optional = true), TEXT(text),
 	NAMED("action", suggestion.action, TYPE_TEXT),

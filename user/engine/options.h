@@ -11,11 +11,13 @@ struct session_options {
 	bool no_children;
 
 	int frequency_hz;
-	int64_t duration_ns; /* or 0 */
-	int64_t every_ns;    /* the length of one recording of many; or 0 */
+	const struct counted_event *event; /* or NULL for time */
+	int64_t duration_ns;		   /* or 0 */
+	int64_t every_ns;		   /* the length of one recording of many; or 0 */
 	bool fixed_order;
 	uint32_t seed;
-	const char *step; /* as the user gave it */
+	const char *step;  /* as the user gave it */
+	bool step_is_auto; /* with or without a word after it */
 	int64_t window_ns;
 	bool probes;
 	bool only_stacks;  /* no output needs more */

@@ -60,6 +60,7 @@ static bool load(struct session *session, GError **error)
 	struct capture_options capture = {
 		.target = session->target,
 		.frequency_hz = options->frequency_hz,
+		.event = options->event,
 		.shuffle = !options->fixed_order,
 		.seed = options->seed,
 		.window_ns = options->window_ns,
@@ -162,7 +163,10 @@ static void describe_run(struct session *session, int64_t start_ns)
 		.target = session->description,
 		.cpu_order = options->fixed_order ? "fixed" : "shuffle",
 		.step_option = options->step,
-		.has_path = !options->only_stacks || options->wall,
+		.has_path = (!options->only_stacks || options->wall) && !options->event,
+		.event = options->event ? options->event->name : "",
+		.event_period =
+			options->event ? event_period(options->event, options->frequency_hz) : 0,
 		.job = launcher_job(),
 		.frequency_hz = options->frequency_hz,
 		.seed = options->seed,
@@ -177,10 +181,28 @@ static void describe_run(struct session *session, int64_t start_ns)
 	session->period_end_ns = next_period_end_ns(session);
 }
 
+static struct steps_options steps_options_of(const struct session_options *options)
+{
+	if (!options->step_is_auto)
+		return (struct steps_options){
+			.named_source = g_str_has_prefix(options->step, "usdt:") ? SOURCE_USDT
+										 : SOURCE_SYMBOL,
+			.name = options->step,
+			.iterations = ITERATIONS_NEVER,
+		};
+	return (struct steps_options){
+		.named_source = SOURCE_MARKERS,
+		.name = "cprof_step",
+		.iterations = g_str_equal(options->step, STEP_BY_ITERATION) ? ITERATIONS_ALWAYS
+			      : g_str_equal(options->step, STEP_BY_BARRIERS) || options->wanted->len
+				      ? ITERATIONS_NEVER
+				      : ITERATIONS_WHERE_NEEDED,
+	};
+}
+
 static bool begin_recording(struct session *session, struct recording_file *file, GError **error)
 {
 	const struct session_options *options = session->options;
-	bool marked = g_str_equal(options->step, "auto");
 	struct recorder_options recorder = {
 		.stacks = { .lines = options->lines,
 			    .kernel = { .name = capture_name_kernel_address,
@@ -189,10 +211,7 @@ static bool begin_recording(struct session *session, struct recording_file *file
 		.processes = session->processes,
 		.probes = session->probes,
 		.probe_idle_processes = session->target->kind == TARGET_PIDS,
-		.named_source = marked					   ? SOURCE_MARKERS
-				: g_str_has_prefix(options->step, "usdt:") ? SOURCE_USDT
-									   : SOURCE_SYMBOL,
-		.step_name = marked ? "cprof_step" : options->step,
+		.steps = steps_options_of(options),
 		.limits = &usual_limits,
 	};
 

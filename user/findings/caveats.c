@@ -83,15 +83,44 @@ static void accelerator_unseen(const struct analysis *analysis, GString *text)
 		    PERCENT(share));
 }
 
+static void not_time(const struct analysis *analysis, GString *text)
+{
+	const struct run_summary *run = &analysis->diagnosis->run;
+
+	if (run->event)
+		say(text,
+		    "Each sample stands for %" PRId64 " %s, and not for time. For an account and "
+		    "findings, record without -e.",
+		    run->event_period, run->event);
+}
+
 static void no_steps(const struct analysis *analysis, GString *text)
 {
 	const struct diagnosis *diagnosis = analysis->diagnosis;
+	const char *option = diagnosis->run.step_option;
 
-	if (analysis->timeline->source == SOURCE_WINDOW && !analysis->only_stacks_recorded &&
-	    diagnosis->samples.kept && diagnosis->run.duration_ns >= MIN_JUDGED_NS &&
-	    g_str_equal(diagnosis->run.step_option, "auto"))
+	if (analysis->only_stacks_recorded || diagnosis->run.event || !diagnosis->samples.kept ||
+	    diagnosis->run.duration_ns < MIN_JUDGED_NS)
+		return;
+	if (g_str_equal(option, STEP_BY_ITERATION) && !analysis->timeline->named)
+		say(text,
+		    "No loop of MPI calls was found, so steps are %s. --step SYMBOL can name the "
+		    "job's own.",
+		    analysis->timeline->source == SOURCE_WINDOW ? "windows of time"
+								: "from barrier to barrier");
+	else if (analysis->timeline->source == SOURCE_WINDOW &&
+		 (g_str_equal(option, "auto") || g_str_equal(option, STEP_BY_BARRIERS)))
 		say(text, "No barrier was seen, so steps are windows of time. --step or --wait can "
 			  "name the job's own.");
+}
+
+static void no_counters(const struct analysis *analysis, GString *text)
+{
+	array_each(struct finding, finding, analysis->diagnosis->findings)
+		if (finding->cause == CAUSE_MORE_WORK_OR_SLOW_CORE && !text->len &&
+		    finding->evidence == EVIDENCE_STEPS)
+			say(text, "No hardware counters were read, which would tell more work from "
+				  "a slow core.");
 }
 
 static void no_samples(const struct analysis *analysis, GString *text)
@@ -107,7 +136,7 @@ static void too_short(const struct analysis *analysis, GString *text)
 {
 	struct diagnosis *diagnosis = analysis->diagnosis;
 
-	if (diagnosis->run.duration_ns >= MIN_JUDGED_NS)
+	if (diagnosis->run.duration_ns >= MIN_JUDGED_NS || diagnosis->run.event)
 		return;
 	if (analysis->timeline->source == SOURCE_WINDOW)
 		say(text, "%s", about_short_run(diagnosis));
@@ -281,6 +310,7 @@ static const struct caveat_row {
 	{ .kind = "command-failed", .word = command_failed, .of_verdict = true },
 	{ .kind = "ended-early", .word = ended_early, .of_verdict = true },
 	{ .kind = "accelerator-unseen", .word = accelerator_unseen, .of_verdict = true },
+	{ .kind = "not-time", .word = not_time, .of_verdict = true },
 	{ .kind = "no-samples", .word = no_samples },
 	{ .kind = "too-short", .word = too_short },
 	{ .kind = "filtered", .word = filtered },
@@ -290,6 +320,7 @@ static const struct caveat_row {
 	{ .kind = "unnamed-code", .word = unnamed_code },
 	{ .kind = "no-steps", .word = no_steps, .of_verdict = true, .of_steps = true },
 	{ .kind = "steal", .word = steal, .of_steps = true },
+	{ .kind = "no-counters", .word = no_counters, .of_steps = true },
 	{ .kind = "steps-missed", .word = steps_missed, .of_steps = true },
 	{ .kind = "fragments-missed", .word = fragments_missed, .of_steps = true },
 	{ .kind = "readings-missed", .word = readings_missed, .of_steps = true },

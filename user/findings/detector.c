@@ -14,8 +14,7 @@ static struct detection *add(struct detections *detections, enum finding_kind ki
 		.kind = kind,
 		.cause = CAUSE_NONE,
 		.evidence = evidence,
-		.place = { .cpu = NO_VALUE, .pid = NO_VALUE, .tid = NO_VALUE },
-		.rank = NO_VALUE,
+		.place = NO_PLACE,
 		.functions = diagnosis_array(detections->diagnosis, sizeof(char *)),
 		.shared_saving = NO_VALUE,
 		.details = diagnosis_array(detections->diagnosis, sizeof(char *)),
@@ -57,7 +56,12 @@ static const char *subject_of(struct diagnosis *diagnosis, const struct straggle
 					g_array_index(straggler->functions, const char *, 0));
 	if (straggler->kind == KIND_CPU)
 		return diagnosis_format(diagnosis, "CPU %" PRId64, straggler->place.cpu);
-	return straggler->site ? diagnosis_format(diagnosis, "barrier in %s", straggler->site)
+	return straggler->site ? diagnosis_format(diagnosis, "%s in %s",
+						  diagnosis->steps.iterations &&
+								  straggler->among != AMONG_THREADS
+							  ? "loop"
+							  : "barrier",
+						  straggler->site)
 			       : diagnosis_format(diagnosis, "thread %s", straggler->place.name);
 }
 

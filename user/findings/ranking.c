@@ -75,9 +75,18 @@ static bool explains_wait(const struct finding *why, const struct finding *wait)
 	return false;
 }
 
+/* A rank is late because one of its threads is. */
+static bool explains_rank(const struct straggler *why, const struct straggler *late)
+{
+	return why->among == AMONG_THREADS && late->among == AMONG_RANKS &&
+	       why->place.rank == late->place.rank &&
+	       why->saving >= MIN_EXPLAINED_SHARE * late->saving;
+}
+
 static bool explains(const struct detection *why, const struct detection *other)
 {
-	return explains_straggler(why, other) || explains_wait(&why->finding, &other->finding);
+	return explains_straggler(why, other) || explains_wait(&why->finding, &other->finding) ||
+	       explains_rank(&why->straggler, &other->straggler);
 }
 
 static bool has_name(const GArray *names, const char *name)

@@ -54,9 +54,9 @@ static void shared_cpu(struct advice *advice)
 
 	advice->suggestion.rule = "shared-cpu";
 	SET(advice, evidence,
-	    "Thread %" PRId64 " (%s) and %s of the same job take turns on CPU %" PRId64
-	    ", which costs %s.",
-	    found->place.tid, found->place.name, other, found->place.cpu, PERCENT(found->saving));
+	    "%s and %s of the same job take turns on CPU %" PRId64 ", which costs %s.",
+	    as_sentence(advice->diagnosis, thread_in_words(advice->diagnosis, &found->place)),
+	    other, found->place.cpu, PERCENT(found->saving));
 	advice->suggestion.action = "Give each a CPU of its own: see to taskset, OMP_PLACES or "
 				    "mpirun --bind-to, or start fewer workers.";
 }
@@ -107,13 +107,17 @@ static void barrier_wait(struct advice *advice)
 	const char *code = short_name(
 		advice->diagnosis,
 		found->functions->len ? g_array_index(found->functions, char *, 0) : "its code");
+	const struct step_summary *steps = &advice->diagnosis->steps;
+	bool of_ranks = found->place.rank != NO_VALUE && found->among != AMONG_THREADS &&
+			found->place.tid == found->place.pid;
 
 	if (found->site)
 		SET(advice, evidence,
-		    "The others wait for thread %" PRId64 " %s %s, for %s of the time.",
-		    found->place.tid,
-		    advice->diagnosis->steps.barriers_seen ? "at the barrier in"
-							   : "in the steps of",
+		    "The others wait for %s %" PRId64 " %s %s, for %s of the time.",
+		    of_ranks ? "rank" : "thread", of_ranks ? found->place.rank : found->place.tid,
+		    steps->iterations && found->among != AMONG_THREADS ? "in the loop through"
+		    : steps->barriers_seen			       ? "at the barrier in"
+								       : "in the steps of",
 		    short_name(advice->diagnosis, found->site), PERCENT(found->saving));
 	else if (found->threads)
 		SET(advice, evidence, "The others wait for %s, for %s of the time.", code,
@@ -129,9 +133,12 @@ static void barrier_wait(struct advice *advice)
 		    code);
 	else
 		SET(advice, action,
-		    "Share out its work in %s, for example with a dynamic schedule, to save %s; "
+		    "Share out its work in %s, for example %s, to save %s; "
 		    "`--by thread -f` gives each thread's stacks.",
-		    code, PERCENT(found->shared_saving));
+		    code,
+		    of_ranks ? "by giving it a smaller part of the problem"
+			     : "with a dynamic schedule",
+		    PERCENT(found->shared_saving));
 }
 
 struct suggestion straggler_advice(struct diagnosis *diagnosis, const struct straggler *straggler)
@@ -151,8 +158,9 @@ struct suggestion straggler_advice(struct diagnosis *diagnosis, const struct str
 				 .straggler = straggler,
 				 .suggestion = { .rule = cause->rule, .action = cause->action } };
 
-	SET(&advice, evidence, "Thread %" PRId64 " (%s) %s, which costs %s.", straggler->place.tid,
-	    straggler->place.name, cause->phrase, PERCENT(straggler->saving));
+	SET(&advice, evidence, "%s %s, which costs %s.",
+	    as_sentence(diagnosis, thread_in_words(diagnosis, &straggler->place)), cause->phrase,
+	    PERCENT(straggler->saving));
 	if (refine[straggler->cause])
 		refine[straggler->cause](&advice);
 	return advice.suggestion;

@@ -86,43 +86,43 @@ const char *straggler_text(const struct analysis *analysis, const struct straggl
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree char *host =
 		diagnosis->run.hosts > 1 ? g_strconcat(" of ", place->host, NULL) : g_strdup("");
+	const char *who = thread_in_words(diagnosis, place);
 
 	if (straggler->everywhere)
 		g_string_printf(text,
-				"The job is held back on most CPUs%s alike: a worker such as "
-				"thread %" PRId64 " (%s) ",
-				host, place->tid, place->name);
+				"The job is held back on most CPUs%s alike: a worker such as %s ",
+				host, who);
 	else if (straggler->threads && straggler->pattern == PATTERN_ROTATING)
 		g_string_printf(text,
-				"One worker after another, such as thread %" PRId64
-				" (%s)%s, holds the job back: it ",
-				place->tid, place->name, host);
+				"One worker after another, such as %s%s, holds the job back: it ",
+				who, host);
 	else if (straggler->threads > 1)
-		g_string_printf(text,
-				"%" PRId64 " workers hold the job back: each, like thread %" PRId64
-				" (%s)%s, ",
-				straggler->threads, place->tid, place->name, host);
+		g_string_printf(text, "%" PRId64 " workers hold the job back: each, like %s%s, ",
+				straggler->threads, who, host);
 	else if (straggler->kind == KIND_HOST && is_whole_host(analysis->job, place->host))
-		g_string_printf(text,
-				"Host %s holds the job back: on its CPU %" PRId64
-				", thread %" PRId64 " (%s) ",
-				place->host, place->cpu, place->tid, place->name);
+		g_string_printf(text, "Host %s holds the job back: on its CPU %" PRId64 ", %s ",
+				place->host, place->cpu, who);
 	else if (straggler->kind == KIND_CPU)
+		g_string_printf(text, "CPU %" PRId64 "%s holds the job back: there, %s ",
+				place->cpu, host, who);
+	else if (straggler->among == AMONG_THREADS)
 		g_string_printf(text,
-				"CPU %" PRId64 "%s holds the job back: there, thread %" PRId64
-				" (%s) ",
-				place->cpu, host, place->tid, place->name);
-	else
-		g_string_printf(text,
-				"Thread %" PRId64 " (%s) on CPU %" PRId64
+				"Within rank %" PRId64 ", thread %" PRId64 " (%s) on CPU %" PRId64
 				"%s holds the job back: it ",
-				place->tid, place->name, place->cpu, host);
+				place->rank, place->tid, place->name, place->cpu, host);
+	else
+		g_string_printf(text, "%s on CPU %" PRId64 "%s holds the job back: it ",
+				as_sentence(diagnosis, who), place->cpu, host);
 	g_string_append(text, causes[straggler->cause].phrase);
 	say_delayed_by(text, straggler);
 	if (straggler->cause != CAUSE_SLOW_CORE)
 		g_string_append(text, in_functions(diagnosis, straggler->functions));
 	say_lateness(text, diagnosis, straggler);
 	say_saving(text, straggler);
+	if (straggler->among && !straggler->everywhere)
+		g_string_append(text, straggler->among == AMONG_RANKS
+					      ? " The loss is among the ranks."
+					      : " The loss is among that rank's threads.");
 	if (straggler->code_unconfirmed)
 		g_string_append(text, " That code is only the likeliest: it takes as long as the "
 				      "others spin. Raise -F to be sure.");
@@ -150,6 +150,16 @@ static const char *lateness_parts(struct diagnosis *diagnosis, const struct stra
 	return diagnosis_format(diagnosis, "Late by: %s", text->str);
 }
 
+static const char *counted_work(struct diagnosis *diagnosis, const struct straggler *straggler)
+{
+	return straggler->instructions > 0
+		       ? diagnosis_format(diagnosis,
+					  "Counted: %.2f times the others' instructions, in %.2f "
+					  "times their cycles",
+					  straggler->instructions, straggler->cycles)
+		       : NULL;
+}
+
 static const char *waiting_stack(struct diagnosis *diagnosis, const GArray *stack)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -170,6 +180,7 @@ void add_straggler_details(struct diagnosis *diagnosis, const struct straggler *
 			   GArray *lines)
 {
 	const char *details[] = { lateness_parts(diagnosis, straggler),
+				  counted_work(diagnosis, straggler),
 				  waiting_stack(diagnosis, straggler->stack) };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(details); i++)

@@ -26,6 +26,25 @@ static const char *first_finding(const struct analysis *analysis)
 	return findings->len ? g_array_index(findings, struct finding, 0).text : NULL;
 }
 
+static const char *by_events(const struct analysis *analysis)
+{
+	struct diagnosis *diagnosis = analysis->diagnosis;
+	const struct function_summary *most = (const void *)diagnosis->functions->data;
+
+	if (!diagnosis->run.event)
+		return NULL;
+	if (!diagnosis->functions->len)
+		return diagnosis_format(diagnosis,
+					"No samples: the target had too few %s. Raise -F.",
+					diagnosis->run.event);
+	return diagnosis_format(
+		diagnosis, "Of about %.0f %s, %s came in %s.",
+		(double)diagnosis->selected_samples * (double)diagnosis->run.event_period,
+		diagnosis->run.event,
+		PERCENT(ratio((double)most->self, (double)diagnosis->selected_samples)),
+		short_name(diagnosis, most->name));
+}
+
 static const char *no_samples(const struct analysis *analysis)
 {
 	const char *why = has_steps(analysis->diagnosis) ? NULL : why_no_samples(analysis);
@@ -72,9 +91,9 @@ static const char *small_straggler(const struct analysis *analysis)
 	if (!diagnosis->stragglers->len)
 		return NULL;
 	return diagnosis_format(diagnosis,
-				"No straggler worth mending: thread %" PRId64
-				" (%s) on CPU %" PRId64 " %s, but that costs only %s of the time.",
-				worst->place.tid, worst->place.name, worst->place.cpu,
+				"No straggler worth mending: %s on CPU %" PRId64
+				" %s, but that costs only %s of the time.",
+				thread_in_words(diagnosis, &worst->place), worst->place.cpu,
 				causes[worst->cause].phrase, PERCENT(worst->saving));
 }
 
@@ -183,8 +202,10 @@ static const char *by_the_account(const struct analysis *analysis)
 
 void write_verdict(const struct analysis *analysis)
 {
-	static wording *const verdicts[] = { first_finding, why_none_pass_filters, no_samples,
-					     too_short,	    by_the_account,	   NULL };
+	static wording *const verdicts[] = { first_finding, why_none_pass_filters,
+					     by_events,	    no_samples,
+					     too_short,	    by_the_account,
+					     NULL };
 
 	analysis->diagnosis->verdict = first_to_apply(analysis, verdicts);
 }

@@ -13,6 +13,19 @@ const char *short_name(struct diagnosis *diagnosis, const char *name)
 	return diagnosis_text(diagnosis, shortened);
 }
 
+const char *thread_in_words(struct diagnosis *diagnosis, const struct place *place)
+{
+	const char *name = short_name(diagnosis, place->name);
+
+	if (place->rank == NO_VALUE)
+		return diagnosis_format(diagnosis, "thread %" PRId64 " (%s)", place->tid, name);
+	if (place->tid == place->pid)
+		return diagnosis_format(diagnosis, "rank %" PRId64 " (thread %" PRId64 ", %s)",
+					place->rank, place->tid, name);
+	return diagnosis_format(diagnosis, "thread %" PRId64 " (%s) of rank %" PRId64, place->tid,
+				name, place->rank);
+}
+
 const char *in_functions(struct diagnosis *diagnosis, const GArray *functions)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -91,7 +104,7 @@ const char *why_no_samples(const struct analysis *analysis)
 	struct diagnosis *diagnosis = analysis->diagnosis;
 	int64_t running_ns = 0;
 
-	if (diagnosis->samples.kept || is_beyond_the_end(analysis))
+	if (diagnosis->samples.kept || diagnosis->run.event || is_beyond_the_end(analysis))
 		return NULL;
 	array_each(struct thread_summary, thread, diagnosis->threads)
 		running_ns += thread->times.running_ns;

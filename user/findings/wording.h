@@ -14,6 +14,9 @@
 /* A name that fits in a sentence. It has no backticks, which mark a command that we recommend. */
 const char *short_name(struct diagnosis *diagnosis, const char *name);
 
+/* "thread 42 (solver)", or "rank 3 (thread 42, solver)" for the first thread of a rank. */
+const char *thread_in_words(struct diagnosis *diagnosis, const struct place *place);
+
 /* " in f and g", or "" if there are no functions. */
 const char *in_functions(struct diagnosis *diagnosis, const GArray *functions);
 

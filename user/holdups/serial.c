@@ -40,7 +40,9 @@ void find_serial_section(struct search *search)
 	struct estimate cost = cost_of(company, chosen);
 
 	search->serial = cost.share;
-	if (analysis->account->by_steps || least_of(cost) < MIN_SERIAL)
+	/* Steps time serial sections themselves, unless they are those of ranks. */
+	if ((analysis->account->by_steps && analysis->timeline->source != SOURCE_MPI) ||
+	    least_of(cost) < MIN_SERIAL)
 		return;
 	holdup_add(search, FINDING_SERIAL, chosen, cost);
 	book(&analysis->diagnosis->efficiency, cost.share);

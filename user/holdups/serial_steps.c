@@ -74,7 +74,7 @@ void find_serial_steps(struct analysis *analysis)
 		workers = site->serial_ns ? MAX(workers, (double)site->workers) : workers;
 	struct holdup holdup = { .kind = FINDING_SERIAL,
 				 .evidence = EVIDENCE_STEPS,
-				 .place = { .cpu = NO_VALUE, .pid = NO_VALUE, .tid = NO_VALUE },
+				 .place = NO_PLACE,
 				 .threads = 1,
 				 .functions = diagnosis_array(diagnosis, sizeof(char *)),
 				 .saving = serial,

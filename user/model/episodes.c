@@ -216,7 +216,8 @@ static void report_marked(const struct scan *scan, uint32_t thread, int64_t step
 		return;
 	}
 	int64_t index = given == NO_STEP ? index_at(&scan->hosts[episode.host], episode.begin_ns)
-					 : timeline_index(scan->job->timeline, episode.host, given);
+					 : timeline_index_of(scan->job->timeline, episode.thread,
+							     given, episode.begin_ns);
 
 	episode.number =
 		index == NO_STEP ? NO_STEP : timeline_step(scan->job->timeline, index)->number;

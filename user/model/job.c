@@ -2,8 +2,29 @@
 
 #define MAX_HOSTS 4096
 
+/* A process's first thread tells its rank. A PID that is used again begins with a new one. */
+static void spread_ranks(struct job *job, guint first)
+{
+	g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
+
+	for (guint i = first; i < job->threads->len; i++) {
+		struct job_thread *thread = job->threads->pdata[i];
+		void *pid = GUINT_TO_POINTER(thread->row.pid);
+		const struct job_thread *leader = g_hash_table_lookup(leaders, pid);
+		gint64 rank = leader && thread->row.tid != thread->row.pid ? leader->rank : NO_RANK;
+
+		g_ascii_string_to_signed(thread->row.rank, 10, 0, INT32_MAX, &rank, NULL);
+		thread->rank = rank;
+		job->has_ranks |= rank != NO_RANK;
+		if (rank != NO_RANK || thread->row.tid == thread->row.pid)
+			g_hash_table_insert(leaders, pid, thread);
+	}
+}
+
 static void read_host(struct job *job, uint32_t host)
 {
+	guint first = job->threads->len;
+
 	rows_each(thread, row, job->readers[host], .texts = job->texts) {
 		struct job_thread *thread =
 			keyed_get(job->threads_by_key, key_pair(host, row->id), sizeof(*thread));
@@ -13,6 +34,7 @@ static void read_host(struct job *job, uint32_t host)
 		thread->row = *row;
 		g_ptr_array_add(job->threads, thread);
 	}
+	spread_ranks(job, first);
 	rows_each(task, row, job->readers[host], .texts = job->texts) {
 		struct job_task *task =
 			keyed_get(job->tasks, key_pair(host, row->id), sizeof(*task));

@@ -3,10 +3,13 @@
 
 #include "recording/reader.h"
 
+#define NO_RANK (-1)
+
 struct job_thread {
 	int64_t key;	/* of its host and its id there */
 	uint32_t index; /* in job->threads */
 	uint32_t host;
+	int64_t rank; /* of its process */
 	struct thread_row row;
 };
 
@@ -21,6 +24,7 @@ struct job {
 	struct reader **readers; /* by host */
 	uint32_t hosts;
 	GPtrArray *threads; /* of struct job_thread */
+	bool has_ranks;
 	GHashTable *threads_by_key;
 	GHashTable *tasks;
 	GStringChunk *texts;

@@ -145,6 +145,8 @@ static const char *why_runs_differ(const struct job *job, uint32_t host)
 		return "their launchers gave them different job ids";
 	if (first->frequency_hz != run->frequency_hz || first->wall != run->wall)
 		return "they were sampled with different -F or --wall";
+	if (*first->event || *run->event)
+		return "a recording made with -e has no steps to match";
 	if (apart_ns >
 	    MAX_APART_NS + MAX(first->end_ns - first->start_ns, run->end_ns - run->start_ns))
 		return "they were made at different times";
@@ -156,9 +158,9 @@ static const char *match(const struct pair *pair)
 	double ours_ns = 0, theirs_ns = 0, apart_ns = 0;
 
 	if (!pair->ours->steps->len || !pair->theirs->steps->len)
-		return "only markers and MPI collectives can be matched across hosts, and one has "
+		return "only markers and MPI steps can be matched across hosts, and one has "
 		       "neither";
-	if (pair->ours->source != pair->theirs->source)
+	if (!timelines_are_alike(pair->ours, pair->theirs))
 		return "their steps are of different kinds";
 	(pair->ours->source == SOURCE_MARKERS ? match_by_number : match_by_order)(pair);
 	for (size_t i = 0; i < pair->ours->steps->len; i++) {

@@ -42,10 +42,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
 /* The outermost file that is no library, in the stack with the most samples that has one. */
 const char *profile_main_program(const struct profile *profile);
 
-/* The time that so many samples stand for. A damaged recording's may wrap around. */
-static inline int64_t samples_ns(const struct job *job, int64_t count)
+/* The nanoseconds, or the events, that so many samples stand for. Damage may make it wrap. */
+static inline int64_t samples_worth(const struct job *job, int64_t count)
 {
-	return (int64_t)((uint64_t)count * (uint64_t)(NS_PER_S / job_run(job, 0)->frequency_hz));
+	const struct run *run = job_run(job, 0);
+	int64_t each = *run->event ? run->event_period : NS_PER_S / run->frequency_hz;
+
+	return (int64_t)((uint64_t)count * (uint64_t)each);
 }
 
 /*

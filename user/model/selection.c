@@ -167,7 +167,10 @@ static bool look_up(struct job *job, uint32_t host, struct sample *sample)
 	sample->thread = job_thread(job, host, sample->row.thread);
 	sample->core = core_of(host, sample->row.cpu);
 	sample->node = calltree_node(job->calltree, host, sample->row.stack);
-	sample->step_index = timeline_index(job->timeline, host, sample->row.step);
+	sample->step_index = sample->thread
+				     ? timeline_index_of(job->timeline, sample->thread,
+							 sample->row.step, sample->row.time_ns)
+				     : NO_STEP;
 	if (job->hosts > 1) /* the first host's numbers stand for all */
 		sample->row.step =
 			sample->step_index == NO_STEP

@@ -5,6 +5,7 @@
 
 struct site {
 	struct site_row row;
+	uint32_t pid; /* of its team's first thread, or 0 */
 	int64_t steps;
 	int64_t total_ns;
 	int64_t median_ns;
@@ -18,11 +19,13 @@ struct step {
 	int64_t duration_ns;
 	int64_t serial_ns;
 	uint32_t site;
+	uint32_t namesake; /* 1 + the index of an earlier step of that number, as of another team */
 };
 
 struct timeline {
 	enum step_source source; /* the one that the user's steps are taken to be of */
-	bool named; /* those steps are named ones, and samples carry only their numbers */
+	bool named;    /* those steps are named ones, and samples carry only their numbers */
+	bool iterates; /* likewise, and they are the turns of a loop that we found */
 	GArray *sites;
 	GArray *steps;
 	GHashTable *by_number; /* of the steps whose numbers samples carry -> index + 1 */
@@ -62,4 +65,15 @@ static inline bool step_is_main(const struct timeline *timeline, const struct st
 static inline bool step_is_slow(const struct timeline *timeline, const struct step *step)
 {
 	return step->duration_ns > timeline_site(timeline, step->site)->slow_ns;
+}
+
+/* Whether a step of one may be compared with a step of the other. */
+static inline bool timelines_are_alike(const struct timeline *a, const struct timeline *b)
+{
+	return a->source == b->source && a->named == b->named && a->iterates == b->iterates;
+}
+
+static inline bool site_is_within_process(const struct site *site)
+{
+	return site->row.source == SOURCE_OPENMP || site->row.source == SOURCE_PTHREAD;
 }

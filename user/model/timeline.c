@@ -19,6 +19,9 @@
  */
 #define MAX_UNCHECKED_WINDOWS 65536
 
+/* As many as the teams that a recorder keeps apart. */
+#define MAX_NAMESAKES 256
+
 static void timeline_destroy(struct timeline *timeline)
 {
 	g_array_unref(timeline->sites);
@@ -66,7 +69,8 @@ static void read_steps(struct timeline *timeline, struct job *job, uint32_t host
 	g_autoptr(GHashTable) site_indexes = g_hash_table_new(NULL, NULL);
 
 	rows_each(site, row, job->readers[host], .texts = job->texts) {
-		struct site site = { .row = *row };
+		const struct job_thread *leader = job_thread(job, host, row->team);
+		struct site site = { .row = *row, .pid = leader ? leader->row.pid : 0 };
 
 		site.row.source = MAX(row->source, SOURCE_OPENMP);
 		g_array_append_val(timeline->sites, site);
@@ -105,7 +109,20 @@ static void measure_site(struct site *site, GArray *durations_ns)
 			    site->median_ns + SLOW_DEVIATIONS * quantile_of(durations_ns, 0.5));
 }
 
-static void measure_sites(struct timeline *timeline)
+/* Each rank's threads are a team, so their steps outlast the ranks' own by far. */
+static void prefer_steps_of_ranks(struct timeline *timeline, const int64_t *source_ns)
+{
+	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+
+	array_each(struct site, site, timeline->sites)
+		if (site_is_main(timeline, site) && site_is_within_process(site))
+			g_hash_table_add(processes, GUINT_TO_POINTER(site->pid));
+	if (g_hash_table_size(processes) &&
+	    source_ns[SOURCE_MPI] >= source_ns[timeline->source] / g_hash_table_size(processes) / 2)
+		timeline->source = SOURCE_MPI;
+}
+
+static void measure_sites(const struct job *job, struct timeline *timeline)
 {
 	g_autoptr(GPtrArray) durations =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
@@ -126,6 +143,11 @@ static void measure_sites(struct timeline *timeline)
 		if (source_ns[site->row.source] >= source_ns[timeline->source])
 			timeline->source = site->row.source;
 	}
+	if (job->has_ranks && source_ns[SOURCE_MPI])
+		prefer_steps_of_ranks(timeline, source_ns);
+	timeline->iterates = false;
+	array_each(struct site, site, timeline->sites)
+		timeline->iterates |= site->row.iterates && site_is_main(timeline, site);
 }
 
 static struct timeline *read_timeline(struct job *job, uint32_t host)
@@ -140,18 +162,20 @@ static struct timeline *read_timeline(struct job *job, uint32_t host)
 		add_windows(timeline, job->readers[host]);
 	else
 		read_steps(timeline, job, host);
-	measure_sites(timeline);
+	measure_sites(job, timeline);
 	return timeline;
 }
 
 static void index_numbers(struct timeline *timeline)
 {
 	for (guint i = 0; i < timeline->steps->len; i++) {
-		const struct step *step = timeline_step(timeline, i);
+		struct step *step = &g_array_index(timeline->steps, struct step, i);
+		void *number = GSIZE_TO_POINTER(step->number);
 
-		if (timeline_site(timeline, step->site)->row.named == timeline->named)
-			g_hash_table_insert(timeline->by_number, GSIZE_TO_POINTER(step->number),
-					    GUINT_TO_POINTER(i + 1));
+		if (timeline_site(timeline, step->site)->row.named != timeline->named)
+			continue;
+		step->namesake = GPOINTER_TO_UINT(g_hash_table_lookup(timeline->by_number, number));
+		g_hash_table_insert(timeline->by_number, number, GUINT_TO_POINTER(i + 1));
 	}
 }
 
@@ -166,7 +190,7 @@ const struct timeline *job_timeline(struct job *job)
 		g_ptr_array_add(timeline->others, read_timeline(job, host));
 	if (job->hosts > 1) {
 		join_hosts(job, timeline);
-		measure_sites(timeline);
+		measure_sites(job, timeline);
 	}
 	for (uint32_t host = 0; host < job->hosts; host++)
 		index_numbers(timeline_of_host(timeline, host));
@@ -179,6 +203,26 @@ int64_t timeline_index(const struct timeline *timeline, uint32_t host, int64_t n
 
 	return (int64_t)GPOINTER_TO_UINT(g_hash_table_lookup(by_number, GSIZE_TO_POINTER(number))) -
 	       1;
+}
+
+int64_t timeline_index_of(const struct timeline *timeline, const struct job_thread *thread,
+			  int64_t number, int64_t time_ns)
+{
+	const struct timeline *own = timeline_of_host(timeline, thread->host);
+	int64_t best = timeline_index(timeline, thread->host, number), index = best;
+	int most = 0;
+
+	for (int tries = 0; index != NO_STEP && tries < MAX_NAMESAKES; tries++) {
+		const struct step *step = timeline_step(own, index);
+		int fit =
+			2 * (timeline_site(own, step->site)->pid == thread->row.pid) +
+			(time_ns >= step->start_ns && time_ns - step->start_ns < step->duration_ns);
+
+		best = fit > most ? index : best;
+		most = MAX(most, fit);
+		index = (int64_t)step->namesake - 1;
+	}
+	return best;
 }
 
 static void add_share(const struct job *job, uint32_t host, const struct share_row *row,

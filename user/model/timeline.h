@@ -7,8 +7,12 @@
 /* The job owns it. */
 const struct timeline *job_timeline(struct job *job);
 
-/* The index of the step that a sample with this number is in, or NO_STEP. */
+/* The index of the step with this number, or NO_STEP. Of several teams' steps, that of the last. */
 int64_t timeline_index(const struct timeline *timeline, uint32_t host, int64_t number);
+
+/* Likewise, but the one that this thread was in at that time. */
+int64_t timeline_index_of(const struct timeline *timeline, const struct job_thread *thread,
+			  int64_t number, int64_t time_ns);
 
 /* One worker's part in a step. */
 struct share {

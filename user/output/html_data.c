@@ -45,9 +45,10 @@ static json_t *lane_json(const struct heatmap *map, const struct heat_lane *lane
 {
 	const struct place *place = &lane->place;
 
-	return json_pack("{ss ss? sI sI so so}", "host", place->host, "name", place->name, "cpu",
-			 (json_int_t)place->cpu, "tid", (json_int_t)place->tid, "max_us",
-			 cells_json(map, lane, true), "mean_us", cells_json(map, lane, false));
+	return json_pack("{ss ss? sI sI sI so so}", "host", place->host, "name", place->name, "cpu",
+			 (json_int_t)place->cpu, "tid", (json_int_t)place->tid, "rank",
+			 (json_int_t)place->rank, "max_us", cells_json(map, lane, true), "mean_us",
+			 cells_json(map, lane, false));
 }
 
 static json_t *view_json(const struct heatmap *map, const struct heat_stacks *stacks,

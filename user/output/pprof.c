@@ -10,7 +10,7 @@
 #include "pprof.pb-c.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
-#define MAX_LABELS 7
+#define MAX_LABELS 8
 
 struct encoder {
 	ProtobufCBuffer buffer; /* first, so that its callback finds the rest */
@@ -164,6 +164,8 @@ static void add_labels(struct labels *labels, const struct job *job, const struc
 	add_number(labels, "pid", row->thread->row.pid);
 	add_number(labels, "tid", row->thread->row.tid);
 	add_number(labels, "cpu", core_cpu(row->core));
+	if (row->thread->rank != NO_RANK)
+		add_number(labels, "rank", row->thread->rank);
 	if (row->step != NO_STEP)
 		add_number(labels, "step", row->step);
 	if (run->wall)
@@ -177,7 +179,7 @@ static void put_sample(struct encoder *encoder, const struct job *job,
 {
 	const struct frame *frames = (const void *)stack->data;
 	g_autofree uint64_t *locations = g_new(uint64_t, stack->len);
-	int64_t values[] = { row->count, samples_ns(job, row->count) };
+	int64_t values[] = { row->count, samples_worth(job, row->count) };
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	struct labels labels = { .encoder = encoder };
 
@@ -206,16 +208,19 @@ static void put_head(struct encoder *encoder, const struct report *report)
 	Pprof__Profile head = PPROF__PROFILE__INIT;
 	Pprof__Quantity count = PPROF__QUANTITY__INIT, time = PPROF__QUANTITY__INIT;
 	Pprof__Quantity *columns[] = { &count, &time };
+	const struct run *first = job_run(report->job, 0);
 
 	text_index(encoder, "");
 	count.name_text = text_index(encoder, "samples");
 	count.unit_text = text_index(encoder, "count");
-	time.name_text = text_index(encoder, job_run(report->job, 0)->wall ? "wall" : "cpu");
-	time.unit_text = text_index(encoder, "nanoseconds");
+	time.name_text = text_index(encoder, *first->event ? first->event
+					     : first->wall ? "wall"
+							   : "cpu");
+	time.unit_text = text_index(encoder, *first->event ? "count" : "nanoseconds");
 	head.n_columns = G_N_ELEMENTS(columns);
 	head.columns = columns;
 	head.period_quantity = &time;
-	head.period = samples_ns(report->job, 1);
+	head.period = samples_worth(report->job, 1);
 	head.start_unix_ns = INT64_MAX;
 	for (uint32_t host = 0; host < report->job->hosts; host++) {
 		const struct run *run = job_run(report->job, host);

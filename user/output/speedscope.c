@@ -62,7 +62,8 @@ static int64_t write_profile(struct writer *writer, const char *name,
 	json_auto_t *weights = json_array(), *title = json_string(name);
 	int64_t total = 0;
 
-	fputs("{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", writer->out);
+	fprintf(writer->out, "{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":",
+		*job_run(job, 0)->event ? "none" : "nanoseconds");
 	json_dumpf(title, writer->out, JSON_ENCODE_ANY);
 	fputs(",\"samples\":[", writer->out);
 	for (size_t first = 0, end = 0; first < count && !ferror(writer->out); first = end) {
@@ -71,20 +72,29 @@ static int64_t write_profile(struct writer *writer, const char *name,
 		while (end < count && look_alike(&rows[first], &rows[end]))
 			samples += rows[end++].count;
 		json_list_put(&stacks, stack_of(writer, &rows[first]));
-		json_array_append_new(weights, json_integer(samples_ns(job, samples)));
+		json_array_append_new(weights, json_integer(samples_worth(job, samples)));
 		total += samples;
 	}
 	fputs("],\n\"weights\":", writer->out);
 	json_dumpf(weights, writer->out, JSON_COMPACT);
-	fprintf(writer->out, ",\"startValue\":0,\"endValue\":%" PRId64 "}", samples_ns(job, total));
+	fprintf(writer->out, ",\"startValue\":0,\"endValue\":%" PRId64 "}",
+		samples_worth(job, total));
 	return total;
 }
 
 static char *title_of(const struct job *job, const struct job_thread *thread)
 {
-	return g_strdup_printf("%s %u%s%s", thread->row.name, thread->row.tid,
-			       job->hosts > 1 ? " on " : "",
-			       job->hosts > 1 ? job_run(job, thread->host)->host : "");
+	const struct run *run = job_run(job, thread->host);
+	GString *title = g_string_new(NULL);
+
+	g_string_printf(title, "%s %u", thread->row.name, thread->row.tid);
+	if (thread->rank != NO_RANK)
+		g_string_append_printf(title, " of rank %" PRId64, thread->rank);
+	if (job->hosts > 1)
+		g_string_append_printf(title, " on %s", run->host);
+	if (*run->event)
+		g_string_append_printf(title, ", in %s", run->event);
+	return g_string_free(title, false);
 }
 
 /* Returns the index of the one with the most samples. */

@@ -18,15 +18,27 @@ static size_t swatch_of(G_GNUC_UNUSED const struct flame *flame, const struct fl
 	return node->frame.kind;
 }
 
+struct subject {
+	const struct flame *flame;
+	const struct job *job;
+};
+
 static void describe(GString *text, const struct flame_node *node, const void *context)
 {
-	const struct flame *flame = context;
-	int64_t samples = node->total[AFTER], all = flame_node(flame, ROOT_NODE)->total[AFTER];
+	const struct subject *subject = context;
+	const char *event = job_run(subject->job, 0)->event;
+	int64_t samples = node->total[AFTER];
+	int64_t all = flame_node(subject->flame, ROOT_NODE)->total[AFTER];
 
-	g_string_append_printf(text, " (%" PRId64 " sample%s, %s, %s)", samples,
+	g_string_append_printf(text, " (%" PRId64 " sample%s, %s, ", samples,
 			       samples == 1 ? "" : "s",
-			       percent_text(ratio((double)samples, (double)all)).s,
-			       duration_text(flame_total_ns(flame, node, AFTER)).s);
+			       percent_text(ratio((double)samples, (double)all)).s);
+	if (*event)
+		g_string_append_printf(text, "%" PRId64 " %s)",
+				       samples_worth(subject->job, samples), event);
+	else
+		g_string_append_printf(
+			text, "%s)", duration_text(flame_total_ns(subject->flame, node, AFTER)).s);
 }
 
 void write_svg(FILE *out, const struct report *report)
@@ -36,15 +48,19 @@ void write_svg(FILE *out, const struct report *report)
 	g_autoptr(flame_t) flame = flame_of_job(report->job, selection, report->roots);
 	bool filtered = selection_has_filters(selection);
 	g_autofree char *target = text_shorten(run->target, TARGET_COLUMNS);
-	g_autofree char *title = g_strdup_printf(
-		"Time %s: %s", run->wall ? "on and off the CPU" : "on the CPU", target);
-	g_autofree char *subtitle = g_strdup_printf(
-		"%" PRId64 " samples%s, at %" PRId64 " Hz over %s on %s%s. Callers are below what "
-		"they call; point at a box for its numbers.",
-		flame_node(flame, ROOT_NODE)->total[AFTER],
-		filtered ? " that pass the filters" : "", run->frequency_hz,
-		duration_text((double)(run->end_ns - run->start_ns)).s, run->host,
-		report->job->hosts > 1 ? " and others" : "");
+	g_autofree char *title = g_strdup_printf("%s: %s",
+						 *run->event ? run->event
+						 : run->wall ? "Time on and off the CPU"
+							     : "Time on the CPU",
+						 target);
+	g_autofree char *rate = rate_text(run->frequency_hz, run->event, run->event_period);
+	g_autofree char *subtitle =
+		g_strdup_printf("%" PRId64 " samples%s, %s over %s on %s%s. Callers are below what "
+				"they call; point at a box for its numbers.",
+				flame_node(flame, ROOT_NODE)->total[AFTER],
+				filtered ? " that pass the filters" : "", rate,
+				duration_text((double)(run->end_ns - run->start_ns)).s, run->host,
+				report->job->hosts > 1 ? " and others" : "");
 	struct flame_graph graph = {
 		.flame = flame,
 		.title = title,
@@ -57,7 +73,7 @@ void write_svg(FILE *out, const struct report *report)
 		.swatch_count = G_N_ELEMENTS(swatches),
 		.swatch_of = swatch_of,
 		.describe = describe,
-		.context = flame,
+		.context = &(struct subject){ .flame = flame, .job = report->job },
 	};
 
 	draw_flame_graph(out, &graph);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "output/formats.h"
+#include "output/rank_cell.h"
 #include "output/table.h"
 #include "output/text_account.h"
 #include "output/text_gauges.h"
@@ -132,9 +133,12 @@ static void print_threads(const struct page *page)
 {
 	g_autoptr(GArray) threads = g_array_copy(page->diagnosis->threads);
 	g_autofree char *headings = g_strdup_printf(
-		"<HOST\tTID\t<NAME\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tBLOCKED\tUSEFUL\t%s\tCAME "
+		"<HOST\tRANK\tTID\t<NAME\tCPU\tSAMPLES\tRUNNING\tRUNNABLE\tBLOCKED\tUSEFUL\t%"
+		"s\tCAME "
 		"LAST",
-		page->diagnosis->steps.barriers_seen ? "AT BARRIERS" : "WAITING");
+		page->diagnosis->steps.barriers_seen && !page->diagnosis->steps.iterations
+			? "AT BARRIERS"
+			: "WAITING");
 	struct table *table = table_create(headings);
 
 	if (threads->len)
@@ -143,11 +147,12 @@ static void print_threads(const struct page *page)
 	g_array_set_size(threads, MIN(threads->len, rows_or(page, THREAD_ROWS)));
 	array_each(struct thread_summary, thread, threads)
 		table_add(table,
-			  "%s\t%" PRId64 "\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\t%s\t%s\t%s\t%s",
-			  host_cell(page, thread->place.host), thread->place.tid,
-			  thread->place.name, thread->place.cpu, thread->times.samples,
-			  TIME(thread->times.running_ns), TIME(thread->times.runnable_ns),
-			  TIME(thread->times.blocked_ns),
+			  "%s\t%s\t%" PRId64 "\t%s\t%" PRId64 "\t%" PRId64
+			  "\t%s\t%s\t%s\t%s\t%s\t%s",
+			  host_cell(page, thread->place.host), rank_cell(&thread->place).s,
+			  thread->place.tid, thread->place.name, thread->place.cpu,
+			  thread->times.samples, TIME(thread->times.running_ns),
+			  TIME(thread->times.runnable_ns), TIME(thread->times.blocked_ns),
 			  thread->useful == NO_VALUE ? "" : percent_text(thread->useful).s,
 			  thread->steps ? TIME(thread->waiting_ns) : "",
 			  thread->steps ? SHARE(thread->last_ns, thread->steps_ns) : "");
@@ -174,17 +179,17 @@ static void print_slow_steps(const struct page *page)
 {
 	const struct slow_steps *slow = &page->diagnosis->slow_steps;
 	struct table *table =
-		table_create("SLOW STEP\tTOOK\t<HOST\tLAST TID\tCPU\tLATE BY\t<CAUSE");
+		table_create("SLOW STEP\tTOOK\t<HOST\tRANK\tLAST TID\tCPU\tLATE BY\t<CAUSE");
 
 	for (guint i = 0; slow->saving >= NOTABLE_SAVING &&
 			  i < MIN(slow->slowest->len, rows_or(page, SLOW_ROWS));
 	     i++) {
 		const struct slow_step *step = &g_array_index(slow->slowest, struct slow_step, i);
 
-		table_add(table, "%" PRId64 "\t%s\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s",
+		table_add(table, "%" PRId64 "\t%s\t%s\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s",
 			  step->step, TIME(step->duration_ns), host_cell(page, step->place.host),
-			  step->place.tid, step->place.cpu, TIME(step->late_ns),
-			  causes[step->cause].name);
+			  rank_cell(&step->place).s, step->place.tid, step->place.cpu,
+			  TIME(step->late_ns), causes[step->cause].name);
 	}
 	table_print(table, page->out, page->colour);
 }
@@ -202,10 +207,11 @@ static void print_steps(const struct page *page)
 		return;
 	}
 	fprintf(page->out,
-		"  %" PRId64 " steps (%s): median %s, 99th percentile %s, longest %s; %" PRId64
+		"  %" PRId64 " steps (%s%s): median %s, 99th percentile %s, longest %s; %" PRId64
 		" slow",
-		steps->count, step_source_names[steps->source], TIME(steps->median_ns),
-		TIME(steps->p99_ns), TIME(steps->max_ns), page->diagnosis->slow_steps.count);
+		steps->count, step_source_names[steps->source],
+		steps->iterations ? " iterations" : "", TIME(steps->median_ns), TIME(steps->p99_ns),
+		TIME(steps->max_ns), page->diagnosis->slow_steps.count);
 	if (steps->left_out)
 		fprintf(page->out, ", %" PRId64 " left out", steps->left_out);
 	fputc('\n', page->out);
@@ -288,13 +294,13 @@ static void print_trust(const struct page *page)
 {
 	const struct sample_totals *samples = &page->diagnosis->samples;
 	const struct run_summary *run = &page->diagnosis->run;
+	g_autofree char *rate = rate_text(run->frequency_hz, run->event ?: "", run->event_period);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	heading(page, "How far to trust it", 0, 0);
 	g_string_printf(text,
-			"%" PRId64 " samples in %s at %" PRId64 " Hz: %" PRId64 " lost, %" PRId64
-			" truncated, ",
-			samples->taken, TIME(run->duration_ns), run->frequency_hz, samples->lost,
+			"%" PRId64 " samples in %s %s: %" PRId64 " lost, %" PRId64 " truncated, ",
+			samples->taken, TIME(run->duration_ns), rate, samples->lost,
 			samples->kept - samples->complete);
 	if (g_str_equal(run->order, "fixed"))
 		g_string_append(text, "none dealt (fixed order).");

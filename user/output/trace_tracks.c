@@ -112,6 +112,8 @@ static json_int_t process_of(struct tracks *tracks, const struct episode *episod
 	process->pid = claim_id(tracks, tracks->taken_pids, thread ? thread->row.pid : 0);
 	if (thread && process->pid != thread->row.pid)
 		g_string_append_printf(name, " %u", thread->row.pid);
+	if (thread && thread->rank != NO_RANK)
+		g_string_append_printf(name, " (rank %" PRId64 ")", thread->rank);
 	if (tracks->job->hosts > 1)
 		g_string_append_printf(name, " on %s", job_run(tracks->job, episode->host)->host);
 	put_name(tracks, "process_name", (struct slot){ .pid = process->pid }, name->str);

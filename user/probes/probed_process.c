@@ -2,7 +2,7 @@
 
 #include <bpf/bpf.h>
 
-#include "probes/parallel_calls.h"
+#include "process/ranks.h"
 
 /* Each is a link of its own until the next burst, and so an open file. */
 #define MAX_LEARNT_SITES 1024
@@ -84,10 +84,10 @@ void probed_process_join(struct probed_process *process, int64_t group_key)
 static void join_for(struct probed_process *process, enum mark_kind kind)
 {
 	switch (kind) {
-	case MARK_MPI_COLLECTIVE:
+	case MARK_MPI_COLLECTIVE ... MARK_MPI_WAIT:
 		if (process->mpi_job)
 			break;
-		process->mpi_job = mpi_job_of(process->pid);
+		process->mpi_job = launcher_of(process->pid);
 		probed_process_join(process, GROUP_OF_MPI_JOB(process->mpi_job));
 		if (process->group) /* which may be an earlier, wider one */
 			tell_group(process, process->group);

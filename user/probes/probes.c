@@ -27,6 +27,7 @@ struct probes {
 static void destroy_searched(void *found)
 {
 	g_array_unref(((struct file_probes *)found)->probes);
+	g_array_unref(((struct file_probes *)found)->called);
 	g_free(found);
 }
 
@@ -131,17 +132,40 @@ static const struct file_probes *searched(struct probes *probes, struct mapped_f
 	return found;
 }
 
+/* Where Fortran's own entries are probed, what the binding calls for them would only cost hits. */
+static GHashTable *calls_of(struct probes *probes, struct image *image)
+{
+	g_autoptr(GPtrArray) files = g_ptr_array_new();
+	GHashTable *called = g_hash_table_new(NULL, NULL);
+	bool from_fortran = false;
+	struct mapping *mapping;
+
+	for (size_t i = 0; image && (mapping = image_mapping(image, i)); i++) {
+		if (!image_file(image, mapping))
+			continue;
+		const struct file_probes *file = searched(probes, image_file(image, mapping));
+
+		g_ptr_array_add(files, (void *)file);
+		from_fortran |= file->calls_from_fortran && !file->is_fortran_binding;
+	}
+	for (guint i = 0; i < files->len; i++) {
+		const struct file_probes *file = files->pdata[i];
+
+		if (!from_fortran || !file->is_fortran_binding)
+			array_each(int, id, file->called)
+				g_hash_table_add(called, GINT_TO_POINTER(*id));
+	}
+	return called;
+}
+
 /* A runtime's function is probed only if some file calls it: every process has a libc. */
 static void search_process(struct probes *probes, struct probed_process *process)
 {
 	struct image *image = processes_image(probes->processes, process->pid, now_ns());
 	g_autoptr(GArray) needed = array_of(struct found_probe);
+	g_autoptr(GHashTable) called = calls_of(probes, image);
 	struct mapping *mapping;
-	uint64_t called = 0;
 
-	for (size_t i = 0; image && (mapping = image_mapping(image, i)); i++)
-		if (image_file(image, mapping))
-			called |= searched(probes, image_file(image, mapping))->called;
 	for (size_t i = 0; image && (mapping = image_mapping(image, i)); i++) {
 		struct mapped_file *file = image_file(image, mapping);
 
@@ -152,7 +176,7 @@ static void search_process(struct probes *probes, struct probed_process *process
 		g_array_set_size(needed, 0);
 		array_each(struct found_probe, found, candidates)
 			if (found->runtime_call == NO_RUNTIME_CALL ||
-			    called >> found->runtime_call & 1)
+			    g_hash_table_contains(called, GINT_TO_POINTER(found->runtime_call)))
 				g_array_append_val(needed, *found);
 		probed_process_add(process, image, mapping, needed);
 	}

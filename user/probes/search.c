@@ -52,12 +52,16 @@ static void add_probe(struct search *search, uint64_t address, struct found_prob
 
 static void take_symbol(struct search *search, const GElf_Sym *symbol, const char *name)
 {
-	int call = runtime_call_index(name);
+	struct file_probes *found = search->found;
+	struct runtime_call call = { 0 };
 	bool defined = symbol->st_shndx != SHN_UNDEF;
 
 	/* A program that has its runtime linked in imports nothing. */
-	if (call >= 0 && (!defined || search->is_program || runtime_calls[call].internal))
-		search->found->called |= UINT64_C(1) << call;
+	if (find_runtime_call(name, &call) && (!defined || search->is_program || call.internal) &&
+	    found->called->len < MAX_PROBES_IN_FILE)
+		g_array_append_val(found->called, call.id);
+	found->calls_from_fortran |= call.fortran && !defined;
+	found->is_fortran_binding |= call.fortran && defined && !search->is_program;
 	if (!defined || GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
 		return;
 	for (guint i = 0; i < search->wanted->len; i++) {
@@ -69,11 +73,10 @@ static void take_symbol(struct search *search, const GElf_Sym *symbol, const cha
 							.name = wanted->text,
 							.runtime_call = NO_RUNTIME_CALL });
 	}
-	if (call >= 0)
+	if (call.id)
 		add_probe(search, symbol->st_value,
-			  (struct found_probe){ .kind = runtime_calls[call].kind,
-						.name = runtime_calls[call].symbol,
-						.runtime_call = call });
+			  (struct found_probe){
+				  .kind = call.kind, .name = call.name, .runtime_call = call.id });
 }
 
 static void search_symbols(struct search *search, const char *section_name)
@@ -163,6 +166,7 @@ void search_file(int fd, const char *path, GPtrArray *wanted, struct file_probes
 	GElf_Phdr segment;
 
 	found->probes = array_of(struct found_probe);
+	found->called = array_of(int);
 	if (!elf || gelf_getclass(elf) != ELFCLASS64)
 		return;
 	for (guint i = 0; i < wanted->len; i++) {

@@ -3,7 +3,7 @@
 
 #include "probes/wanted.h"
 
-#define NO_RUNTIME_CALL (-1)
+#define NO_RUNTIME_CALL 0
 
 struct found_probe {
 	uint64_t offset;	   /* of its site in the file */
@@ -11,13 +11,15 @@ struct found_probe {
 	enum mark_kind kind;
 	bool is_usdt;
 	const char *name; /* of a function, for messages */
-	int runtime_call; /* its index; such a probe is needed only if someone calls it */
+	int runtime_call; /* its id; such a probe is needed only if someone calls it */
 };
 
 struct file_probes {
 	int64_t file_id;
-	uint64_t called; /* the set of runtime calls that this file makes */
-	GArray *probes;	 /* of struct found_probe */
+	GArray *called; /* of int: the runtime calls that this file makes */
+	bool calls_from_fortran;
+	bool is_fortran_binding;
+	GArray *probes; /* of struct found_probe */
 };
 
 /* `wanted` holds struct wanted. */

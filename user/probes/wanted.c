@@ -131,13 +131,11 @@ bool wanted_is_symbol(struct wanted *wanted, const char *symbol)
 		return false;
 	g_autofree char *name = readable_name(symbol);
 	g_autofree char *scoped = g_strconcat("::", wanted->name, NULL);
-	g_autofree char *in_module = g_strconcat("_MOD_", wanted->name, NULL);
 	g_autofree char *fortran = g_strconcat(wanted->name, "_", NULL);
 
 	name[strcspn(name, ".")] = '\0';
 	if (strcmp(symbol, wanted->name) == 0 || strcmp(name, wanted->name) == 0 ||
-	    strcmp(name, fortran) == 0 || g_str_has_suffix(name, scoped) ||
-	    g_str_has_suffix(name, in_module)) {
+	    strcmp(name, fortran) == 0 || g_str_has_suffix(name, scoped)) {
 		wanted->found = true;
 		return true;
 	}

@@ -38,6 +38,8 @@ static void take_times(struct stages *stages, const void *record)
 
 	if (times->reason != TIMES_FIRST)
 		threads_see_allowance(stages->threads, thread, times);
+	if (times->reason == TIMES_WINDOW)
+		threads_see_rank(stages->threads, thread);
 	windows_add(&stages->sink, stages->run, &thread->written, times);
 	writer_exit(stages->sink.writer, time_ns, (int64_t)times->exit_token);
 	if (times->reason == TIMES_LAST)

@@ -35,7 +35,7 @@ struct recorder *recorder_create(const struct recorder_options *options, struct 
 	stages->probe_idle_processes = options->probe_idle_processes;
 	stages->sink.writer = writer;
 	stages->sink.stacks = stacks_create(options->processes, &options->stacks);
-	stages->steps = steps_create(&stages->sink, options->named_source, options->step_name);
+	stages->steps = steps_create(&stages->sink, &options->steps);
 	stages->threads = threads_create(&stages->sink, stages->steps);
 	recorder->samples.limits = options->limits;
 	recorder->events = events_create(stages);

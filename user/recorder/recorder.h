@@ -4,15 +4,14 @@
 #include "probes/probes.h"
 #include "recorder/limits.h"
 #include "sources/batch.h"
-#include "stacks/stacks.h"
+#include "steps/steps.h"
 
 struct recorder_options {
 	struct stacks_options stacks;
 	struct processes *processes;
 	struct probes *probes;	   /* or NULL */
 	bool probe_idle_processes; /* else only those that have been sampled are searched */
-	enum step_source named_source;
-	const char *step_name;
+	struct steps_options steps;
 	const struct extent *limits;
 };
 

@@ -30,6 +30,8 @@ static void write_stack(struct samples *samples, struct stages *stages,
 	last->sample_class = runtimes_classify(stages->runtimes, sample, stack.frames, stack.count);
 	last->row.activity =
 		find_activity(stages->sink.stacks, stages->runtimes, &stack, sample->state);
+	if (sample->wait_place)
+		steps_see_wait(stages->steps, sample->wait_place, &stack);
 	stack = trim_if_full(samples, writer, stack);
 	last->row.whole = stack.whole && !(sample->flags & SAMPLE_SAME_STACK);
 	last->row.stack = writer_stack(writer, memcpy(name, sample->who.name, NAME_BYTES),

@@ -5,12 +5,16 @@
 #include <string.h>
 
 #include "process/allowance.h"
+#include "process/ranks.h"
 
 /* For so long, the last record of a thread that is gone may be on its way after all. */
 #define LAST_RECORD_WAIT_NS NS_PER_S
 
 /* Finding a quota takes a dozen files, so a process's threads share the answer for so long. */
 #define QUOTA_KEPT_NS (2 * NS_PER_S)
+
+/* A process takes its new name a moment before its new environment. */
+#define LOOKS_FOR_RANK 2
 
 struct process_quota {
 	int64_t pid;
@@ -66,6 +70,7 @@ struct thread *threads_see(struct threads *threads, const struct who *who, int64
 		row->pid = who->pid;
 		row->tid = who->tid;
 		row->name = thread->name;
+		thread->looks_for_rank = 0;
 		writer_thread(threads->sink->writer, row);
 	}
 	thread->named_ns = MAX(thread->named_ns, time_ns);
@@ -116,6 +121,20 @@ void threads_see_allowance(struct threads *threads, struct thread *thread,
 	if (row->creator != before.creator || row->allowed_cpus != before.allowed_cpus ||
 	    row->quota_file != before.quota_file || row->quota_millicpus != before.quota_millicpus)
 		writer_thread(threads->sink->writer, row);
+}
+
+void threads_see_rank(struct threads *threads, struct thread *thread)
+{
+	struct thread_row *row = &thread->row;
+
+	if ((row->creator && row->tid != row->pid) || thread->looks_for_rank++ >= LOOKS_FOR_RANK)
+		return;
+	const char *rank = rank_of(row->tid);
+
+	if (!rank || rank == row->rank)
+		return;
+	row->rank = rank;
+	writer_thread(threads->sink->writer, row);
 }
 
 void threads_end(struct threads *threads, struct thread *thread, int64_t time_ns)

@@ -15,7 +15,8 @@ struct thread {
 	int64_t id;
 	struct thread_row row;
 	char name[NAME_BYTES + 1];
-	int64_t named_ns; /* of the latest record that has told us its name */
+	int64_t named_ns;   /* of the latest record that has told us its name */
+	int looks_for_rank; /* since it got that name */
 	struct times_written written;
 	uint64_t throttled_ns;			     /* when we last looked for its quota */
 	struct last_sample last[THREAD_BLOCKED + 1]; /* in each state */
@@ -33,6 +34,9 @@ struct thread *threads_see(struct threads *threads, const struct who *who, int64
 /* Notes who started it, and what it may use of the machine by now. */
 void threads_see_allowance(struct threads *threads, struct thread *thread,
 			   const struct times_record *times);
+
+/* Call it for each window: a process that lives for less is not worth the look. */
+void threads_see_rank(struct threads *threads, struct thread *thread);
 
 /* Frees the thread. */
 void threads_end(struct threads *threads, struct thread *thread, int64_t time_ns);

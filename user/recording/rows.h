@@ -22,6 +22,10 @@
 #define TARGET_TEXT_PIDS "PID"
 #define TARGET_TEXT_CGROUP "cgroup "
 
+/* Two values of a run's `step_option`. Plain "auto" chooses between them. */
+#define STEP_BY_ITERATION "auto:iteration"
+#define STEP_BY_BARRIERS "auto:barriers"
+
 enum command_end {
 	COMMAND_UNKNOWN, /* there was none, or it outlived the recording */
 	COMMAND_EXITED,
@@ -36,7 +40,9 @@ struct run {
 	const char *target;
 	const char *cpu_order;
 	const char *step_option;
-	const char *job; /* the launcher's id for the job that we are a part of, or "" */
+	const char *event;    /* on which samples were taken, or "" for time */
+	int64_t event_period; /* how many of those each stands for */
+	const char *job;      /* the launcher's id for the job that we are a part of, or "" */
 	int64_t frequency_hz;
 	int64_t seed;
 	int64_t wall;
@@ -76,6 +82,7 @@ struct thread_row {
 	const char *allowed_cpus; /* such as "0-3,8", when it last ran */
 	const char *quota_file;	  /* this and the next: of the quota that last throttled it */
 	int64_t quota_millicpus;
+	const char *rank; /* in decimal. One thread of a process tells it for all. */
 };
 
 /* One that preempted a thread of the target or fed it, or with PID 0 maybe an interrupt. */
@@ -155,8 +162,9 @@ struct site_row {
 	const char *name; /* of the calling function */
 	uint32_t place;	  /* tells apart the calls within that function */
 	uint32_t team;	  /* the lowest of its threads' ids */
-	bool named;	  /* by markers or --step, rather than found at a barrier */
+	bool named;	  /* its steps are the job's own, and barriers lie within them */
 	uint32_t id;
+	bool iterates; /* of a named one: we found its loop, and the user did not name it */
 };
 
 struct step_row {
@@ -169,6 +177,18 @@ struct step_row {
 	const char *shares; /* for the writer alone; they are read as a table of their own */
 };
 
+/* From hardware counters, over `counted_ns` of a worker's running time. Zeros without them. */
+struct counted_work {
+	int64_t counted_ns, instructions, cycles;
+};
+
+static inline void counted_work_add(struct counted_work *into, const struct counted_work *from)
+{
+	into->counted_ns += from->counted_ns;
+	into->instructions += from->instructions;
+	into->cycles += from->cycles;
+}
+
 /* One thread's time in one step or window. */
 struct share_row {
 	uint32_t thread;
@@ -179,6 +199,7 @@ struct share_row {
 	uint32_t preempted_by;	     /* the id of a task, or 0 */
 	uint32_t interrupted_by;     /* likewise */
 	int64_t step;		     /* the id of its step, or the number of its window */
+	struct counted_work counted;
 };
 
 /* The time of the target's threads on one CPU, since its last such row. */

@@ -73,7 +73,8 @@ static const struct column run_columns[] = {
 	CHOICE("command_end", command_end, command_end_names, COMMAND_UNKNOWN),
 	COLUMN("command_code", command_code, .most = UINT8_MAX),
 	COLUMN("stop_signal", stop_signal, .most = UINT8_MAX), TEXT(cut_short),
-	TEXT(share_fields), NUMBER(summed), NUMBER(has_path), NUMBER(path_end_ns) };
+	TEXT(share_fields), NUMBER(summed), NUMBER(has_path), NUMBER(path_end_ns), TEXT(event),
+	SPAN(event_period) };
 #undef ROW
 #define ROW struct count_row
 static const struct column count_columns[] = {
@@ -85,7 +86,7 @@ static const struct column cpu_time_columns[] = { NUMBER(time_ns), CPU(cpu), EAC
 #define ROW struct thread_row
 static const struct column thread_columns[] = {
 	NUMBER(id), NUMBER(pid), NUMBER(tid), TEXT(name), NUMBER(start_ns), UNLESS_ZERO(end_ns),
-	NUMBER(creator), TEXT(allowed_cpus), TEXT(quota_file), SPAN(quota_millicpus) };
+	NUMBER(creator), TEXT(allowed_cpus), TEXT(quota_file), SPAN(quota_millicpus), TEXT(rank) };
 #undef ROW
 #define ROW struct frame_row
 static const struct column frame_columns[] = {
@@ -109,7 +110,7 @@ static const struct column task_columns[] = {
 #define ROW struct site_row
 static const struct column site_columns[] = {
 	ID, CHOICE("source", source, step_source_names, SOURCE_OPENMP), TEXT(name), NUMBER(place),
-	NUMBER(team), NUMBER(named) };
+	NUMBER(team), NUMBER(named), NUMBER(iterates) };
 #undef ROW
 #define ROW struct step_row
 static const struct column step_columns[] = {
@@ -119,7 +120,9 @@ static const struct column step_columns[] = {
 #define ROW struct share_row
 static const struct column share_columns[] = {
 	NUMBER(step), NUMBER(thread), CPU(cpu), NUMBER(arrive_ns), SPAN(wait_ns), EACH_PART(PART)
-	NUMBER(preempted_by), NUMBER(interrupted_by) };
+	NUMBER(preempted_by), NUMBER(interrupted_by), COLUMN("counted_ns", counted.counted_ns, OF_SPAN),
+	COLUMN("instructions", counted.instructions, OF_SPAN),
+	COLUMN("cycles", counted.cycles, OF_SPAN) };
 static const struct column window_columns[] = {
 	COLUMN("number", step, OF_NUMBER), NUMBER(thread), CPU(cpu), EACH_PART(PART)
 	NUMBER(preempted_by) };
@@ -164,15 +167,16 @@ const struct table tables[TABLE_COUNT] = {
 	TABLE(cpu_time, "cpu_times"),
 	TABLE(thread, "threads", .key = "id",
 	      .conflict = "UPDATE SET (pid, tid, name, start_ns, end_ns, creator, allowed_cpus,"
-			  " quota_file, quota_millicpus) = (excluded.pid, excluded.tid,"
+			  " quota_file, quota_millicpus, rank) = (excluded.pid, excluded.tid,"
 			  " excluded.name, excluded.start_ns, excluded.end_ns, excluded.creator,"
-			  " excluded.allowed_cpus, excluded.quota_file, excluded.quota_millicpus)"),
+			  " excluded.allowed_cpus, excluded.quota_file, excluded.quota_millicpus,"
+			  " excluded.rank)"),
 	TABLE(frame, "frames", .key = "id"),
 	TABLE(stack, "stacks", .key = "id"),
 	TABLE(sample, "samples", .key = "time_ns, thread", .pruned_by = "time_ns",
 	      .conflict = "NOTHING"),
 	TABLE(task, "tasks", .key = "id"),
-	TABLE(site, "sites", .key = "id"),
+	TABLE(site, "sites", .key = "id", .conflict = "UPDATE SET name = excluded.name"),
 	TABLE(step, "steps", .key = "id", .pruned_by = "end_ns"),
 	TABLE(share, "shares", .key = "step, thread"), /* kept within the steps; see shares.h */
 	TABLE(window, "windows", .key = "number, thread", .adds_parts = true,

@@ -64,6 +64,9 @@ uint32_t writer_stack(struct writer *writer, const char *thread_name, struct fra
 uint32_t writer_task(struct writer *writer, uint32_t pid, uint32_t tid, const char *name);
 uint32_t writer_site(struct writer *writer, const struct site_row *site);
 
+/* Gives the site with that id another name. */
+void writer_rename_site(struct writer *writer, uint32_t id, const char *name);
+
 void writer_sample(struct writer *writer, const struct sample_row *sample);
 
 /*

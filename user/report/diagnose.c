@@ -3,6 +3,7 @@
 #include "account/lock_waits.h"
 #include "findings/findings.h"
 #include "holdups/holdups.h"
+#include "stragglers/hybrid.h"
 #include "stragglers/stragglers.h"
 
 /* A few barriers as a job starts say nothing about the rest of it. */
@@ -11,6 +12,9 @@
 /* Of the time left until the deadline. Steps get most, since they decide who is late. */
 #define STEPS_TIME_SHARE 0.6
 #define TOTALS_TIME_SHARE 0.5
+
+/* Each costs a report of its own. Beyond the first two, only hosts with a late rank get one. */
+#define MAX_HOSTS_LOOKED_INTO 8
 
 /* Gives the next stage a share of the time that is left. */
 static void allow(struct analysis *analysis, int64_t deadline_ns, double share)
@@ -25,18 +29,21 @@ static void summarise_run(const struct job *job, struct diagnosis *diagnosis)
 	const struct run *first = job_run(job, 0);
 	struct run_summary *summary = &diagnosis->run;
 
-	*summary =
-		(struct run_summary){ diagnosis_text(diagnosis, first->host),
-				      diagnosis_text(diagnosis, first->kernel),
-				      diagnosis_text(diagnosis, first->target),
-				      diagnosis_text(diagnosis, first->cpu_order),
-				      diagnosis_text(diagnosis, first->step_option),
-				      .hosts = job->hosts,
-				      .frequency_hz = first->frequency_hz,
-				      .window_ns = first->window_ns,
-				      .wall = first->wall,
-				      .whole_machine = g_str_equal(first->target, TARGET_TEXT_ALL),
-				      .finished = true };
+	*summary = (struct run_summary){
+		diagnosis_text(diagnosis, first->host),
+		diagnosis_text(diagnosis, first->kernel),
+		diagnosis_text(diagnosis, first->target),
+		diagnosis_text(diagnosis, first->cpu_order),
+		diagnosis_text(diagnosis, first->step_option),
+		.event = *first->event ? diagnosis_text(diagnosis, first->event) : NULL,
+		.event_period = first->event_period,
+		.hosts = job->hosts,
+		.frequency_hz = first->frequency_hz,
+		.window_ns = first->window_ns,
+		.wall = first->wall,
+		.whole_machine = g_str_equal(first->target, TARGET_TEXT_ALL),
+		.finished = true
+	};
 	for (uint32_t host = 0; host < job->hosts; host++) {
 		const struct run *run = job_run(job, host);
 
@@ -75,6 +82,50 @@ static void find_late_workers(struct analysis *analysis)
 		find_stragglers(analysis);
 }
 
+static bool has_late_rank(const struct analysis *analysis, uint32_t host)
+{
+	array_each(struct straggler, straggler, analysis->diagnosis->stragglers)
+		for (guint i = 0; i < analysis->job->threads->len; i++)
+			if (job_thread_at(analysis->job, i)->host == host &&
+			    job_thread_at(analysis->job, i)->rank == straggler->place.rank)
+				return true;
+	return false;
+}
+
+static void look_into_host(struct analysis *analysis, const struct reader *reader)
+{
+	g_autoptr(job_t) job = job_open((const char *[]){ reader->path, NULL }, NULL);
+	struct diagnose_options options = {
+		.threads = 1,
+		.deadline_ns =
+			analysis->stop_ns == INT64_MAX ? 0 : MAX(analysis->stop_ns - now_ns(), 1),
+	};
+
+	if (job && reader->narrowed) {
+		reader_narrow(job->readers[0], reader->run.start_ns, reader->run.end_ns);
+		job_reread(job);
+	}
+	g_autoptr(diagnosis_t) of_host = job ? diagnose(job, &options, NULL) : NULL;
+
+	if (of_host)
+		adopt_late_threads(analysis->diagnosis, of_host);
+}
+
+/* Joined hosts have only the steps that they share, and not those of their ranks' threads. */
+static void look_into_hosts(struct analysis *analysis)
+{
+	const struct job *job = analysis->job;
+	int count = 0;
+
+	if (job->hosts == 1 || analysis->selection->steps)
+		return;
+	for (uint32_t host = 0; host < job->hosts && count < MAX_HOSTS_LOOKED_INTO; host++)
+		if (host_is_hybrid(analysis, host) && (host < 2 || has_late_rank(analysis, host))) {
+			look_into_host(analysis, job->readers[host]);
+			count++;
+		}
+}
+
 static void find_crowded_cores(struct analysis *analysis)
 {
 	if (steps_say_little(analysis) && analysis->diagnosis->run.duration_ns >= MIN_JUDGED_NS)
@@ -83,9 +134,10 @@ static void find_crowded_cores(struct analysis *analysis)
 
 /* Each may read what those before it have filled in. The detectors come after them all. */
 static void (*const summaries[])(struct analysis *analysis) = {
-	summarise_steps,  find_late_workers, summarise_pipeline, find_inputs,
-	summarise_gauges, draw_up_account,   find_lock_waits,	 find_crowded_cores,
-	find_holdups,	  find_blocking,     summarise_path,
+	summarise_steps,    find_late_workers,	look_into_hosts,  cap_savings_within_ranks,
+	summarise_pipeline, find_inputs,	summarise_gauges, draw_up_account,
+	find_lock_waits,    find_crowded_cores, find_holdups,	  find_blocking,
+	summarise_path,
 };
 
 static void analysis_begin(struct analysis *analysis, struct job *job,
@@ -138,9 +190,11 @@ struct diagnosis *diagnose(struct job *job, const struct diagnose_options *optio
 	allow(&analysis, deadline_ns, TOTALS_TIME_SHARE);
 	count_totals(&analysis);
 	allow(&analysis, deadline_ns, 1);
-	for (size_t i = 0; i < G_N_ELEMENTS(summaries); i++)
-		summaries[i](&analysis);
-	list_findings(&analysis);
+	if (!analysis.diagnosis->run.event) { /* whose samples say nothing of time */
+		for (size_t i = 0; i < G_N_ELEMENTS(summaries); i++)
+			summaries[i](&analysis);
+		list_findings(&analysis);
+	}
 	coverage->complete &= coverage->steps == 1 && coverage->samples == 1;
 	list_caveats(&analysis);
 	write_verdict(&analysis);

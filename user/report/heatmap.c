@@ -73,6 +73,7 @@ static struct heat_lane *lane_of(struct builder *builder, enum kind kind, const 
 		return lane;
 	lane->cells = array_of(struct heat_cell);
 	lane->place.host = job_run(builder->job, thread->host)->host;
+	lane->place.rank = kind == KIND_CPU ? NO_VALUE : thread->rank;
 	if (kind == KIND_CPU) {
 		lane->place.cpu = core_cpu(share->core);
 	} else {
@@ -196,6 +197,7 @@ static int by_place(const void *first, const void *second)
 	const struct heat_lane *a = *(void *const *)first, *b = *(void *const *)second;
 	int order = g_strcmp0(a->place.host, b->place.host);
 
+	order = order ? order : COMPARE(a->place.rank, b->place.rank);
 	order = order ? order : COMPARE(a->place.tid, b->place.tid);
 	return order ? order : COMPARE(a->who, b->who);
 }

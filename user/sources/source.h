@@ -5,11 +5,13 @@
 #pragma once
 
 #include "sources/batch.h"
+#include "sources/events.h"
 #include "sources/target.h"
 
 struct capture_options {
 	struct target *target;
 	int frequency_hz;
+	const struct counted_event *event; /* to sample on, or NULL for time */
 	bool shuffle;
 	uint32_t seed;
 	int64_t window_ns;

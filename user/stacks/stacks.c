@@ -393,13 +393,13 @@ struct site_code stacks_code_in(const struct stacks *stacks, const struct frame 
 	return (struct site_code){ 0 };
 }
 
-const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,
-			       uint64_t address)
+const struct frame *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,
+				       uint64_t address)
 {
 	struct walk walk = { stacks, processes_image(stacks->processes, pid, time_ns),
 			     .time_ns = time_ns };
 
 	begin_result(stacks);
 	add_frames(&walk, address, false);
-	return ((struct frame *)stacks->frames->pdata[stacks->frames->len - 1])->name;
+	return stacks->frames->pdata[stacks->frames->len - 1];
 }

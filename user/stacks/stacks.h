@@ -32,6 +32,6 @@ struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *s
  */
 struct site_code stacks_code_in(const struct stacks *stacks, const struct frame *frame);
 
-/* The name of the function that holds `address`, valid for as long; never NULL. */
-const char *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,
-			       uint64_t address);
+/* The function that holds `address`, valid for as long; never NULL. */
+const struct frame *stacks_function_at(struct stacks *stacks, uint32_t pid, int64_t time_ns,
+				       uint64_t address);

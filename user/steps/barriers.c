@@ -67,7 +67,7 @@ void barriers_arrive(struct barriers *barriers, struct worker *worker,
 		     const struct mark_record *mark, int64_t which)
 {
 	enum level level = level_of[mark->kind];
-	struct arrival arrival = worker_arrival(worker, level, mark->address);
+	struct arrival arrival = worker_arrival(worker, level, call_site_of(mark));
 
 	barriers_forget(barriers, worker); /* if we missed its departure */
 	struct meeting *meeting = keyed_get(barriers->meetings[level], which, sizeof(*meeting));
@@ -124,7 +124,7 @@ static void release(struct barriers *barriers, struct meeting *meeting,
 	keyed_remove(barriers->meetings[meeting->level], meeting->which);
 }
 
-void barriers_depart(struct barriers *barriers, struct worker *worker,
+bool barriers_depart(struct barriers *barriers, struct worker *worker,
 		     const struct mark_record *mark)
 {
 	enum level level = worker->waiting;
@@ -132,9 +132,12 @@ void barriers_depart(struct barriers *barriers, struct worker *worker,
 	if (worker->meeting && everyone_came(barriers, worker->meeting))
 		release(barriers, worker->meeting, mark);
 	worker_advance(worker, mark, worker->released_ns);
-	if (worker->released_ns && level != NOT_WAITING)
+	bool met = worker->released_ns && level != NOT_WAITING;
+
+	if (met)
 		worker_begin_leg(worker, level, worker->released_ns, worker->released_generation);
 	barriers_forget(barriers, worker);
+	return met;
 }
 
 /* Its own arrival, unless the whole team has met. */
@@ -168,13 +171,15 @@ static bool left_before_the_others_came(struct barriers *barriers, const struct 
 		waited_ns > 2 * idle_ns + FALLING_ASLEEP_NS);
 }
 
-void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
+bool barriers_infer_departure(struct barriers *barriers, struct worker *worker,
 			      const struct mark_record *next)
 {
 	/* The scheduler has told us how long it slept. For the rest of the wait, it spun. */
 	static const enum part ways_to_wait[] = { PART_BLOCKED, PART_RUNNING, PART_PREEMPTED,
 						  PART_THROTTLED, PART_STEAL };
-	struct mark_record departure = { .who = next->who, .generation = next->generation };
+	struct mark_record departure = { .who = next->who,
+					 .generation = next->generation,
+					 .work = next->work };
 
 	if (left_before_the_others_came(barriers, worker, next))
 		barriers_forget(barriers, worker);
@@ -192,5 +197,5 @@ void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
 		departure.total_ns[part] += waited_ns;
 		left_ns -= waited_ns;
 	}
-	barriers_depart(barriers, worker, &departure);
+	return barriers_depart(barriers, worker, &departure);
 }

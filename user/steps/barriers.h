@@ -17,15 +17,15 @@ void barriers_destroy(struct barriers *barriers);
 void barriers_arrive(struct barriers *barriers, struct worker *worker,
 		     const struct mark_record *mark, int64_t which);
 
-/* Advances the worker. */
-void barriers_depart(struct barriers *barriers, struct worker *worker,
+/* Both advance the worker, and say whether its whole team had met. */
+bool barriers_depart(struct barriers *barriers, struct worker *worker,
 		     const struct mark_record *mark);
 
 /*
  * For a worker at a barrier whose return could not be probed. Its next mark shows that it has left,
  * which is taken to have been when the last one came.
  */
-void barriers_infer_departure(struct barriers *barriers, struct worker *worker,
+bool barriers_infer_departure(struct barriers *barriers, struct worker *worker,
 			      const struct mark_record *next);
 
 void barriers_forget(struct barriers *barriers, struct worker *worker);

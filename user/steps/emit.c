@@ -2,62 +2,9 @@
 
 #include <string.h>
 
-/* A job that keeps starting new threads would make new teams for ever. Later ones are lumped. */
-#define MAX_TEAMS 256
-#define MAX_KNOWN_SITES 65536
-
-/* All that address-space randomisation leaves alike from one rank to the next. */
-#define PLACE_MASK 0xfff
-
-struct known_site {
-	int64_t key; /* from the address and the worker that name it */
-	enum step_source source;
-	uint32_t id;
-};
-
-void emitter_init(struct emitter *emitter, struct sink *sink)
+static bool is_named(const struct ending *ending)
 {
-	*emitter = (struct emitter){ .sink = sink,
-				     .sites = keyed_table(g_free),
-				     .teams = g_hash_table_new(NULL, NULL) };
-}
-
-void emitter_clear(struct emitter *emitter)
-{
-	g_hash_table_unref(emitter->sites);
-	g_hash_table_unref(emitter->teams);
-}
-
-void emitter_forget_teams(struct emitter *emitter)
-{
-	g_hash_table_remove_all(emitter->sites);
-	g_hash_table_remove_all(emitter->teams);
-}
-
-static char *caller_name(struct emitter *emitter, const struct arrival *arrival)
-{
-	const char *name = stacks_function_at(emitter->sink->stacks, arrival->pid, arrival->time_ns,
-					      arrival->address - 1);
-	/* GCC names the body of a region after the function that it was taken from. */
-	const char *outlined = strstr(name, "._omp_fn");
-
-	return g_strndup(name, outlined ? (size_t)(outlined - name) : strlen(name));
-}
-
-static uint32_t write_site(struct emitter *emitter, const struct arrival *first,
-			   const struct ending *ending)
-{
-	g_autofree char *caller = ending->name ? NULL : caller_name(emitter, first);
-	struct site_row site = { .source = ending->source,
-				 .name = caller ? caller : ending->name,
-				 .place = first->address & PLACE_MASK,
-				 .named = ending->name };
-
-	if (g_hash_table_size(emitter->teams) < MAX_TEAMS)
-		g_hash_table_add(emitter->teams, GUINT_TO_POINTER(first->worker));
-	if (g_hash_table_contains(emitter->teams, GUINT_TO_POINTER(first->worker)))
-		site.team = first->worker;
-	return writer_site(emitter->sink->writer, &site);
+	return ending->name || ending->start_ns;
 }
 
 /* Workers may call one barrier from different places. The first worker's names it. */
@@ -69,23 +16,21 @@ static uint32_t site_of(struct emitter *emitter, const GArray *arrivals,
 	array_each(struct arrival, arrival, arrivals)
 		if (arrival->worker < first->worker)
 			first = arrival;
-	if (g_hash_table_size(emitter->sites) >= MAX_KNOWN_SITES)
-		g_hash_table_remove_all(emitter->sites);
-	struct known_site *site =
-		keyed_get(emitter->sites, (int64_t)(first->address ^ (uint64_t)first->worker << 42),
-			  sizeof(*site));
-
-	if (!site->id || site->source != ending->source)
-		*site = (struct known_site){ site->key, ending->source,
-					     write_site(emitter, first, ending) };
-	return site->id;
+	return sites_find(emitter->sites, first,
+			  (struct site_row){ .source = ending->source,
+					     .name = ending->name,
+					     .named = is_named(ending),
+					     .iterates = ending->start_ns });
 }
 
 static struct share_row share_of(struct sink *sink, const struct arrival *arrival, int64_t span_ns)
 {
 	const struct leg *leg = &arrival->leg;
-	struct share_row share = { arrival->worker, arrival->cpu, .arrive_ns = arrival->time_ns };
+	struct share_row share = { arrival->worker, arrival->cpu, .arrive_ns = arrival->time_ns,
+				   .counted = leg->counted };
 
+	if (arrival->end_ns)
+		span_ns = arrival->end_ns - leg->start_ns;
 	memcpy(share.part_ns, leg->part_ns, sizeof(share.part_ns));
 	share.wait_ns = MAX(span_ns - sum_of_parts(share.part_ns), 0);
 	share.preempted_by = leg->preempted_ns ? sink_other_task(sink, &leg->preempted_by) : 0;
@@ -100,7 +45,8 @@ void emit_step(struct emitter *emitter, const GArray *arrivals, const struct end
 
 	array_each(struct arrival, arrival, arrivals) {
 		if (arrival->leg.generation != ending->generation) {
-			emitter->sink->steps_left_out += ending->name || !emitter->has_named_steps;
+			emitter->sink->steps_left_out +=
+				is_named(ending) || !emitter->has_named_steps;
 			return;
 		}
 		start_ns = MIN(start_ns, arrival->leg.start_ns);
@@ -108,8 +54,10 @@ void emit_step(struct emitter *emitter, const GArray *arrivals, const struct end
 	}
 	if (!arrivals->len)
 		return;
+	start_ns = ending->start_ns ?: start_ns;
 	g_autofree struct share_row *shares = g_new(struct share_row, arrivals->len);
-	struct step_row step = { .number = ending->name ? ending->number : emitter->next_number++,
+	struct step_row step = { .number =
+					 is_named(ending) ? ending->number : emitter->next_number++,
 				 .site = site_of(emitter, arrivals, ending),
 				 .start_ns = start_ns - serial_ns,
 				 .end_ns = ending->end_ns,
@@ -120,10 +68,10 @@ void emit_step(struct emitter *emitter, const GArray *arrivals, const struct end
 				     ending->end_ns - start_ns);
 	writer_step(writer, &step, shares, arrivals->len);
 
-	/* Once the program names its steps, a sample's step is one of those. */
-	if (ending->name && !emitter->has_named_steps && emitter->next_number)
+	/* Once the job has steps of its own, a sample's step is one of those. */
+	if (is_named(ending) && !emitter->has_named_steps && emitter->next_number)
 		writer_unlabel_samples(writer);
-	emitter->has_named_steps |= ending->name != NULL;
-	if (ending->name || !emitter->has_named_steps)
+	emitter->has_named_steps |= is_named(ending);
+	if (is_named(ending) || !emitter->has_named_steps)
 		writer_label_samples(writer, &step);
 }

@@ -71,7 +71,7 @@ static struct named_step *step_numbered(struct named_steps *steps, int64_t numbe
 static void emit(struct named_steps *steps, struct named_step *step)
 {
 	struct ending ending = { steps->source, steps->name, step->number, step->generation,
-				 MAX(step->first_end_ns, step->last_arrival_ns) };
+				 .end_ns = MAX(step->first_end_ns, step->last_arrival_ns) };
 
 	/* Where we saw a worker neither arrive nor wait, its sleep is the best sign of waiting. */
 	array_each(struct arrival, arrival, step->arrivals)
@@ -86,7 +86,7 @@ static bool all_have_passed(struct named_steps *steps, const struct named_step *
 	if (step->at_work)
 		return false;
 	table_each(struct worker, worker, steps->workers)
-		if (worker->step && worker->step->number <= step->number)
+		if (worker->team == steps && worker->step && worker->step->number <= step->number)
 			return false;
 	return true;
 }
@@ -108,7 +108,7 @@ static void close_steps(struct named_steps *steps)
 
 static void add_arrival(struct worker *worker, uint32_t generation)
 {
-	struct arrival arrival = worker_arrival(worker, LEVEL_NAMED, 0);
+	struct arrival arrival = worker_arrival(worker, LEVEL_NAMED, (struct call_site){ 0 });
 
 	g_array_append_val(worker->step->arrivals, arrival);
 	worker->step->generation = MAX(worker->step->generation, generation);
@@ -237,4 +237,22 @@ void named_steps_forget(struct named_steps *steps, struct worker *worker)
 	step->at_work--;
 	step->cut_short |= !worker->arrived;
 	close_steps(steps);
+}
+
+void named_steps_adopt(struct named_steps *steps, struct worker *worker)
+{
+	struct named_steps *from = worker->team;
+	struct named_step *old = g_steal_pointer(&worker->step);
+
+	worker->team = steps;
+	if (!old)
+		return;
+	old->at_work--;
+	old->cut_short |= worker->arrived;
+	if (!worker->arrived && old->number > steps->closed_number) {
+		worker->step =
+			step_numbered(steps, old->number, worker->legs[LEVEL_NAMED].start_ns);
+		worker->step->at_work++;
+	}
+	close_steps(from);
 }

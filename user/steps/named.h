@@ -1,4 +1,4 @@
-/* Makes steps of the marks that the user asked for: cprof_step(), or the probe of --step. */
+/* Makes one team's steps of the marks that the user asked for: cprof_step(), or --step's probe. */
 #pragma once
 
 #include "steps/emit.h"
@@ -23,3 +23,6 @@ int64_t named_steps_present(const struct named_steps *steps, const struct worker
 
 /* The worker will mark no more. */
 void named_steps_forget(struct named_steps *steps, struct worker *worker);
+
+/* Takes the worker, with the step that it is in, from the team that it had. */
+void named_steps_adopt(struct named_steps *steps, struct worker *worker);

@@ -156,7 +156,8 @@ void regions_end(struct worker *worker, const struct mark_record *mark)
 	worker->waiting = LEVEL_OPENMP;
 	if (!region)
 		return;
-	struct arrival arrival = worker_arrival(worker, LEVEL_OPENMP, region->caller);
+	struct arrival arrival = worker_arrival(worker, LEVEL_OPENMP,
+						(struct call_site){ .address = region->caller });
 
 	g_array_append_val(region->arrivals, arrival);
 	region->master_arrived |= region->master == worker->id;

@@ -2,7 +2,7 @@
 
 #include "steps/barriers.h"
 #include "steps/fragments.h"
-#include "steps/named.h"
+#include "steps/named_teams.h"
 #include "steps/regions.h"
 
 struct steps {
@@ -10,19 +10,22 @@ struct steps {
 	struct emitter emitter;
 	struct barriers *barriers;
 	struct regions *regions;
-	struct named_steps *named;
+	struct iterations *iterations;
+	struct named_teams *named;
 	struct fragments *fragments;
 };
 
-struct steps *steps_create(struct sink *sink, enum step_source named_source, const char *name)
+struct steps *steps_create(struct sink *sink, const struct steps_options *options)
 {
 	struct steps *steps = g_new(struct steps, 1);
 
 	steps->workers = keyed_table(g_free);
-	emitter_init(&steps->emitter, sink);
+	steps->emitter = (struct emitter){ .sink = sink, .sites = sites_create(sink) };
 	steps->barriers = barriers_create(&steps->emitter, steps->workers);
 	steps->regions = regions_create(&steps->emitter, steps->workers);
-	steps->named = named_steps_create(&steps->emitter, steps->workers, named_source, name);
+	steps->iterations = iterations_create(&steps->emitter, options->iterations);
+	steps->named = named_teams_create(&steps->emitter, steps->workers, options->named_source,
+					  options->name);
 	steps->fragments = fragments_create(sink);
 	return steps;
 }
@@ -30,10 +33,11 @@ struct steps *steps_create(struct sink *sink, enum step_source named_source, con
 void steps_destroy(struct steps *steps)
 {
 	fragments_destroy(steps->fragments);
-	named_steps_destroy(steps->named);
+	named_teams_destroy(steps->named);
+	iterations_destroy(steps->iterations);
 	regions_destroy(steps->regions);
 	barriers_destroy(steps->barriers);
-	emitter_clear(&steps->emitter);
+	sites_destroy(steps->emitter.sites);
 	g_hash_table_unref(steps->workers);
 	g_free(steps);
 }
@@ -45,7 +49,10 @@ static void arrive(struct steps *steps, struct worker *worker, const struct mark
 	worker_advance(worker, mark, INT64_MAX);
 	if (mark->kind == MARK_OPENMP_BARRIER)
 		which = regions_team(worker, mark);
-	if (mark->kind == MARK_WAIT) {
+	/* Without --wait, a named barrier is PyTorch's wait for a sum that it began earlier. */
+	if (MARK_IS_MPI(mark->kind) || mark->kind == MARK_NAMED_BARRIER)
+		iterations_call(steps->iterations, worker, mark);
+	if (!MARK_IS_BARRIER(mark->kind)) {
 		barriers_forget(steps->barriers, worker);
 		worker->waiting = LEVEL_MPI;
 	} else {
@@ -58,19 +65,17 @@ void steps_add(struct steps *steps, const struct mark_record *mark)
 	struct worker *worker = keyed_get(steps->workers, mark->who.serial, sizeof(*worker));
 
 	if (worker->departure_unseen)
-		barriers_infer_departure(steps->barriers, worker, mark);
+		iterations_return(worker, mark->generation,
+				  barriers_infer_departure(steps->barriers, worker, mark));
 	worker->departure_unseen = mark->return_unseen;
 	regions_join(steps->regions, worker, false);
 	switch (mark->kind) {
-	case MARK_PTHREAD_BARRIER:
-	case MARK_OPENMP_BARRIER:
-	case MARK_MPI_COLLECTIVE:
-	case MARK_NAMED_BARRIER:
-	case MARK_WAIT:
+	case MARK_PTHREAD_BARRIER ... MARK_WAIT:
 		arrive(steps, worker, mark);
 		break;
 	case MARK_DEPART:
-		barriers_depart(steps->barriers, worker, mark);
+		iterations_return(worker, mark->generation,
+				  barriers_depart(steps->barriers, worker, mark));
 		break;
 	case MARK_FORK_GNU:
 	case MARK_FORK_LLVM:
@@ -84,7 +89,9 @@ void steps_add(struct steps *steps, const struct mark_record *mark)
 		break;
 	case MARK_STEP:
 	case MARK_NUMBERED_STEP:
-		named_steps_begin(steps->named, worker, mark);
+		iterations_stop(steps->iterations);
+		named_steps_begin(named_teams_join(steps->named, worker, mark->who.pid), worker,
+				  mark);
 		break;
 	case MARK_ARRIVE:
 		named_steps_arrive(worker, mark);
@@ -110,8 +117,10 @@ void steps_annotate(struct steps *steps, const struct annotation_record *annotat
 {
 	const struct worker *worker = keyed_find(steps->workers, annotation->who.serial);
 	bool marks_steps = worker && worker->marks_steps;
-	int64_t number = named_steps_present(steps->named, marks_steps ? worker : NULL,
-					     annotation->generation);
+	const struct named_steps *team = named_teams_find(steps->named, annotation->who.pid);
+	int64_t number = team ? named_steps_present(team, marks_steps ? worker : NULL,
+						    annotation->generation)
+			      : NO_STEP;
 
 	if (annotation->kind == MARK_FRAGMENT_BEGIN)
 		fragments_begin(steps->fragments, annotation, number);
@@ -121,11 +130,17 @@ void steps_annotate(struct steps *steps, const struct annotation_record *annotat
 		add_reading(steps->emitter.sink, annotation, marks_steps ? number : NO_STEP);
 }
 
+void steps_see_wait(struct steps *steps, uint32_t place, const struct stack *stack)
+{
+	sites_see_wait(steps->emitter.sites, place, stack);
+}
+
 static void forget(struct steps *steps, struct worker *worker)
 {
 	regions_join(steps->regions, worker, true);
 	barriers_forget(steps->barriers, worker);
-	named_steps_forget(steps->named, worker);
+	iterations_forget(steps->iterations, worker);
+	named_teams_leave(steps->named, worker);
 }
 
 void steps_end_thread(struct steps *steps, uint32_t thread)
@@ -141,7 +156,7 @@ void steps_end_thread(struct steps *steps, uint32_t thread)
 
 void steps_forget_teams(struct steps *steps)
 {
-	emitter_forget_teams(&steps->emitter);
+	sites_forget(steps->emitter.sites);
 }
 
 void steps_finish(struct steps *steps)

@@ -1,12 +1,19 @@
 /* Turns marks into steps. */
 #pragma once
 
-#include "steps/sink.h"
+#include "steps/iterations.h"
 
 struct steps;
 
-/* Steps that the program or the user names are of `named_source`, and called `name`. */
-struct steps *steps_create(struct sink *sink, enum step_source named_source, const char *name);
+struct steps_options {
+	/* Of the steps that the program or the user names. */
+	enum step_source named_source;
+	const char *name;
+
+	enum iteration_use iterations;
+};
+
+struct steps *steps_create(struct sink *sink, const struct steps_options *options);
 void steps_destroy(struct steps *steps);
 
 /* Takes all threads' marks, oldest first. */
@@ -14,6 +21,9 @@ void steps_add(struct steps *steps, const struct mark_record *mark);
 
 /* In one order with the marks. */
 void steps_annotate(struct steps *steps, const struct annotation_record *annotation);
+
+/* The stack of a sample that waits in the probed call at that CALL_PLACE. */
+void steps_see_wait(struct steps *steps, uint32_t place, const struct stack *stack);
 
 void steps_end_thread(struct steps *steps, uint32_t thread);
 

@@ -14,6 +14,7 @@ enum level {
 	LEVEL_PTHREAD,
 	LEVEL_SYMBOL,
 	LEVEL_MPI,
+	LEVEL_CALL, /* from one of a rank's calls to the next, so no wait is of this level */
 	LEVEL_COUNT,
 	NOT_WAITING = -1,
 };
@@ -28,14 +29,37 @@ struct leg {
 	int64_t preempted_ns;
 	uint32_t interrupt;
 	int64_t interrupt_ns;
+	struct counted_work counted;
 };
+
+void leg_add(struct leg *into, const struct leg *from);
+
+/* Where in the program a call was made. */
+struct call_site {
+	uint64_t address; /* to which it returns */
+	uint32_t depth;
+	uint32_t script_place;
+};
+
+static inline struct call_site call_site_of(const struct mark_record *mark)
+{
+	return (struct call_site){ .address = mark->address,
+				   .depth = mark->depth,
+				   .script_place = mark->script_place };
+}
+
+static inline uint32_t call_place(struct call_site site)
+{
+	return CALL_PLACE(site.address, site.script_place);
+}
 
 struct worker {
 	int64_t id;
 	uint32_t pid;
 	uint32_t cpu;
 	int64_t marked_ns;
-	int64_t total_ns[PART_COUNT]; /* at its last mark */
+	int64_t total_ns[PART_COUNT]; /* this and the next: at its last mark */
+	struct work_counts total_work;
 	enum level waiting;
 	struct leg legs[LEVEL_COUNT];
 	struct leg lag; /* what held it up between a release and its last mark */
@@ -53,7 +77,11 @@ struct worker {
 	int64_t joined_ns; /* when the last region that it forked ended */
 	uint32_t joined_generation;
 
+	/* For iterations.c */
+	struct rank *rank;
+
 	/* For named.c */
+	struct named_steps *team;
 	struct named_step *step;
 	bool arrived;
 	bool marks_steps;
@@ -69,8 +97,9 @@ struct arrival {
 	uint32_t worker;
 	uint32_t pid;
 	uint32_t cpu;
-	uint64_t address; /* that names the site */
+	struct call_site site;
 	int64_t time_ns;
+	int64_t end_ns; /* of its own step, where each worker's ends at another time; else 0 */
 	struct leg leg;
 };
 
@@ -84,4 +113,4 @@ void worker_advance(struct worker *worker, const struct mark_record *mark, int64
 void worker_begin_leg(struct worker *worker, enum level level, int64_t start_ns,
 		      uint32_t generation);
 
-struct arrival worker_arrival(const struct worker *worker, enum level level, uint64_t address);
+struct arrival worker_arrival(const struct worker *worker, enum level level, struct call_site site);

@@ -1,5 +1,8 @@
 #include "stragglers/explanation.h"
 
+#include "stragglers/counters.h"
+#include "stragglers/hybrid.h"
+
 /* To say what lateness follows, we must have seen this much of the thread on other cores. */
 #define MIN_STEPS_ELSEWHERE 5
 #define MIN_SHARE_ELSEWHERE 0.05
@@ -170,6 +173,8 @@ void explanation_open(struct explanation *explanation, const struct analysis *an
 	straggler->place = analysis_place(analysis, explanation->thread, explanation->core);
 	straggler->site = diagnosis_text(
 		diagnosis, timeline_site(analysis->timeline, candidate->worst_site)->row.name);
+	straggler->among =
+		late_among(analysis, timeline_site(analysis->timeline, candidate->worst_site));
 	straggler->functions = diagnosis_array(diagnosis, sizeof(char *));
 	straggler->stack = diagnosis_array(diagnosis, sizeof(char *));
 	if (explanation->part == PART_PREEMPTED || explanation->part == PART_INTERRUPTS)
@@ -254,6 +259,7 @@ void explanation_close(struct explanation *explanation, const struct analysis *a
 			straggler->cause = CAUSE_SLOW_CORE;
 		else if (follows == FOLLOWS_THREAD || explanation->in_own_code)
 			straggler->cause = CAUSE_MORE_WORK;
+		judge_by_counters(analysis, explanation->candidate, straggler);
 	}
 	straggler->kind = kind_of(explanation, follows);
 	stack_diff_clear(&explanation->diff);

@@ -125,7 +125,8 @@ static bool repeats(const struct explanation *explanation, const struct explanat
 	bool same_thread = explanation->thread == kept->thread,
 	     same_core = explanation->core == kept->core;
 
-	if (explanation->part != kept->part)
+	if (explanation->part != kept->part ||
+	    (part_is_own(kept->part) && explanation->straggler.among != kept->straggler.among))
 		return false;
 	if (kept->straggler
 		    .everywhere) /* a CPU that is far worse off than the rest is another matter */

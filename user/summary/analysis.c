@@ -11,6 +11,7 @@ struct place analysis_place(const struct analysis *analysis, uint32_t thread_ind
 		.cpu = core_cpu(core),
 		.pid = thread->row.pid,
 		.tid = thread->row.tid,
+		.rank = thread->rank,
 	};
 }
 

@@ -111,11 +111,13 @@ static void read_names(struct analysis *analysis, uint32_t host, GHashTable *tal
 
 		if (!tally) {
 			tally = g_new(struct tally, 1);
-			*tally = (struct tally){ { name, label,
-						   .worker = { .host = "", .name = "" } },
-						 keyed_table(g_free),
-						 keyed_table(g_free),
-						 array_of(struct gauged_span) };
+			*tally = (struct tally){
+				{ name, label,
+				  .worker = { .host = "", .name = "", .rank = NO_VALUE } },
+				keyed_table(g_free),
+				keyed_table(g_free),
+				array_of(struct gauged_span)
+			};
 			g_hash_table_insert(tallies, g_steal_pointer(&key), tally);
 		}
 		g_hash_table_insert(by_id, GSIZE_TO_POINTER(row->id), tally);
@@ -134,8 +136,12 @@ static void read_host(struct analysis *analysis, uint32_t host, GHashTable *tall
 		struct reading reading = { .time_ns = row->time_ns,
 					   .value = row->value,
 					   .thread = job_thread(analysis->job, host, row->thread) };
-		int64_t index = timeline_index(analysis->timeline, host,
-					       reader_step(reader, row->time_ns, row->step));
+		int64_t index =
+			reading.thread
+				? timeline_index_of(analysis->timeline, reading.thread,
+						    reader_step(reader, row->time_ns, row->step),
+						    row->time_ns)
+				: NO_STEP;
 
 		if (++count % READINGS_PER_CLOCK_READING == 0 && now_ns() >= analysis->stop_ns) {
 			analysis->diagnosis->coverage.complete = false;

@@ -72,6 +72,17 @@ static bool is_fed_by_a_stage(const struct diagnosis *diagnosis, const struct in
 	return false;
 }
 
+/* Ranks wait for their launcher as they start and end, and it waits for them. */
+static bool involves_launcher(const struct diagnosis *diagnosis, const struct input *input)
+{
+	array_each(struct thread_summary, thread, diagnosis->threads)
+		if (thread->launches && thread->place.host == input->place.host &&
+		    (thread->place.tid == input->feeder_tid ||
+		     thread->place.tid == input->place.tid))
+			return true;
+	return false;
+}
+
 /*
  * Waiting on a pipe is also how helpers wait for orders. In a job with a team, only its workers
  * count. Otherwise a process's main thread does, unless it idles for its parent or answers to it.
@@ -123,7 +134,8 @@ static void describe(const struct survey *survey, const struct reader_sums *sums
 		.feeder_tid = feeder ? feeder->tid : 0,
 	};
 
-	input.starved = is_starved(survey, sums, thread, &input);
+	input.starved = is_starved(survey, sums, thread, &input) &&
+			!involves_launcher(analysis->diagnosis, &input);
 	g_array_append_val(analysis->diagnosis->inputs, input);
 }
 

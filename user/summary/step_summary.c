@@ -93,7 +93,7 @@ static void rank_sites(struct analysis *analysis)
 		const struct job_thread *leader = job_thread(analysis->job, 0, site->row.team);
 		double total_ns = (double)diagnosis->steps.total_ns;
 
-		diagnosis->steps.barriers_seen |= !site->row.named;
+		diagnosis->steps.barriers_seen |= !site->row.named || site->row.iterates;
 		if (!sites[i].steps)
 			continue;
 		sites[i].source = site->row.source;
@@ -113,6 +113,7 @@ static void rank_sites(struct analysis *analysis)
 void summarise_steps(struct analysis *analysis)
 {
 	analysis->diagnosis->steps.source = analysis->timeline->source;
+	analysis->diagnosis->steps.iterations = analysis->timeline->iterates;
 	measure_steps(analysis);
 	if (analysis->timeline->source != SOURCE_WINDOW)
 		rank_sites(analysis);

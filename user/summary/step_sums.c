@@ -222,6 +222,7 @@ static void add_group(const struct view *view, size_t rank)
 	add_lateness(&at_site->all, &lateness);
 	at_site->last_ns += rank == 0 && view->group_count > 1 ? view->step->duration_ns : 0;
 	at_site->wait_ns += share->row.wait_ns;
+	counted_work_add(&at_site->counted, &share->row.counted);
 	at_site->span_ns += view->step->duration_ns;
 	at_site->own_span_ns += view->own_span_ns;
 	at_site->peers += (int64_t)view->group_count - 1;

@@ -46,6 +46,7 @@ struct site_sums {
 	int64_t own_span_ns; /* likewise, had no time been taken from any worker */
 	int64_t peers;	     /* summed over its steps */
 	int64_t part_ns[PART_COUNT];
+	struct counted_work counted;
 	int64_t block_own_span_ns[BLOCKS];
 	struct part_sums by_part[PART_COUNT];
 };

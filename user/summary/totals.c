@@ -167,6 +167,17 @@ static void settle_homes(struct totals *totals)
 	}
 }
 
+/* Beside busy ranks, what has no rank and little to do is mpirun, its daemons, or a shell. */
+static void mark_launchers(GArray *threads)
+{
+	const struct thread_summary *busiest = (const void *)threads->data;
+
+	array_each(struct thread_summary, thread, threads)
+		thread->launches = busiest->place.rank != NO_VALUE &&
+				   thread->place.rank == NO_VALUE && !thread->steps &&
+				   thread->times.running_ns < busiest->times.running_ns / 4;
+}
+
 static void list_threads(struct totals *totals)
 {
 	struct analysis *analysis = totals->analysis;
@@ -187,6 +198,7 @@ static void list_threads(struct totals *totals)
 		g_array_append_vals(analysis->diagnosis->threads, summary, 1);
 	}
 	g_array_sort(analysis->diagnosis->threads, by_busiest);
+	mark_launchers(analysis->diagnosis->threads);
 }
 
 static int by_core(const void *a, const void *b)

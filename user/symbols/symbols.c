@@ -6,6 +6,7 @@
 
 #include "base/search.h"
 #include "elf/elf_file.h"
+#include "symbols/fortran.h"
 
 /* A longer name stays mangled and is cut: the demangler's stack grows with its input. */
 #define MAX_MANGLED_BYTES (16 * KIB)
@@ -184,8 +185,11 @@ char *readable_name(const char *symbol)
 	/* Go's names have paths in them, where `@v1.2` is no symbol version. */
 	if (!strchr(name, '/') && name[0] != '@')
 		name[strcspn(name, "@")] = '\0';
-	if (!demangle(name, text))
-		g_string_assign(text, name);
+	if (!demangle(name, text)) {
+		g_autofree char *fortran = demangle_fortran(name);
+
+		g_string_assign(text, fortran ?: name);
+	}
 	if (text->len >= MAX_NAME_BYTES)
 		g_string_append(g_string_truncate(text, MAX_NAME_BYTES), "…");
 	return g_string_free(text, false);

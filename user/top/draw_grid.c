@@ -42,6 +42,8 @@ static void draw_label(struct pen *pen, const struct item *item, enum pane pane,
 	struct pen home = pen_field(pen, wide ? HOME_WIDTH : 0);
 
 	name.end -= !wide;
+	if (item->rank != NO_VALUE)
+		pen_print(&name, ink, "#%" PRId64 " ", item->rank);
 	pen_put(&name, ink, item->name);
 	pen_print(&home, INK_FAINT, "CPU %" PRId64, item->cpu);
 }

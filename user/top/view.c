@@ -62,15 +62,15 @@ static void list_cores(struct view *view, const GArray *online)
 	g_array_sort(items, by_id);
 }
 
-static int rank_of(const struct item *item)
+static int order_of(const struct item *item)
 {
 	return item->straggles ? 0 : item->running + item->runnable >= ACTIVE_SHARE ? 1 : 2;
 }
 
 /* Busiest first would shuffle a team of equals at every refresh. */
-static int by_rank(const void *a, const void *b)
+static int by_order(const void *a, const void *b)
 {
-	return rank_of(a) != rank_of(b) ? COMPARE(rank_of(a), rank_of(b)) : by_id(a, b);
+	return order_of(a) != order_of(b) ? COMPARE(order_of(a), order_of(b)) : by_id(a, b);
 }
 
 static void list_threads(struct view *view)
@@ -83,11 +83,12 @@ static void list_threads(struct view *view)
 
 		item.name = thread->place.name;
 		item.cpu = thread->place.cpu;
+		item.rank = thread->place.rank;
 		/* A selection knows only TIDs, so the busiest stands for those that share one. */
 		if (g_hash_table_add(listed, GINT_TO_POINTER(item.id)))
 			g_array_append_val(items, item);
 	}
-	g_array_sort(items, by_rank);
+	g_array_sort(items, by_order);
 }
 
 void view_update(struct view *view, struct diagnosis *whole, const GArray *online)

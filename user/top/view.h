@@ -16,6 +16,7 @@ struct item {
 	int64_t id;	  /* its CPU number or TID */
 	const char *name; /* of a thread */
 	int64_t cpu;
+	int64_t rank;		  /* of a thread; or NO_VALUE */
 	double running, runnable; /* shares of the window */
 	int64_t late_ns;
 	bool straggles;

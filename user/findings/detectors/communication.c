@@ -1,5 +1,6 @@
 /* The workers spend much of their time moving messages, as opposed to waiting for them. */
 #include "account/account.h"
+#include "base/bindings.h"
 #include "findings/account_text.h"
 #include "findings/detector.h"
 #include "findings/wording.h"
@@ -24,13 +25,6 @@ struct survey {
 	int64_t samples;
 };
 
-/* The library, its bindings for other languages, or a copy that was linked in. */
-static bool is_mpi(const struct frame *frame)
-{
-	return strstr(frame->module, "/libmpi") || strstr(frame->module, "/mpi4py/") ||
-	       g_str_has_prefix(frame->name, "PMPI_");
-}
-
 /* NULL if the stack has no such call, or ends in it. */
 static const char *caller_of_mpi(const struct calltree *tree, uint32_t node)
 {
@@ -39,7 +33,7 @@ static const char *caller_of_mpi(const struct calltree *tree, uint32_t node)
 	for (; frame_is_code(calltree_frame(tree, node)); node = calltree_parent(tree, node)) {
 		const struct frame *parent = calltree_frame(tree, calltree_parent(tree, node));
 
-		if (is_mpi(calltree_frame(tree, node)))
+		if (frame_is_of_mpi(calltree_frame(tree, node)))
 			caller = frame_is_code(parent) ? parent->name : NULL;
 	}
 	return caller;

@@ -11,13 +11,12 @@ static void add_gauge(struct detections *detections, const struct gauge *gauge)
 	const char *name =
 		*gauge->label ? diagnosis_format(diagnosis, "%s (%s)", gauge->name, gauge->label)
 			      : gauge->name;
-	const char *fact = diagnosis_format(diagnosis,
-					    "When %s is empty, mostly in thread %" PRId64
-					    " (%s), %s takes %s instead of %s, which cost %s.",
-					    name, gauge->worker.tid, gauge->worker.name,
-					    windowed ? "the next reading" : "a step",
-					    DURATION(gauge->empty_ns), DURATION(gauge->filled_ns),
-					    DURATION(gauge->lost_ns));
+	const char *fact = diagnosis_format(
+		diagnosis,
+		"When %s is empty, mostly in %s, %s takes %s instead of %s, which cost %s.", name,
+		thread_in_words(diagnosis, &gauge->worker),
+		windowed ? "the next reading" : "a step", DURATION(gauge->empty_ns),
+		DURATION(gauge->filled_ns), DURATION(gauge->lost_ns));
 
 	if (gauge->worker.tid)
 		finding->place = gauge->worker;

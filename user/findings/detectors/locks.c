@@ -39,15 +39,13 @@ static const char *lock_in_words(struct diagnosis *diagnosis, const struct lock_
 }
 
 static const char *about_holder(struct diagnosis *diagnosis, const struct lock_waits *waits,
-				const struct lock_site *site)
+				const struct lock_site *site, const struct place *holder)
 {
 	if (!waits->held_in->len || site->on_memory_map || hides_a_lock(site))
 		return "";
-	const char *who = waits->holder
-				  ? diagnosis_format(diagnosis, ", mostly thread %u (%s),",
-						     waits->holder->row.tid,
-						     short_name(diagnosis, waits->holder->row.name))
-				  : "";
+	const char *who = waits->holder ? diagnosis_format(diagnosis, ", mostly %s,",
+							   thread_in_words(diagnosis, holder))
+					: "";
 
 	return diagnosis_format(diagnosis, " Its holder%s %s%s.", who,
 				waits->by_path ? "is" : "seems to be",
@@ -103,11 +101,16 @@ void detect_locks(struct detections *detections)
 	const struct lock_site *site = &g_array_index(waits->sites, struct lock_site, 0);
 	struct finding *finding = finding_add(detections, FINDING_LOCK,
 					      waits->by_path ? EVIDENCE_PATH : EVIDENCE_SAMPLES);
+
+	if (waits->holder)
+		finding->place = analysis_place(
+			detections->analysis, waits->holder->index,
+			account_of(detections->analysis->account, waits->holder->index)->core);
 	const char *fact = diagnosis_format(
 		diagnosis, "Workers %s %s for %s of their time, mostly in %s.%s",
 		waits->asleep > 0.5 ? "wait for" : "spin on", lock_in_words(diagnosis, site),
 		PERCENT(efficiency->lost[LOSS_LOCK]), short_name(diagnosis, site->function),
-		about_holder(diagnosis, waits, site));
+		about_holder(diagnosis, waits, site, &finding->place));
 
 	finding->cause = CAUSE_CONTENTION;
 	finding->saving = saving_of(efficiency, waits);
@@ -117,10 +120,6 @@ void detect_locks(struct detections *detections)
 	finding->text =
 		diagnosis_format(diagnosis, "%s Without the contention the job would save %s.",
 				 fact, PERCENT(finding->saving));
-	if (waits->holder)
-		finding->place = analysis_place(
-			detections->analysis, waits->holder->index,
-			account_of(detections->analysis->account, waits->holder->index)->core);
 	add_details(diagnosis, waits, finding->details);
 	finding_advise(detections, finding, "lock", fact, action_for(diagnosis, waits, site));
 }

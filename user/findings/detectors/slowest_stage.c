@@ -11,7 +11,7 @@ static const char *who_runs(struct diagnosis *diagnosis, const struct holdup *st
 		return diagnosis_format(
 			diagnosis, "each of its %" PRId64 " threads, such as %" PRId64 " (%s),",
 			stage->threads, place->tid, place->name);
-	return diagnosis_format(diagnosis, "thread %" PRId64 " (%s)", place->tid, place->name);
+	return thread_in_words(diagnosis, place);
 }
 
 void detect_slowest_stage(struct detections *detections)

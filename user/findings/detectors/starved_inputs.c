@@ -39,18 +39,16 @@ static void add_input(struct detections *detections, const struct input *input)
 	const struct place *place = &input->place;
 	struct finding *finding = finding_add(detections, FINDING_INPUT, EVIDENCE_SAMPLES);
 	const char *fact = diagnosis_format(
-		diagnosis,
-		"Thread %" PRId64 " (%s) lost %s, %s of its time, waiting for input from %s.",
-		place->tid, place->name, DURATION(input->blocked_ns), PERCENT(input->share),
-		source_of(diagnosis, input));
+		diagnosis, "%s lost %s, %s of its time, waiting for input from %s.",
+		as_sentence(diagnosis, thread_in_words(diagnosis, place)),
+		DURATION(input->blocked_ns), PERCENT(input->share), source_of(diagnosis, input));
 
 	finding->place = *place;
 	finding->subject = diagnosis_format(diagnosis, "thread %s", place->name);
 	finding->saving = input->share;
-	finding->text = diagnosis_format(diagnosis,
-					 "Input holds the job back: thread %" PRId64
-					 " (%s) waits for it %s of the time.",
-					 place->tid, place->name, PERCENT(input->share));
+	finding->text = diagnosis_format(
+		diagnosis, "Input holds the job back: %s waits for it %s of the time.",
+		thread_in_words(diagnosis, place), PERCENT(input->share));
 	finding_advise(detections, finding, "input-bound", fact, action_for(diagnosis, input));
 }
 

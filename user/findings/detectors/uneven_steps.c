@@ -43,6 +43,8 @@ static const char *action_for(const struct diagnosis *diagnosis)
 		return "See what runs in the slow steps with `--steps slow`, and have all workers "
 		       "do "
 		       "it in the same step.";
+	if (diagnosis->steps.iterations)
+		return "Overlap the exchanges with work, or even out the work between each two.";
 	return diagnosis->steps.barriers_seen
 		       ? "Do more work between barriers, or hand it out in smaller pieces."
 		       : "See what they wait for with `--wall`.";
@@ -70,7 +72,8 @@ void detect_uneven_steps(struct detections *detections)
 	struct finding *finding = finding_add(detections, FINDING_UNEXPLAINED, EVIDENCE_STEPS);
 	const char *fact = diagnosis_format(
 		diagnosis, "Workers wait%s for %s of the time, most of all in %s.",
-		steps->barriers_seen ? " at barriers" : "", PERCENT(steps->waiting),
+		steps->barriers_seen && !steps->iterations ? " at barriers" : "",
+		PERCENT(steps->waiting),
 		short_name(diagnosis,
 			   g_array_index(diagnosis->sites, struct site_summary, 0).name));
 

@@ -40,7 +40,8 @@ function update(changes) {
 const view = () => data.views[state.kind];
 
 function laneName(lane) {
-	const name = state.kind === "cpu" ? `CPU ${lane.cpu}` : `${lane.tid} ${lane.name}`;
+	const rank = lane.rank < 0 ? "" : `rank ${lane.rank}: `;
+	const name = state.kind === "cpu" ? `CPU ${lane.cpu}` : `${rank}${lane.tid} ${lane.name}`;
 	return report.run.hosts > 1 ? `${lane.host} ${name}` : name;
 }
 

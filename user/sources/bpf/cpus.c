@@ -50,6 +50,7 @@ static bool set_up(struct cpus *cpus, int cpu, GError **error)
 		return false;
 	epoll_ctl(cpus->epoll_fd, EPOLL_CTL_ADD, fd,
 		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	programs_count_work(cpus->programs, cpu);
 	return dealer_add_cpu(cpus->dealer, cpu, error);
 }
 

@@ -107,7 +107,9 @@ static bool open_timer(struct dealer *dealer, int cpu, int index)
 	LIBBPF_OPTS(bpf_link_create_opts, link, .perf_event.bpf_cookie = index);
 
 	dealer->programs->timers[index] = (struct timer_slot){ .period_ns = period_ns };
-	timer->event_fd = kernel_open_cpu_event(&event, cpu);
+	timer->event_fd = dealer->options.event ? event_open(dealer->options.event,
+							     dealer->options.event_period, cpu)
+						: kernel_open_cpu_event(&event, cpu);
 	if (timer->event_fd >= 0)
 		timer->link_fd = bpf_link_create(dealer->programs->timer_program_fd,
 						 timer->event_fd, BPF_PERF_EVENT, &link);
@@ -147,8 +149,9 @@ bool dealer_has_live_timers(const struct dealer *dealer, int cpu)
 	int first = cpu * dealer->options.timers_per_cpu, fd = dealer->timers[first].event_fd;
 	uint64_t before_ns, after_ns;
 
-	return read(fd, &before_ns, sizeof(before_ns)) > 0 &&
-	       read(fd, &after_ns, sizeof(after_ns)) > 0 && after_ns != before_ns;
+	return dealer->options.event || /* which may just not happen */
+	       (read(fd, &before_ns, sizeof(before_ns)) > 0 &&
+		read(fd, &after_ns, sizeof(after_ns)) > 0 && after_ns != before_ns);
 }
 
 static void set_timer(struct dealer *dealer, int index, int64_t round, int64_t due_ns,

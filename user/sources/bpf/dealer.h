@@ -2,11 +2,16 @@
 #pragma once
 
 #include "sources/bpf/programs.h"
+#include "sources/events.h"
 
 struct dealer_options {
 	int64_t round_ns;
 	int timers_per_cpu; /* from dealer_timers_per_cpu() */
 	uint32_t seed;
+
+	/* Takes the place of the one timer of the fixed order; or NULL. */
+	const struct counted_event *event;
+	int64_t event_period;
 };
 
 /* One for the fixed order. Otherwise as many as serve well and fit under the file limit. */

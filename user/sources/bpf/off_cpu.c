@@ -104,7 +104,7 @@ struct off_cpu off_cpu_begin(struct programs *programs, const struct capture_opt
 	return (struct off_cpu){ .programs = programs,
 				 .pacer = pacer_begin(programs, options->wall,
 						      NS_PER_S / options->frequency_hz),
-				 .wanted = !options->only_stacks };
+				 .wanted = !options->only_stacks && !options->event };
 }
 
 void off_cpu_run(struct off_cpu *off_cpu)

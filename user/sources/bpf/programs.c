@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cprof.skel.h"
+#include "sources/events.h"
 #include "sources/kernel.h"
 
 #define BTF_ROOM_BYTES (16 * MIB)
@@ -34,6 +35,8 @@ static void configure(struct programs *programs, const struct programs_options *
 	skeleton->rodata->settings = settings;
 
 	bpf_map__set_max_entries(skeleton->maps.cpus, programs->possible_cpus);
+	bpf_map__set_max_entries(skeleton->maps.work_counters,
+				 programs->possible_cpus * WORK_COUNTERS);
 	bpf_map__set_max_entries(skeleton->maps.timers, options->timer_count);
 	bpf_map__set_max_entries(skeleton->maps.rings, options->ring_count);
 	bpf_map__set_max_entries(skeleton->maps.named_pids, MAX(target->pids->len, 1));
@@ -159,6 +162,22 @@ bool programs_set_rings(struct programs *programs, const int *ring_fds, uint32_t
 	return !bpf_map_update_batch(bpf_map__fd(programs->skeleton->maps.rings), indexes, ring_fds,
 				     &count, NULL) ||
 	       kernel_explain(errno, "hand the rings to BPF", error);
+}
+
+void programs_count_work(struct programs *programs, int cpu)
+{
+	static const char *const names[WORK_COUNTERS] = {
+		[WORK_INSTRUCTIONS] = "instructions", [WORK_CYCLES] = "cycles"
+	};
+
+	for (int i = 0; i < WORK_COUNTERS && programs->skeleton->rodata->settings.counts_work;
+	     i++) {
+		auto_close int fd = event_open(event_named(names[i], NULL), 0, cpu);
+
+		if (fd >= 0) /* the map keeps it open */
+			bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.work_counters),
+					    &(uint32_t){ cpu * WORK_COUNTERS + i }, &fd, BPF_ANY);
+	}
 }
 
 static int run_once(const struct bpf_program *program)

@@ -33,6 +33,9 @@ void programs_destroy(struct programs *programs);
 bool programs_set_rings(struct programs *programs, const int *ring_fds, uint32_t count,
 			GError **error);
 
+/* Starts a CPU's counters of instructions and cycles, if they are wanted and there. */
+void programs_count_work(struct programs *programs, int cpu);
+
 /* Attaches to the scheduler, and enrols the target's threads. Their time counts from now. */
 bool programs_start(struct programs *programs, const struct target *target, GError **error);
 

@@ -31,6 +31,7 @@ static const struct requirement requirements[] = {
 	{ .what = "lockdown lets BPF read memory", .check = kernel_check_lockdown, .needed = true },
 	{ .what = "kernel frames can be named", .check = kernel_check_symbols },
 	{ .what = "barriers can be probed (uprobes)", .check = kernel_check_uprobes },
+	{ .what = "the CPUs count instructions and cycles", .check = events_check_counters },
 	{ 0 },
 };
 
@@ -53,6 +54,8 @@ static struct programs *load_programs(const struct capture_options *options,
 			      .cpus_per_ring = plan->cpus_per_ring,
 			      .ring_bytes = plan->ring_bytes,
 			      .wall = options->wall,
+			      .samples_events = options->event != NULL,
+			      .counts_work = options->probes && events_check_counters(NULL),
 			      .interrupt_cost_ns =
 				      options->probes ? measure_interrupt_cost_ns() : 0 },
 		.target = options->target,
@@ -81,6 +84,9 @@ static bool set_up(struct bpf *bpf, int epoll_fd, GError **error)
 		.timers_per_cpu = dealer_timers_per_cpu(options->shuffle, (int)online->len,
 							kernel_raise_file_limit()),
 		.seed = options->seed,
+		.event = options->event,
+		.event_period =
+			options->event ? event_period(options->event, options->frequency_hz) : 0,
 	};
 
 	bpf->ring_bytes = (int64_t)plan.count * plan.ring_bytes;
