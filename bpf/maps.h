@@ -75,8 +75,11 @@ struct thread {
 	__u32 return_is_probed;
 	__u64 wait_entry, wait_return, wait_sp;
 	__u32 wait_place;
+	__u32 wait_may_run_on;
 	__u64 region_return, region_sp;
 	struct script_cursor script;
+	struct mark_record departure; /* held back, if it has a time; see marks.bpf.c */
+	__u64 departed_from;	      /* the return address of that call */
 
 	struct work_counts work;
 	struct work_counts last_reading; /* of its CPU's counters, and of the time that they ran */

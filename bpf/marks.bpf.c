@@ -18,6 +18,10 @@
 #define BARRIER_SHARED 128
 #define PAGE_OFFSET_MASK 0xfff
 
+/* Two of a rank's calls that lie so close, in time and further on in the code, are one wait. */
+#define RUN_ON_NS 3000
+#define RUN_ON_BYTES 256
+
 /* The value tells whether the site could be probed. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -43,6 +47,7 @@ struct hit {
 	__u64 pc;
 	__u64 sp;
 	bool is_in_loop;
+	__u64 time_ns;
 };
 
 struct mark {
@@ -81,16 +86,10 @@ static __always_inline void count_lost_mark(const struct thread *thread)
 		cpu->lost_marks++;
 }
 
-static __noinline void send_mark(struct thread *thread, const struct mark *mark)
+static __always_inline void fill_mark(struct thread *thread, const struct mark *mark,
+				      struct mark_record *record)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	void *ring = this_ring();
-	struct mark_record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
-
-	if (!record) {
-		count_lost_mark(thread);
-		return;
-	}
 	__u64 since_ns = *(volatile __u64 *)&thread->since_ns;
 
 	/* A switch or a sample may settle the stretch under us. It will not do so twice running. */
@@ -118,7 +117,43 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 		thread->left_wait_ns ? (record->header.time_ns - thread->left_wait_ns) / 1000 : 0;
 	thread->left_wait_ns = 0;
 	thread->preempted_by_vote.lead_ns = thread->interrupt_vote.lead_ns = 0;
+}
+
+static __noinline void send_mark(struct thread *thread, const struct mark *mark)
+{
+	void *ring = this_ring();
+
+	if (ring && thread->departure.header.time_ns &&
+	    bpf_ringbuf_output(ring, &thread->departure, sizeof(thread->departure),
+			       BPF_RB_NO_WAKEUP))
+		count_lost_mark(thread);
+	thread->departure.header.time_ns = 0;
+	struct mark_record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
+
+	if (!record) {
+		count_lost_mark(thread);
+		return;
+	}
+	fill_mark(thread, mark, record);
 	bpf_ringbuf_submit(record, mark->urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(ring));
+}
+
+/*
+ * MPI_Send with MPI_Wait right after it is the usual way to exchange a halo, and as one wait it
+ * takes half the marks. So such a departure goes out only with the next mark, if at all.
+ */
+static __noinline void hold_departure(struct thread *thread)
+{
+	fill_mark(thread, &(struct mark){ .kind = MARK_DEPART }, &thread->departure);
+	thread->departed_from = thread->wait_return;
+}
+
+static __always_inline bool runs_on(const struct thread *thread, const struct hit *hit,
+				    __u64 returns_to)
+{
+	return hit->kind == MARK_MPI_EXCHANGE && hit->sp == thread->wait_sp &&
+	       hit->time_ns - thread->departure.header.time_ns < RUN_ON_NS &&
+	       returns_to - thread->departed_from - 1 < RUN_ON_BYTES;
 }
 
 /* A string that cannot be read, NULL among them, stays empty. */
@@ -216,6 +251,12 @@ static __always_inline void on_wait(struct thread *thread, const struct hit *hit
 	/* Only a barrier's end can be inferred: it is when the last one comes. */
 	if (!probed || (!*probed && (!MARK_IS_BARRIER(hit->kind) || hit->is_in_loop)))
 		return;
+	if (runs_on(thread, hit, mark.address)) {
+		thread->departure.header.time_ns = 0;
+		thread->wait_return = mark.address;
+		thread->working = false;
+		return;
+	}
 	if (hit->kind == MARK_PTHREAD_BARRIER)
 		identify_barrier(thread, hit, &mark);
 	else if (MARK_IS_MPI(hit->kind))
@@ -225,6 +266,7 @@ static __always_inline void on_wait(struct thread *thread, const struct hit *hit
 		mark.script_place = script_place_of(thread);
 	}
 	thread->wait_place = CALL_PLACE(mark.address, mark.script_place);
+	thread->wait_may_run_on = hit->kind == MARK_MPI_EXCHANGE;
 	thread->wait_entry = hit->pc;
 	thread->wait_return = mark.address;
 	thread->wait_sp = hit->sp;
@@ -288,10 +330,13 @@ static __always_inline void on_region_begin(struct thread *thread, const struct 
 static __always_inline void on_return(struct thread *thread, const struct hit *hit)
 {
 	if (hit->pc == thread->wait_return && hit->sp >= thread->wait_sp) {
-		thread->wait_return = 0;
 		thread->working = !thread->idles;
 		depart(thread);
-		send_mark(thread, &(struct mark){ .kind = MARK_DEPART });
+		if (thread->wait_may_run_on)
+			hold_departure(thread);
+		else
+			send_mark(thread, &(struct mark){ .kind = MARK_DEPART });
+		thread->wait_return = 0;
 	}
 	if (hit->pc == thread->region_return && hit->sp >= thread->region_sp) {
 		thread->region_return = 0;
@@ -344,11 +389,11 @@ int on_probe(struct saved_registers *regs)
 		thread ? bpf_map_lookup_elem(&group_members, &thread->who.pid) : NULL;
 	union probe_cookie cookie = { .bits = bpf_get_attach_cookie(regs) };
 	struct hit hit = { regs, cookie.kind, regs->pc - cookie.moved_bytes,
-			   regs->sp - cookie.sp_change, cookie.is_in_loop };
+			   regs->sp - cookie.sp_change, .is_in_loop = cookie.is_in_loop };
 
 	if (!member)
 		return 0;
-	__u64 now_ns = bpf_ktime_get_ns();
+	__u64 now_ns = hit.time_ns = bpf_ktime_get_ns();
 
 	thread->probe_group = member->group;
 	if (!follow_group(thread, cookie.is_stepped, now_ns))

@@ -44,7 +44,8 @@ def _held(pid, kind):
     found = {}
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
-            fields = dict(line.split(":", 1) for line in path.read_text().splitlines())
+            fields = dict(line.split(":", 1) for line in path.read_text().splitlines()
+                          if ":" in line)
             if f"{kind}_type" in fields:
                 found[int(fields[f"{kind}_id"])] = fields
     return found

@@ -37,7 +37,8 @@ struct group *group_join(GHashTable *groups, const struct probe_program *program
 
 	if (shared) {
 		group = keyed_get(groups, key, sizeof(*group));
-		*group = (struct group){ .key = key, .shared = shared, .with_runtimes = true };
+		*group =
+			(struct group){ .key = key, .shared = shared, .last_need = NEED_OF_OPENMP };
 		shared->credit_ns = FIRST_CREDIT_NS;
 		begin_burst(group, program);
 	}
@@ -54,8 +55,18 @@ void group_leave(GHashTable *groups, struct group *group)
 	keyed_remove(groups, group->key);
 }
 
+enum probe_need need_of_runtime_call(enum mark_kind kind)
+{
+	return kind == MARK_OPENMP_BARRIER || (kind >= MARK_WAIT && kind <= MARK_REGION_BEGIN)
+		       ? NEED_OF_OPENMP
+		       : NEED_OF_RUNTIME;
+}
+
 void group_see_mark(struct group *group, enum mark_kind kind)
 {
+	group->mpi_calls_in_burst += MARK_IS_MPI(kind);
+	group->forks_in_burst += kind == MARK_FORK_GNU || kind == MARK_FORK_LLVM;
+	group->region_parts_in_burst += kind == MARK_REGION_BEGIN;
 	group->arrivals_in_burst += kind != MARK_WAIT && kind != MARK_DEPART;
 	if (kind == MARK_STEP || kind == MARK_NUMBERED_STEP) {
 		group->has_named_steps = true;
@@ -68,6 +79,14 @@ void group_void_steps(struct group *group, const struct probe_program *program)
 	group->shared->generation = new_generation(program);
 }
 
+/* A hybrid code that is run with one thread a rank still forks, though nobody waits at the end. */
+static bool has_teams_of_one(const struct group *group)
+{
+	return group->last_need == NEED_OF_OPENMP && group->mpi_calls_in_burst &&
+	       group->forks_in_burst >= MIN_ARRIVALS_IN_BURST * group->members &&
+	       group->region_parts_in_burst <= group->forks_in_burst + group->members;
+}
+
 void group_pause(struct group *group)
 {
 	__u64 *credit_ns = &group->shared->credit_ns;
@@ -77,14 +96,18 @@ void group_pause(struct group *group)
 	if (!group->has_named_steps &&
 	    group->arrivals_in_burst < MIN_ARRIVALS_IN_BURST * group->members)
 		*credit_ns = MIN(4 * *credit_ns, MAX_CREDIT_NS);
-	group->debt_forgiven = group->with_runtimes && group->has_named_steps &&
+	group->debt_forgiven = group->last_need > NEED_NAMED && group->has_named_steps &&
 			       group->named_steps_in_burst < MIN_NAMED_STEPS_IN_BURST;
 	if (group->debt_forgiven) {
 		warn_once(
 			"barriers come too fast to follow within the named steps, so time in them "
 			"counts as work; mark arrivals with cprof_arrive() or --wait");
-		group->with_runtimes = false;
+		group->last_need = NEED_NAMED;
+	} else if (has_teams_of_one(group)) {
+		group->debt_forgiven = true;
+		group->last_need = NEED_OF_RUNTIME;
 	}
+	group->mpi_calls_in_burst = group->forks_in_burst = group->region_parts_in_burst = 0;
 	group->named_steps_in_burst = group->arrivals_in_burst = 0;
 }
 

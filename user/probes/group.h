@@ -11,21 +11,31 @@
 #define GROUP_OF_MPI_JOB(job) key_pair(1, job)
 #define GROUP_OF_ALL_WHO_MEET key_pair(2, 0)
 
+/* When a group is over budget, its probes may go for good, the last of these first. */
+enum probe_need {
+	NEED_NAMED, /* by the user or the program */
+	NEED_OF_RUNTIME,
+	NEED_OF_OPENMP,
+};
+
 struct group {
 	int64_t key;
 	struct probe_group *shared; /* with BPF */
 	size_t members;
-	bool paused;	    /* its probes are out */
-	bool with_runtimes; /* else only what the user or the program named is probed */
+	bool paused;		   /* its probes are out */
+	enum probe_need last_need; /* that it is still probed for */
 	bool debt_forgiven;
 	bool has_named_steps;
 	size_t named_steps_in_burst;
 	size_t arrivals_in_burst;
+	size_t mpi_calls_in_burst, forks_in_burst, region_parts_in_burst;
 };
 
 /* `groups` is a keyed table. NULL if there are too many. */
 struct group *group_join(GHashTable *groups, const struct probe_program *program, int64_t key);
 void group_leave(GHashTable *groups, struct group *group);
+
+enum probe_need need_of_runtime_call(enum mark_kind kind);
 
 void group_see_mark(struct group *group, enum mark_kind kind);
 

@@ -11,7 +11,7 @@ enum probe_state {
 struct placed_probe {
 	uint64_t site_offset;
 	struct uprobe uprobe;
-	bool optional;
+	enum probe_need need;
 	enum probe_state state;
 };
 
@@ -42,12 +42,13 @@ static struct placed_probe *find(const struct probed_file *file, const struct fo
 	return NULL;
 }
 
-void probed_file_add(struct probed_file *file, const struct found_probe *found, bool optional)
+void probed_file_add(struct probed_file *file, const struct found_probe *found,
+		     enum probe_need need)
 {
 	struct placed_probe *known = find(file, found);
 
 	if (known) {
-		known->optional &= optional;
+		known->need = MIN(known->need, need);
 		return;
 	}
 	struct probe_place place = found->is_usdt
@@ -63,7 +64,7 @@ void probed_file_add(struct probed_file *file, const struct found_probe *found, 
 					.is_in_loop = place.is_in_loop,
 					.moved_bytes = place.moved_bytes,
 					.sp_change = place.sp_change } },
-		.optional = optional,
+		.need = need,
 		.state = place.way == PROBE_NEVER ? PROBE_REFUSED : PROBE_OUT,
 	};
 
@@ -100,12 +101,13 @@ static int link_probes(struct probed_file *file, const struct linker *linker,
 	return link ? 0 : fd < 0 ? -fd : EMFILE;
 }
 
-bool probed_file_attach(struct probed_file *file, const struct linker *linker, bool with_optional)
+bool probed_file_attach(struct probed_file *file, const struct linker *linker,
+			enum probe_need last_need)
 {
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
 
 	array_each(struct placed_probe, placed, file->probes)
-		if (placed->state == PROBE_OUT && (with_optional || !placed->optional))
+		if (placed->state == PROBE_OUT && placed->need <= last_need)
 			g_ptr_array_add(due, placed);
 	struct placed_probe **probes = (struct placed_probe **)due->pdata;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/code_file.h"
+#include "probes/group.h"
 #include "probes/links.h"
 #include "probes/search.h"
 #include "probes/uprobes.h"
@@ -26,11 +27,13 @@ struct probed_file *probed_file_create(struct code_file *code, const char *path)
 void probed_file_destroy(struct probed_file *file);
 
 /* Chooses the probe's place, unless it is known already. Warns if a named site has none. */
-void probed_file_add(struct probed_file *file, const struct found_probe *found, bool optional);
+void probed_file_add(struct probed_file *file, const struct found_probe *found,
+		     enum probe_need need);
 
 /* False if that site has no safe place, or the kernel has refused it. */
 bool probed_file_has(const struct probed_file *file, const struct found_probe *found);
 
-/* Puts in the probes that are not in yet, the optional ones if asked. True if there were any. */
-bool probed_file_attach(struct probed_file *file, const struct linker *linker, bool with_optional);
+/* Puts in the probes that are not in yet, up to that need. True if there were any. */
+bool probed_file_attach(struct probed_file *file, const struct linker *linker,
+			enum probe_need last_need);
 void probed_file_detach(struct probed_file *file, struct links *links);

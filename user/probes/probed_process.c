@@ -134,7 +134,10 @@ void probed_process_add(struct probed_process *process, struct image *image,
 		return;
 	array_each(struct found_probe, probe, found) {
 		join_for(process, probe->kind);
-		probed_file_add(file, probe, probe->runtime_call != NO_RUNTIME_CALL);
+		probed_file_add(file, probe,
+				probe->runtime_call == NO_RUNTIME_CALL
+					? NEED_NAMED
+					: need_of_runtime_call(probe->kind));
 	}
 }
 
@@ -143,7 +146,7 @@ static bool attach_file(struct probed_process *process, struct probed_file *file
 	struct linker linker = { process->context->program, process->context->links, process->pid,
 				 process->group->shared };
 
-	return probed_file_attach(file, &linker, process->group->with_runtimes);
+	return probed_file_attach(file, &linker, process->group->last_need);
 }
 
 bool probed_process_attach(struct probed_process *process)
@@ -187,7 +190,10 @@ static bool probe_site(struct probed_process *process, struct probed_file *file,
 			  file->path);
 		return false;
 	}
-	probed_file_add(file, &site, !is_return || mark->key[0] != MARK_NAMED_BARRIER);
+	enum mark_kind call = is_return ? mark->key[0] : MARK_REGION_BEGIN;
+
+	probed_file_add(file, &site,
+			call == MARK_NAMED_BARRIER ? NEED_NAMED : need_of_runtime_call(call));
 	if (!process->group->paused) /* else it goes in with the rest, at the next burst */
 		attach_file(process, file);
 	return probed_file_has(file, &site);

@@ -16,9 +16,6 @@
 #define MIN_ROOM_OF_RANK 256
 #define MAX_ROOM_OF_RANK 4096
 
-/* Beyond lockstep_slack(). Ranks that drift further apart do not wait for one another. */
-#define SPARE_TURNS 8
-
 struct job {
 	int64_t key;
 	enum step_source source;
@@ -82,10 +79,8 @@ static void write_steps(struct iterations *iterations, struct job *job)
 	struct ending ending = { .source = job->source };
 
 	while (lockstep_next(&job->lockstep, &ending)) {
-		struct rank *first = job->lockstep.ranks->pdata[0];
-		int64_t length_ns = ending.end_ns - ending.start_ns, missed = first->missed_turns;
+		int64_t length_ns = ending.end_ns - ending.start_ns, missed = job->lockstep.missed;
 
-		first->missed_turns = 0;
 		job->barriers_lead_ns += job->needs_turns ? -length_ns : length_ns;
 		job->writes |= job->barriers_lead_ns < 0;
 		if (!job->writes)
@@ -166,7 +161,8 @@ static void enter_loop(struct iterations *iterations, struct job *job, const str
 		if (!loops[i].turns)
 			continue;
 		rank_enter_loop(rank_at(job, i), &loops[i]);
-		g_ptr_array_add(job->lockstep.ranks, rank_at(job, i));
+		g_ptr_array_insert(job->lockstep.ranks, rank_at(job, i) == leader ? 0 : -1,
+				   rank_at(job, i));
 	}
 	lockstep_recount(&job->lockstep);
 	write_steps(iterations, job);
@@ -243,7 +239,7 @@ void iterations_call(struct iterations *iterations, struct worker *worker,
 	lockstep_add_call(&job->lockstep, rank, &call, room);
 	rank->in_call = true;
 	write_steps(iterations, job);
-	if (rank->turns.length > lockstep_slack(job->lockstep.ranks->len) + SPARE_TURNS)
+	if (rank->loops && lockstep_is_broken(&job->lockstep, rank))
 		leave_loop(iterations, job);
 
 	/* Many calls with no turn among them may be those of a phase with a loop of its own. */

@@ -1,5 +1,10 @@
 #include "steps/lockstep.h"
 
+/* Of the shorter of two turns that are taken to be of one step. */
+#define MIN_OVERLAP_DIVISOR 4
+
+#define SPARE_TURNS 8
+
 void lockstep_init(struct lockstep *lockstep)
 {
 	*lockstep = (struct lockstep){ .ranks = g_ptr_array_new(),
@@ -49,32 +54,66 @@ static void drop_turn(struct lockstep *lockstep, struct rank *rank)
 	lockstep->ready -= !rank->turns.length;
 }
 
-/* After a gap, drops the turns that were half over when another rank's began. True if any were. */
-static bool drop_stale_turns(struct lockstep *lockstep)
+static bool overlap(const struct arrival *a, const struct arrival *b)
 {
-	int64_t latest_ns = 0;
-	uint32_t generation = 0;
-	bool follow_on = true, any = false;
+	int64_t shorter_ns = MIN(a->end_ns - a->leg.start_ns, b->end_ns - b->leg.start_ns);
 
-	for (guint i = 0; i < lockstep->ranks->len; i++) {
-		const struct turn *turn = oldest_turn(rank_at(lockstep, i));
+	return MIN(a->end_ns, b->end_ns) - MAX(a->leg.start_ns, b->leg.start_ns) >=
+	       shorter_ns / MIN_OVERLAP_DIVISOR;
+}
 
-		follow_on &= turn->follows_on;
-		latest_ns = MAX(latest_ns, turn->arrival.leg.start_ns);
-		generation = MAX(generation, turn->arrival.leg.generation);
-	}
-	for (guint i = 0; !follow_on && i < lockstep->ranks->len; i++) {
-		struct rank *rank = rank_at(lockstep, i);
-		const struct arrival *arrival = &oldest_turn(rank)->arrival;
+/*
+ * A delay puts ranks out of step only until it has reached them all. If they stay so, one has seen
+ * a turn too many, or has got ahead for good. Gives the rank whose oldest turn must go, or NULL.
+ */
+static struct rank *find_stale(const struct lockstep *lockstep, struct rank *leader,
+			       struct rank *rank)
+{
+	const struct turn *lead = oldest_turn(leader), *own = oldest_turn(rank);
+	uint32_t generation = own->arrival.leg.generation;
+	bool unbroken = lead->follows_on && own->follows_on;
 
-		if (arrival->leg.generation == generation &&
-		    (arrival->leg.start_ns + arrival->end_ns) / 2 >= latest_ns)
+	if (generation != lead->arrival.leg.generation)
+		return generation < lead->arrival.leg.generation ? rank : leader;
+	if (overlap(&lead->arrival, &own->arrival) ||
+	    (unbroken && rank->steps_apart < lockstep_slack(lockstep->ranks->len) / 2))
+		return NULL;
+	struct rank *stale = own->arrival.end_ns < lead->arrival.end_ns ? rank : leader;
+
+	stale->surplus_turns += unbroken;
+	return stale;
+}
+
+/* True if it has dropped any. */
+static bool drop_stale_turn(struct lockstep *lockstep)
+{
+	struct rank *leader = rank_at(lockstep, 0);
+	bool any = false;
+
+	for (guint i = 1; i < lockstep->ranks->len; i++) {
+		struct rank *stale = find_stale(lockstep, leader, rank_at(lockstep, i));
+
+		if (!stale)
 			continue;
-		rank->missed_turns++;
-		drop_turn(lockstep, rank);
+		bool follows_on = oldest_turn(stale)->follows_on;
+
+		stale->missed_turns++;
+		drop_turn(lockstep, stale);
+		if (stale->turns.head)
+			((struct turn *)stale->turns.head->data)->follows_on &= follows_on;
+		else
+			stale->follows_on &= follows_on;
+		if (stale == leader)
+			return true;
 		any = true;
 	}
 	return any;
+}
+
+bool lockstep_is_broken(const struct lockstep *lockstep, const struct rank *rank)
+{
+	return rank->turns.length + rank->surplus_turns >
+	       lockstep_slack(lockstep->ranks->len) + SPARE_TURNS;
 }
 
 /* A step runs from when the last rank began its turn until the last one ended it. */
@@ -83,17 +122,24 @@ bool lockstep_next(struct lockstep *lockstep, struct ending *ending)
 	do {
 		if (!lockstep->ranks->len || lockstep->ready < lockstep->ranks->len)
 			return false;
-	} while (drop_stale_turns(lockstep));
+	} while (drop_stale_turn(lockstep));
 	g_array_set_size(lockstep->arrivals, 0);
 	ending->start_ns = ending->end_ns = 0;
+	lockstep->missed = INT64_MAX;
 	for (guint i = 0; i < lockstep->ranks->len; i++) {
-		const struct arrival *arrival = &oldest_turn(rank_at(lockstep, i))->arrival;
+		struct rank *rank = rank_at(lockstep, i);
+		const struct arrival *arrival = &oldest_turn(rank)->arrival;
 
+		rank->steps_apart = i && !overlap((void *)lockstep->arrivals->data, arrival)
+					    ? rank->steps_apart + 1
+					    : 0;
+		lockstep->missed = MIN(lockstep->missed, rank->missed_turns);
+		rank->missed_turns = 0;
 		ending->start_ns = MAX(ending->start_ns, arrival->leg.start_ns);
 		ending->end_ns = MAX(ending->end_ns, arrival->end_ns);
 		ending->generation = arrival->leg.generation;
 		g_array_append_vals(lockstep->arrivals, arrival, 1);
-		drop_turn(lockstep, rank_at(lockstep, i));
+		drop_turn(lockstep, rank);
 	}
 	/* Its waits lie all over its turn, and are shown as one, at the end. */
 	array_each(struct arrival, arrival, lockstep->arrivals)

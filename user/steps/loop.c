@@ -32,9 +32,12 @@ static int compare_sites(struct call_site a, struct call_site b)
 		       ?: COMPARE(a.depth, b.depth) ?: COMPARE(a.script_place, b.script_place);
 }
 
+/* The kernel tells of steal late, and then it takes the place of running that really happened. */
 static int64_t work_before(const struct call *call)
 {
-	return call->leg.part_ns[PART_RUNNING] + call->leg.part_ns[PART_BLOCKED];
+	const int64_t *part_ns = call->leg.part_ns;
+
+	return part_ns[PART_RUNNING] + part_ns[PART_BLOCKED] + part_ns[PART_STEAL];
 }
 
 bool loop_turns(const struct loop *loop, struct loop_place *place, const struct call *call)
@@ -267,6 +270,8 @@ bool loop_follow(const GArray *calls, const struct loop *lead, int64_t slack, st
 		/* A rank with little to do has no gaps to go by. */
 		if (llabs(own.turns - lead->turns) > tolerance + (alike ? slack : 0))
 			own = counting_loop(own, candidate->all_hits, lead->turns);
+		else if (own.hits && own.gap_ns < LONG_PACKING_NS / PACKING_DIVISOR)
+			own.gap_ns = 0;
 		if (llabs(own.turns - lead->turns) > tolerance + (alike ? slack : 1) ||
 		    (found && !is_likelier(&own, loop, lead->anchor)))
 			continue;

@@ -99,6 +99,7 @@ void rank_enter_loop(struct rank *rank, const struct loop *loop)
 	rank->loop = *loop;
 	rank->place = (struct loop_place){ 0 };
 	rank->fewest_calls = G_MAXUINT;
+	rank->missed_turns = rank->steps_apart = rank->surplus_turns = 0;
 	array_each(struct call, call, calls)
 		rank_add_call(rank, call, G_MAXUINT);
 }
@@ -107,9 +108,11 @@ void rank_end_last_turn(struct rank *rank)
 {
 	guint calls = rank->fewest_calls;
 
-	if (!rank->in_turn || rank->calls->len < calls || !call_at(rank, calls - 1)->depart_ns)
+	if (!rank->in_turn || rank->calls->len < calls)
 		return;
-	add_turn(rank, calls, call_at(rank, calls - 1)->depart_ns);
+	const struct call *last = call_at(rank, calls - 1);
+
+	add_turn(rank, calls, MAX(last->arrive_ns, last->depart_ns));
 	g_array_remove_range(rank->calls, 0, calls);
 	rank->in_turn = false;
 }
