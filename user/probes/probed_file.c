@@ -19,8 +19,10 @@ struct probed_file *probed_file_create(struct code_file *code, const char *path)
 {
 	struct probed_file *file = g_new(struct probed_file, 1);
 
-	*file = (struct probed_file){ code, g_strdup(path), array_of(struct placed_probe),
-				      g_ptr_array_new() };
+	*file = (struct probed_file){ .code = code,
+				      .path = g_strdup(path),
+				      .probes = array_of(struct placed_probe),
+				      .links = g_ptr_array_new() };
 	return file;
 }
 

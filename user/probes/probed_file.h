@@ -20,6 +20,7 @@ struct probed_file {
 	char *path;
 	GArray *probes;
 	GPtrArray *links;
+	uint64_t mapped_at; /* the start of a mapping that is known to be of this very file; or 0 */
 };
 
 /* Takes over the caller's hold on `code`. It must be detached before it is destroyed. */

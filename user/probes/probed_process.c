@@ -102,7 +102,7 @@ static void join_for(struct probed_process *process, enum mark_kind kind)
 }
 
 /* NULL if the file cannot be had now. */
-static struct probed_file *file_of(struct probed_process *process, struct image *image,
+static struct probed_file *open_file(struct probed_process *process, struct image *image,
 				   const struct mapping *mapping)
 {
 	struct code_file *code =
@@ -121,6 +121,23 @@ static struct probed_file *file_of(struct probed_process *process, struct image 
 	struct probed_file *file = probed_file_create(code, mapping->path);
 
 	g_ptr_array_add(process->files, file);
+	return file;
+}
+
+/* Where every CPU is busy, opening one takes milliseconds, and steps go unseen meanwhile. */
+static struct probed_file *file_of(struct probed_process *process, struct image *image,
+				   const struct mapping *mapping)
+{
+	for (guint i = 0; i < process->files->len; i++) {
+		struct probed_file *file = process->files->pdata[i];
+
+		if (file->mapped_at == mapping->start && !code_file_has_changed(file->code))
+			return file;
+	}
+	struct probed_file *file = open_file(process, image, mapping);
+
+	if (file)
+		file->mapped_at = mapping->start;
 	return file;
 }
 
@@ -242,6 +259,12 @@ void probed_process_learn(struct probed_process *process, struct image *image,
 
 void probed_process_unlearn(struct probed_process *process, uint64_t start, uint64_t length_bytes)
 {
+	for (guint i = 0; i < process->files->len; i++) {
+		struct probed_file *file = process->files->pdata[i];
+
+		if (file->mapped_at - start < length_bytes)
+			file->mapped_at = 0;
+	}
 	for (guint i = process->learnt->len; i--;) {
 		uint64_t address = g_array_index(process->learnt, uint64_t, i);
 
