@@ -10,6 +10,9 @@
 /* If it holds fewer arrivals for each process, it may well be shorter than a step. */
 #define MIN_ARRIVALS_IN_BURST 8
 
+/* For each process. Fewer may be those of a start-up that is too small to share out. */
+#define MIN_LONE_REGIONS 256
+
 static uint32_t new_generation(const struct probe_program *program)
 {
 	return __atomic_add_fetch(&program->controls->last_generation, 1, __ATOMIC_SEQ_CST);
@@ -64,9 +67,9 @@ enum probe_need need_of_runtime_call(enum mark_kind kind)
 
 void group_see_mark(struct group *group, enum mark_kind kind)
 {
-	group->mpi_calls_in_burst += MARK_IS_MPI(kind);
-	group->forks_in_burst += kind == MARK_FORK_GNU || kind == MARK_FORK_LLVM;
-	group->region_parts_in_burst += kind == MARK_REGION_BEGIN;
+	group->mpi_calls += MARK_IS_MPI(kind);
+	group->forks += kind == MARK_FORK_GNU || kind == MARK_FORK_LLVM;
+	group->region_parts += kind == MARK_REGION_BEGIN;
 	group->arrivals_in_burst += kind != MARK_WAIT && kind != MARK_DEPART;
 	if (kind == MARK_STEP || kind == MARK_NUMBERED_STEP) {
 		group->has_named_steps = true;
@@ -79,12 +82,11 @@ void group_void_steps(struct group *group, const struct probe_program *program)
 	group->shared->generation = new_generation(program);
 }
 
-/* A hybrid code that is run with one thread a rank still forks, though nobody waits at the end. */
-static bool has_teams_of_one(const struct group *group)
+bool group_has_teams_of_one(const struct group *group)
 {
-	return group->last_need == NEED_OF_OPENMP && group->mpi_calls_in_burst &&
-	       group->forks_in_burst >= MIN_ARRIVALS_IN_BURST * group->members &&
-	       group->region_parts_in_burst <= group->forks_in_burst + group->members;
+	return group->last_need == NEED_OF_OPENMP && group->mpi_calls &&
+	       group->region_parts >= MIN_LONE_REGIONS * group->members &&
+	       group->region_parts <= group->forks;
 }
 
 void group_pause(struct group *group)
@@ -103,11 +105,7 @@ void group_pause(struct group *group)
 			"barriers come too fast to follow within the named steps, so time in them "
 			"counts as work; mark arrivals with cprof_arrive() or --wait");
 		group->last_need = NEED_NAMED;
-	} else if (has_teams_of_one(group)) {
-		group->debt_forgiven = true;
-		group->last_need = NEED_OF_RUNTIME;
 	}
-	group->mpi_calls_in_burst = group->forks_in_burst = group->region_parts_in_burst = 0;
 	group->named_steps_in_burst = group->arrivals_in_burst = 0;
 }
 

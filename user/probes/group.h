@@ -11,11 +11,12 @@
 #define GROUP_OF_MPI_JOB(job) key_pair(1, job)
 #define GROUP_OF_ALL_WHO_MEET key_pair(2, 0)
 
-/* When a group is over budget, its probes may go for good, the last of these first. */
+/* What a probe is for. Those that cost more than they tell go for good, the last kind first. */
 enum probe_need {
 	NEED_NAMED, /* by the user or the program */
 	NEED_OF_RUNTIME,
 	NEED_OF_OPENMP,
+	NEED_COUNT,
 };
 
 struct group {
@@ -28,7 +29,7 @@ struct group {
 	bool has_named_steps;
 	size_t named_steps_in_burst;
 	size_t arrivals_in_burst;
-	size_t mpi_calls_in_burst, forks_in_burst, region_parts_in_burst;
+	size_t mpi_calls, forks, region_parts;
 };
 
 /* `groups` is a keyed table. NULL if there are too many. */
@@ -38,6 +39,9 @@ void group_leave(GHashTable *groups, struct group *group);
 enum probe_need need_of_runtime_call(enum mark_kind kind);
 
 void group_see_mark(struct group *group, enum mark_kind kind);
+
+/* A hybrid code that is run with one thread a rank still forks, though nobody waits at the end. */
+bool group_has_teams_of_one(const struct group *group);
 
 /* Voids the steps under way: they began without probes that are there now. */
 void group_void_steps(struct group *group, const struct probe_program *program);

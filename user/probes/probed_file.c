@@ -21,15 +21,17 @@ struct probed_file *probed_file_create(struct code_file *code, const char *path)
 
 	*file = (struct probed_file){ .code = code,
 				      .path = g_strdup(path),
-				      .probes = array_of(struct placed_probe),
-				      .links = g_ptr_array_new() };
+				      .probes = array_of(struct placed_probe) };
+	for (int need = 0; need < NEED_COUNT; need++)
+		file->links[need] = g_ptr_array_new();
 	return file;
 }
 
 void probed_file_destroy(struct probed_file *file)
 {
 	code_file_release(file->code);
-	g_ptr_array_unref(file->links);
+	for (int need = 0; need < NEED_COUNT; need++)
+		g_ptr_array_unref(file->links[need]);
 	g_array_unref(file->probes);
 	g_free(file->path);
 	g_free(file);
@@ -50,7 +52,7 @@ void probed_file_add(struct probed_file *file, const struct found_probe *found,
 	struct placed_probe *known = find(file, found);
 
 	if (known) {
-		known->need = MIN(known->need, need);
+		known->need = known->state == PROBE_IN ? known->need : MIN(known->need, need);
 		return;
 	}
 	struct probe_place place = found->is_usdt
@@ -97,19 +99,18 @@ static int link_probes(struct probed_file *file, const struct linker *linker,
 	struct link *link = fd < 0 ? NULL : links_add(linker->links, fd, linker->group);
 
 	if (link)
-		g_ptr_array_add(file->links, link);
+		g_ptr_array_add(file->links[probes[0]->need], link);
 	for (size_t i = 0; i < count; i++)
 		probes[i]->state = link ? PROBE_IN : PROBE_REFUSED;
 	return link ? 0 : fd < 0 ? -fd : EMFILE;
 }
 
-bool probed_file_attach(struct probed_file *file, const struct linker *linker,
-			enum probe_need last_need)
+static bool attach_for(struct probed_file *file, const struct linker *linker, enum probe_need need)
 {
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
 
 	array_each(struct placed_probe, placed, file->probes)
-		if (placed->state == PROBE_OUT && placed->need <= last_need)
+		if (placed->state == PROBE_OUT && placed->need == need)
 			g_ptr_array_add(due, placed);
 	struct placed_probe **probes = (struct placed_probe **)due->pdata;
 
@@ -129,12 +130,24 @@ bool probed_file_attach(struct probed_file *file, const struct linker *linker,
 	return due->len;
 }
 
-void probed_file_detach(struct probed_file *file, struct links *links)
+bool probed_file_attach(struct probed_file *file, const struct linker *linker,
+			enum probe_need last_need)
 {
-	for (guint i = 0; i < file->links->len; i++)
-		links_close(links, file->links->pdata[i]);
-	g_ptr_array_set_size(file->links, 0);
+	bool any = false;
+
+	for (enum probe_need need = 0; need <= last_need; need++)
+		any |= attach_for(file, linker, need);
+	return any;
+}
+
+void probed_file_detach(struct probed_file *file, struct links *links, enum probe_need first_need)
+{
+	for (enum probe_need need = first_need; need < NEED_COUNT; need++) {
+		for (guint i = 0; i < file->links[need]->len; i++)
+			links_close(links, file->links[need]->pdata[i]);
+		g_ptr_array_set_size(file->links[need], 0);
+	}
 	array_each(struct placed_probe, placed, file->probes)
-		if (placed->state == PROBE_IN)
+		if (placed->state == PROBE_IN && placed->need >= first_need)
 			placed->state = PROBE_OUT;
 }

@@ -19,7 +19,7 @@ struct probed_file {
 	struct code_file *code;
 	char *path;
 	GArray *probes;
-	GPtrArray *links;
+	GPtrArray *links[NEED_COUNT];
 	uint64_t mapped_at; /* the start of a mapping that is known to be of this very file; or 0 */
 };
 
@@ -37,4 +37,6 @@ bool probed_file_has(const struct probed_file *file, const struct found_probe *f
 /* Puts in the probes that are not in yet, up to that need. True if there were any. */
 bool probed_file_attach(struct probed_file *file, const struct linker *linker,
 			enum probe_need last_need);
-void probed_file_detach(struct probed_file *file, struct links *links);
+
+/* Takes out the probes from that need on. */
+void probed_file_detach(struct probed_file *file, struct links *links, enum probe_need first_need);

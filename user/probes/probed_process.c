@@ -28,7 +28,7 @@ void probed_process_destroy(void *pointer)
 {
 	struct probed_process *process = pointer;
 
-	probed_process_detach(process);
+	probed_process_detach(process, NEED_NAMED);
 	array_each(uint64_t, address, process->learnt)
 		forget_site(process, *address);
 	if (process->group) {
@@ -71,11 +71,13 @@ void probed_process_join(struct probed_process *process, int64_t group_key)
 	process->has_new_files = true;
 	group_void_steps(group, context->program);
 	if (group->paused || (old && old->shared->paused_ns))
-		probed_process_detach(process);
+		probed_process_detach(process, NEED_NAMED);
 	for (guint i = 0; i < process->files->len; i++) {
 		const struct probed_file *file = process->files->pdata[i];
 
-		g_ptr_array_foreach(file->links, (GFunc)link_set_group, group->shared);
+		for (int need = 0; need < NEED_COUNT; need++)
+			g_ptr_array_foreach(file->links[need], (GFunc)link_set_group,
+					    group->shared);
 	}
 	if (old)
 		group_leave(context->groups, old);
@@ -103,7 +105,7 @@ static void join_for(struct probed_process *process, enum mark_kind kind)
 
 /* NULL if the file cannot be had now. */
 static struct probed_file *open_file(struct probed_process *process, struct image *image,
-				   const struct mapping *mapping)
+				     const struct mapping *mapping)
 {
 	struct code_file *code =
 		code_file_acquire(process->context->code_files, image_open_inode(image, mapping));
@@ -174,7 +176,7 @@ bool probed_process_attach(struct probed_process *process)
 		struct probed_file *file = process->files->pdata[i];
 
 		if (code_file_has_changed(file->code)) {
-			probed_file_detach(file, process->context->links);
+			probed_file_detach(file, process->context->links, NEED_NAMED);
 			g_ptr_array_remove_index(process->files, i);
 		} else {
 			any |= attach_file(process, file);
@@ -183,10 +185,10 @@ bool probed_process_attach(struct probed_process *process)
 	return any;
 }
 
-void probed_process_detach(struct probed_process *process)
+void probed_process_detach(struct probed_process *process, enum probe_need first_need)
 {
 	for (guint i = 0; i < process->files->len; i++)
-		probed_file_detach(process->files->pdata[i], process->context->links);
+		probed_file_detach(process->files->pdata[i], process->context->links, first_need);
 }
 
 /*

@@ -36,7 +36,9 @@ void probed_process_join(struct probed_process *process, int64_t group_key);
 
 /* Puts in the probes that are not in yet. True if there were any. */
 bool probed_process_attach(struct probed_process *process);
-void probed_process_detach(struct probed_process *process);
+
+/* Takes out the probes from that need on. */
+void probed_process_detach(struct probed_process *process, enum probe_need first_need);
 
 /* Probes the site that a mark tells of, and tells BPF whether that worked. */
 void probed_process_learn(struct probed_process *process, struct image *image,

@@ -199,12 +199,24 @@ static void count_unprobed(struct probes *probes)
 	probes->counted_until_ns = time_ns;
 }
 
-static void pause_group(struct probes *probes, struct group *group)
+static void detach_group(struct probes *probes, const struct group *group,
+			 enum probe_need first_need)
 {
 	table_each(struct probed_process, process, probes->followed)
 		if (process->group == group)
-			probed_process_detach(process);
-	group_pause(group);
+			probed_process_detach(process, first_need);
+}
+
+static void thin_out_group(struct probes *probes, struct group *group)
+{
+	if (group_has_teams_of_one(group)) {
+		detach_group(probes, group, NEED_OF_OPENMP);
+		group->last_need = NEED_OF_RUNTIME;
+	}
+	if (group->shared->paused_ns && !group->paused) {
+		detach_group(probes, group, NEED_NAMED);
+		group_pause(group);
+	}
 }
 
 static void resume_group(struct probes *probes, struct group *group)
@@ -247,8 +259,7 @@ void probes_update(struct probes *probes)
 {
 	count_unprobed(probes);
 	table_each(struct group, group, probes->context.groups)
-		if (group->shared->paused_ns && !group->paused)
-			pause_group(probes, group);
+		thin_out_group(probes, group);
 	probe_budget_update(&probes->budget);
 	if (probes->changed || now_ns() >= probes->swept_ns + SWEEP_GAP_NS)
 		sweep(probes);
