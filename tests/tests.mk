@@ -32,12 +32,14 @@ SHELL_STAMPS := $(SHELL_SCRIPTS:%=$(BUILD)/lint/%.ok)
 LINTED := $(HEADERS) $(foreach ending,c cpp py,$(call sources_named,*.$(ending)))
 LINTED += $(filter %.js %.css,$(PAGE_FILES))
 
+MPI_HEADERS = $(shell mpicc.openmpi --showme:incdirs)
 TIDY_FLAGS = $(USER_FLAGS)
 $(BUILD)/lint/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 # A BPF program's signature is given by its hook, whatever it uses of it.
 $(BUILD)/lint/bpf/%: TIDY_OPTIONS = --checks=-misc-unused-parameters
 # Workloads recurse on purpose, to make deep stacks.
 $(BUILD)/lint/tests/workloads/%: TIDY_OPTIONS = --checks=-misc-no-recursion
+$(BUILD)/lint/tests/workloads/%.c.ok: TIDY_FLAGS += $(addprefix -isystem ,$(MPI_HEADERS))
 $(BUILD)/lint/%.cpp.ok: TIDY_FLAGS = -std=c++20 -Iinclude
 
 stamp = mkdir -p $(@D) && touch $@

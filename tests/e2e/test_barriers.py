@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import PYTHON
+from mpi import LAUNCHERS, launched
 
 STEPS = 150
 # The first steps go to learning where a runtime's calls return to.
@@ -13,9 +14,6 @@ TEAM = ("--pin", "--steps", STEPS, "--work-us", 3000, "--delay-ms", 300)
 EXTRA_WORK = ("--extra-percent", 100)
 RUNTIMES = {"libgomp": ("gcc", "-fopenmp"), "libomp": ("clang", "-fopenmp"),
             "gcc-on-libomp": ("gcc", "-fopenmp", "-l:libomp.so.5", "-Wl,--as-needed")}
-LAUNCHERS = {"openmpi": ("--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
-                         "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"),
-             "mpich": ("-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo")}
 
 each_runtime = pytest.mark.parametrize("runtime", RUNTIMES)
 both_compilers = pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
@@ -81,7 +79,7 @@ def test_the_sleeper_is_named_and_not_the_waiter_who_spins(record, openmp, runti
 @pytest.mark.parametrize("mpi", LAUNCHERS)
 def test_a_collective_makes_steps_across_ranks(record, build, mpi):
     job = build("team.c", "-DUSE_MPI", compiler=f"mpicc.{mpi}")
-    profile = record(f"mpirun.{mpi}", *LAUNCHERS[mpi], "-n", 2, job, *TEAM, *EXTRA_WORK)
+    profile = record(*launched(mpi, job), *TEAM, *EXTRA_WORK)
     assert_extra_work_found(profile, "mpi")
 
 
@@ -160,8 +158,8 @@ def test_a_master_that_spins_for_its_team_is_waiting_and_its_serial_work_is_not(
 @pytest.mark.parametrize("option", ["--wait", "--step"])
 def test_ranks_that_only_swap_messages_can_be_told_where_they_meet(cprof, build, option):
     job = build("team.c", "-DUSE_MPI", "-DONLY_SWAP", compiler="mpicc.openmpi")
-    profile = cprof.record("-F", 499, option, "MPI_Sendrecv", "--", "mpirun.openmpi",
-                           *LAUNCHERS["openmpi"], "-n", 2, job, *TEAM, *EXTRA_WORK)
+    profile = cprof.record("-F", 499, option, "MPI_Sendrecv", "--", *launched("openmpi", job),
+                           *TEAM, *EXTRA_WORK)
     assert_extra_work_found(profile, "symbol")
 
 

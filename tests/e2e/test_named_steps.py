@@ -142,3 +142,12 @@ def test_the_python_example_shows_its_sleeping_process(cprof, library):
     worst = profile.stragglers[0]
     [(second,)] = profile.sql("SELECT max(pid) FROM v_arrivals")
     assert (worst["pid"], worst["cause"]) == (second, "blocked")
+
+
+@pytest.mark.parametrize("flags", [(), ("-O1",)], ids=["copies", "two programs"])
+def test_two_marked_programs_are_two_teams(cprof, build, flags):
+    profile = cprof.record("--", "sh", "-c", '"$0" 60 sleep & "$1" 90 sleep; wait',
+                           build("marked.c"), build("marked.c", *flags))
+    sites = sorted(profile.json["sites"], key=lambda site: site["steps"])
+    assert [site["workers"] for site in sites] == [2, 2]
+    assert 55 <= sites[0]["steps"] <= 60 and 85 <= sites[1]["steps"] <= 90

@@ -10,6 +10,7 @@
  * jobs of 2 to 8 workers. */
 #define DRIFT_DEVIATION 0.043
 #define DRIFT_MEMORY 0.98 /* from step to step, so it fades over some 50 steps */
+#define LINGERING_MEMORY 0.995
 
 #define ROUNDS_BETWEEN_MOVES 5
 #define IDLE_WORK_NS (2 * NS_PER_US)
@@ -51,6 +52,16 @@ static double draw_normal(GRand *random)
 	return radius * cos(2 * M_PI * g_rand_double(random));
 }
 
+/* Its variance is 1 too. */
+static double draw_heavy(GRand *random)
+{
+	double squares = 0;
+
+	for (int i = 0; i < 3; i++)
+		squares += pow(draw_normal(random), 2);
+	return draw_normal(random) / sqrt(squares);
+}
+
 static int host_of(const struct play *play, int worker)
 {
 	return worker / (play->options.workers / play->options.hosts);
@@ -73,14 +84,16 @@ static void move_workers(struct play *play, int first, int end)
 static int64_t draw_work_ns(struct play *play, int worker, bool its_turn)
 {
 	const struct madeup *options = &play->options;
-	double work = 1 + options->jitter * draw_normal(play->random);
+	double work =
+		1 + options->jitter * (options->noise == NOISE_HEAVY ? draw_heavy
+								     : draw_normal)(play->random);
+	double memory = options->noise == NOISE_LINGERING ? LINGERING_MEMORY : DRIFT_MEMORY;
 
 	if (options->noise == NOISE_ROTATING && its_turn)
 		work += ROTATING_EXCESS;
-	if (options->noise == NOISE_DRIFTING) {
-		play->drifts[worker] =
-			DRIFT_MEMORY * play->drifts[worker] +
-			sqrt(1 - DRIFT_MEMORY * DRIFT_MEMORY) * draw_normal(play->random);
+	if (options->noise >= NOISE_DRIFTING) {
+		play->drifts[worker] = memory * play->drifts[worker] +
+				       sqrt(1 - memory * memory) * draw_normal(play->random);
 		work += DRIFT_DEVIATION * play->drifts[worker];
 	}
 	return MAX((int64_t)(work * (double)options->step_ns), IDLE_WORK_NS);
@@ -125,6 +138,8 @@ static void make_share(struct play *play, int round, int place, bool its_turn)
 	*share = (struct share_row){ .thread = worker + 1, .cpu = play->cpus[worker] };
 	share->part_ns[PART_RUNNING] =
 		idle ? draw_idle_ns(play) : draw_work_ns(play, worker, its_turn);
+	int64_t instructions = share->part_ns[PART_RUNNING];
+
 	step->strikes[place] = NULL;
 	for (int i = 0; i < MADEUP_FAULTS && !idle; i++) {
 		const struct fault *fault = &options->faults[i];
@@ -133,7 +148,15 @@ static void make_share(struct play *play, int round, int place, bool its_turn)
 			continue;
 		share->part_ns[fault->part] += (int64_t)(fault->size * (double)options->step_ns);
 		step->strikes[place] = fault;
+		instructions =
+			fault->on == FAULT_ON_CPU ? instructions : share->part_ns[PART_RUNNING];
 	}
+	/* Half of the running is counted, as if context switches had spoilt the rest. */
+	if (options->counted)
+		share->counted =
+			(struct counted_work){ .counted_ns = share->part_ns[PART_RUNNING] / 2,
+					       .instructions = instructions,
+					       .cycles = share->part_ns[PART_RUNNING] };
 	burst_source_delay(play->bursts, start_ns, share);
 	share->arrive_ns = start_ns + sum_of_parts(share->part_ns);
 	step->row.end_ns = MAX(step->row.end_ns, share->arrive_ns);

@@ -13,6 +13,8 @@ enum noise {
 	NOISE_INDEPENDENT, /* nothing more */
 	NOISE_ROTATING,	   /* in each step one worker, drawn afresh, takes half as long again */
 	NOISE_DRIFTING,	   /* each worker's speed wanders slowly, as an AR(1) process */
+	NOISE_HEAVY, /* likewise, and the jitter has the tails of a t with 3 degrees of freedom */
+	NOISE_LINGERING, /* likewise, with normal jitter and a memory of 200 steps instead of 50 */
 	NOISE_COUNT,
 };
 
@@ -60,6 +62,8 @@ struct madeup {
 	int64_t frequency_hz; /* [99] */
 	struct fault faults[MADEUP_FAULTS];
 	struct bursts bursts;
+	bool counted; /* by hardware. A fault on a CPU adds cycles, and any other instructions too.
+		       */
 	bool steps_unseen; /* the recording has only the samples */
 	bool exits; /* the command ends, but its threads leave their CPUs too late to be seen */
 

@@ -34,6 +34,19 @@ static void a_large_fault_is_found_through_any_noise(G_GNUC_UNUSED void **state)
 	}
 }
 
+static void a_tenth_more_is_found_through_drift_in_a_long_run(G_GNUC_UNUSED void **state)
+{
+	for (int workers = 2; workers <= 32; workers *= 4) {
+		struct madeup job = { .workers = workers, .steps = 2000, .noise = NOISE_DRIFTING };
+
+		job.faults[0].size = 0.1;
+		assert_in_range(run_trials(&job, 10).found, 9, 10);
+		job.faults[0].size = 0;
+		for (job.noise = NOISE_HEAVY; job.noise <= NOISE_LINGERING; job.noise++)
+			assert_int_equal(run_trials(&job, 10).false_alarms, 0);
+	}
+}
+
 static void a_harmless_bias_is_let_be(G_GNUC_UNUSED void **state)
 {
 	struct madeup job = { .jitter = 0.001, .faults = { { .size = 0.02 } } };
@@ -64,6 +77,7 @@ int main(void)
 		cmocka_unit_test(a_worker_a_tenth_slower_is_found_among_2_to_256),
 		cmocka_unit_test(a_hundred_steps_are_enough_to_find_it),
 		cmocka_unit_test(a_large_fault_is_found_through_any_noise),
+		cmocka_unit_test(a_tenth_more_is_found_through_drift_in_a_long_run),
 		cmocka_unit_test(a_harmless_bias_is_let_be),
 		cmocka_unit_test(independent_and_rotating_noise_name_at_most_one_in_a_hundred),
 		cmocka_unit_test(drift_that_fools_a_plain_t_test_names_at_most_one_in_a_hundred),

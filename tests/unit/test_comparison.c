@@ -84,7 +84,7 @@ static const struct finding_change *finding_at(const struct comparison *comparis
 static void one_program_shows_no_change_under_any_noise(G_GNUC_UNUSED void **state)
 {
 	for (uint32_t seed = 0; seed < PAIRS; seed++) {
-		enum noise noise = seed % NOISE_COUNT;
+		enum noise noise = seed % (NOISE_DRIFTING + 1);
 		scoped_comparison found = compare(JOB(seed, .steps = 200, .noise = noise),
 						  JOB(seed + PAIRS, .steps = 200, .noise = noise));
 

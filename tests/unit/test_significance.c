@@ -1,3 +1,4 @@
+#include "stragglers/drift.h"
 #include "summary/significance.h"
 
 #include <math.h>
@@ -32,19 +33,36 @@ static void hits_follow_the_binomial_tail(G_GNUC_UNUSED void **state)
 	assert_near(chance_of_hits(5, 5, 0.25), 1.0 / 1024);
 }
 
-static void blocks_that_drift_prove_less_than_the_same_blocks_mixed(G_GNUC_UNUSED void **state)
+/* Among peers of which each is like `peer`. */
+static double chance_among(struct series series, struct series peer, int peers)
 {
-	const double drifting[] = { .02, .03, .04, .05, .06, .07, .08, .09, .10, .11 };
-	const double mixed[] = { .02, .11, .04, .09, .06, .07, .05, .08, .03, .10 };
+	g_autoptr(GArray) all = array_of(struct series);
 
-	assert_true(chance_of_mean(mixed, 10) < 0.001);
-	assert_true(chance_of_mean(drifting, 10) > 0.01);
+	g_array_append_val(all, series);
+	for (int i = 0; i < peers; i++)
+		g_array_append_val(all, peer);
+	g_autofree struct drift *drift = drift_create(all, series.count);
+
+	return drift_chance(drift, &series);
 }
 
-static void one_block_or_an_early_worker_proves_nothing(G_GNUC_UNUSED void **state)
+static const struct series drifting = { 10, { .02, .03, .04, .05, .06, .07, .08, .09, .10, .11 } };
+static const struct series mixed = { 10, { .02, .11, .04, .09, .06, .07, .05, .08, .03, .10 } };
+
+static void blocks_that_drift_prove_less_than_the_same_blocks_mixed(G_GNUC_UNUSED void **state)
 {
-	assert_near(chance_of_mean((double[]){ 0.5 }, 1), 1);
-	assert_near(chance_of_mean((double[]){ -0.1, -0.2, -0.1 }, 3), 1);
+	assert_true(chance_among(mixed, mixed, 1) < 0.005);
+	assert_true(chance_among(drifting, drifting, 1) > 0.02);
+}
+
+static void a_hiccup_proves_nothing_however_quiet_the_peers_are(G_GNUC_UNUSED void **state)
+{
+	assert_true(chance_among((struct series){ 10, { 0, 0, 0, 2 } }, mixed, 100) > 0.1);
+}
+
+static void an_early_worker_is_not_late(G_GNUC_UNUSED void **state)
+{
+	assert_near(chance_among((struct series){ 10, { -0.1, -0.2, -0.1 } }, mixed, 1), 1);
 }
 
 int main(void)
@@ -53,7 +71,8 @@ int main(void)
 		cmocka_unit_test(the_tail_of_t_matches_its_table),
 		cmocka_unit_test(hits_follow_the_binomial_tail),
 		cmocka_unit_test(blocks_that_drift_prove_less_than_the_same_blocks_mixed),
-		cmocka_unit_test(one_block_or_an_early_worker_proves_nothing),
+		cmocka_unit_test(a_hiccup_proves_nothing_however_quiet_the_peers_are),
+		cmocka_unit_test(an_early_worker_is_not_late),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,6 +19,12 @@ static void names_lose_parameters_hashes_and_versions(G_GNUC_UNUSED void **state
 		{ "_RNvCs1234_5crate4work", "crate::work" },
 		{ "memcpy@@GLIBC_2.14", "memcpy" },
 		{ "_Znonsense", "_Znonsense" },
+		{ "__phys_MOD_extra", "phys::extra" },
+		{ "__phys_MOD_extra._omp_fn.0", "phys::extra._omp_fn.0" },
+		{ "_QMphysPextra", "phys::extra" },
+		{ "phys_mp_extra_", "phys::extra" },
+		{ "gmp_mp_add", "gmp_mp_add" },
+		{ "___MOD_", "___MOD_" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

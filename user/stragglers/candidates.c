@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/quantile.h"
+#include "stragglers/drift.h"
 #include "summary/significance.h"
 
 /* Less lateness than this, of the step at one site and of the job in all, is not worth a word. */
@@ -11,17 +12,17 @@
 
 /*
  * A drift that is as slow as the run is long shows little of itself in the run, and passes any
- * t-test too often. So the more a worker's lateness drifts, the larger it must be: by up to this
+ * test too often. So the more the workers' lateness drifts, the larger it must be: by up to this
  * share of the others' work. `make statistics` shows the effect.
  */
-#define DRIFT_ALLOWANCE 0.05
-
-/* Among more workers than this someone drifts further, so the allowance grows with their log. */
-#define DRIFT_CROWD 32
+#define DRIFT_ALLOWANCE 0.047
 
 /* The chance of naming anyone in a healthy job, spread over all who are tested. */
 #define FALSE_ALARM_CHANCE 0.01
 #define MIN_BLOCKS 5
+
+/* Likewise for steady lateness, which must be large as well. The two together give under 1%. */
+#define STEADY_CHANCE 0.03
 
 /* These signs need no steadiness, so a hiccup of the machine must not be enough for them. */
 #define MIN_RARE_GAIN 0.05
@@ -51,9 +52,10 @@ struct source_sums {
 /* All of one kind, at one site or in one source. */
 struct peers {
 	int64_t key;
-	GPtrArray *members;		/* of struct site_sums */
-	double typical[PART_COUNT];	/* excess, as a share of the steps */
-	int64_t slow_steps[PART_COUNT]; /* that each part was at fault for */
+	GPtrArray *members;		  /* of struct site_sums */
+	double typical[PART_COUNT];	  /* excess, as a share of the steps */
+	int64_t slow_steps[PART_COUNT];	  /* that each part was at fault for */
+	struct drift *drifts[PART_COUNT]; /* made when first needed */
 };
 
 #define MILLION 1e6
@@ -75,6 +77,8 @@ static void destroy_source_sums(void *whole)
 static void destroy_peers(void *peers)
 {
 	g_ptr_array_unref(((struct peers *)peers)->members);
+	for (int part = 0; part < PART_COUNT; part++)
+		g_free(((struct peers *)peers)->drifts[part]);
 	g_free(peers);
 }
 
@@ -182,32 +186,56 @@ static bool holds_back(const struct site_sums *sums, enum part part)
 	       (double)effect->gain_ns >= SAVED_SHARE * (double)effect->excess_ns;
 }
 
+static struct series series_of(const struct site_sums *sums, enum part part, double typical)
+{
+	struct series series = { 0 };
+
+	for (int block = 0; block < BLOCKS; block++)
+		if (sums->block_own_span_ns[block])
+			series.means[series.count++] =
+				(double)sums->by_part[part].block_excess_ns[block] /
+					(double)sums->block_own_span_ns[block] -
+				typical;
+	return series;
+}
+
+static const struct drift *drift_among(struct peers *peers, enum part part, int blocks)
+{
+	g_autoptr(GArray) all = array_of(struct series);
+
+	if (peers->drifts[part] && drift_count(peers->drifts[part]) == blocks)
+		return peers->drifts[part];
+	for (guint i = 0; i < peers->members->len; i++) {
+		struct series series = series_of(peers->members->pdata[i], part, 0);
+
+		g_array_append_val(all, series);
+	}
+	g_free(peers->drifts[part]);
+	return peers->drifts[part] = drift_create(all, blocks);
+}
+
 /*
  * Where the late worker changes from step to step, every worker is late on average. So we ask
  * whether this one is later than the typical one.
  */
-static bool is_steadily_late(const struct site_sums *sums, enum part part,
-			     const struct peers *peers, double tests)
+static bool is_steadily_late(const struct site_sums *sums, enum part part, struct peers *peers,
+			     double tests)
 {
 	double typical = peers->typical[part], beyond_typical = excess_share(sums, part) - typical;
-	double means[BLOCKS];
-	int count = 0;
 
 	if (beyond_typical < MIN_LATE_SHARE || !holds_back(sums, part))
 		return false;
-	for (int block = 0; block < BLOCKS; block++)
-		if (sums->block_own_span_ns[block])
-			means[count++] = (double)sums->by_part[part].block_excess_ns[block] /
-						 (double)sums->block_own_span_ns[block] -
-					 typical;
-	if (count < MIN_BLOCKS)
+	struct series series = series_of(sums, part, typical);
+
+	if (series.count < MIN_BLOCKS)
 		return false;
-	double allowance = DRIFT_ALLOWANCE * MAX(log(peers->members->len) / log(DRIFT_CROWD), 1);
+	const struct drift *drift = drift_among(peers, part, series.count);
 	double others_work_ns = (double)(own_work_ns(sums->part_ns) - own_excess_ns(sums));
 
 	return beyond_typical * (double)sums->own_span_ns >=
-		       (MIN_LATE_SHARE + allowance * likeness_of(means, count)) * others_work_ns &&
-	       chance_of_mean(means, count) <= FALSE_ALARM_CHANCE / peers->members->len / tests;
+		       (MIN_LATE_SHARE + DRIFT_ALLOWANCE * drift_likeness(drift)) *
+			       others_work_ns &&
+	       drift_chance(drift, &series) <= STEADY_CHANCE / peers->members->len / tests;
 }
 
 static int64_t harm_ns(const struct candidate *candidate, const struct site_sums *at_site)
@@ -255,7 +283,7 @@ static struct candidate *add_candidate(struct search *search, const struct sourc
 
 /* A worker may be late at one site alone, or a little at each of many. */
 static bool try_steady(struct search *search, const struct source_sums *whole, enum part part,
-		       const struct peers *peers)
+		       struct peers *peers)
 {
 	g_autoptr(GPtrArray) late_at = g_ptr_array_new();
 	int64_t excess_ns = 0;
@@ -394,7 +422,7 @@ static bool may_be_late_by(const struct source_sums *whole, enum part part)
 static void judge_part(struct search *search, enum part part)
 {
 	table_each(struct source_sums, whole, search->by_source) {
-		const struct peers *peers = keyed_find(search->source_peers, whole->sums.key >> 32);
+		struct peers *peers = keyed_find(search->source_peers, whole->sums.key >> 32);
 
 		if (may_be_late_by(whole, part) && !try_steady(search, whole, part, peers) &&
 		    !try_rare(search, whole, part, peers))

@@ -63,12 +63,24 @@ static void count_shares(const struct analysis *analysis, struct explanation *ex
 			continue;
 		bool late = is_late_in(analysis, explanation, i);
 		const struct site_sums *sums = &explanation->candidate->sums;
-		int64_t workers =
-			MAX(analysis->outcomes[i].workers, 1 + sums->peers / sums->all.steps);
+		int64_t workers = 1 + sums->peers / sums->all.steps;
 
+		if (!explanation->straggler.among)
+			workers = MAX(workers, analysis->outcomes[i].workers);
 		explanation->diff.late_shares += late;
 		explanation->diff.usual_shares += workers - late;
 	}
+}
+
+/* A rank is compared with the other ranks' first threads, and a thread with those of its rank. */
+static bool is_peer(const struct analysis *analysis, const struct explanation *explanation,
+		    const struct job_thread *thread)
+{
+	const struct job_thread *late = job_thread_at(analysis->job, explanation->thread);
+
+	if (explanation->straggler.among == AMONG_RANKS && late->row.tid == late->row.pid)
+		return thread->row.tid == thread->row.pid;
+	return explanation->straggler.among != AMONG_THREADS || thread->row.pid == late->row.pid;
 }
 
 static void add_sample(void *context, const struct sample *sample)
@@ -90,7 +102,9 @@ static void add_sample(void *context, const struct sample *sample)
 					  ? sample->core == explanation->core
 					  : sample->thread->index == explanation->thread;
 
-		if (explanation->diff.stacks && concerns(analysis, explanation, sample->step_index))
+		if (explanation->diff.stacks &&
+		    concerns(analysis, explanation, sample->step_index) &&
+		    is_peer(analysis, explanation, sample->thread))
 			stack_diff_add(&explanation->diff, sample,
 				       is_its_own && is_late_in(analysis, explanation,
 								sample->step_index));

@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* However alike the blocks are, they are worth as much as one. */
-#define MIN_WORTH 1.0
-
 /* By the finite series that whole degrees of freedom allow. */
 double t_tail(double t, int freedom)
 {
@@ -45,20 +42,6 @@ double likeness_of(const double *means, int count)
 
 	/* Measured around their own mean, so few blocks seem less alike than they are. */
 	return CLAMP(likeness + (1 + 4 * likeness) / count, 0, 1);
-}
-
-double chance_of_mean(const double *means, int count)
-{
-	double mean = mean_of(means, count), squares = products_of(means, count, 0);
-
-	if (count < 2 || mean <= 0)
-		return 1;
-	if (squares == 0)
-		return 0;
-	double likeness = likeness_of(means, count);
-	double worth = MAX(count * (1 - likeness) / (1 + likeness), MIN_WORTH);
-
-	return t_tail(mean / sqrt(squares / (count - 1) / worth), count - 1);
 }
 
 double chance_of_hits(int64_t hits, int64_t tries, double each)

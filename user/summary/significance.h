@@ -9,11 +9,5 @@ double t_tail(double t, int freedom);
 /* How alike neighbouring blocks are: near 0 under independent noise, near 1 under a slow drift. */
 double likeness_of(const double *means, int count);
 
-/*
- * How often chance alone would give a mean so far above zero. `means` are of consecutive blocks of
- * steps. Where neighbouring blocks are alike, as under a slow drift, they count for fewer.
- */
-double chance_of_mean(const double *means, int count);
-
 /* The chance of at least `hits` in `tries`, each with the chance `each`. */
 double chance_of_hits(int64_t hits, int64_t tries, double each);
