@@ -26,7 +26,8 @@ static bool is_own_code_named(void)
 	struct processes *processes = processes_create();
 	struct stacks *stacks = stacks_create(processes, &(struct stacks_options){ 0 });
 	bool named = g_str_equal(
-		stacks_function_at(stacks, getpid(), now_ns(), (uintptr_t)is_own_code_named + 1),
+		stacks_function_at(stacks, getpid(), now_ns(), (uintptr_t)is_own_code_named + 1)
+			->name,
 		__func__);
 
 	stacks_destroy(stacks);

@@ -196,7 +196,8 @@ static void slow_steps_of_different_workers_pool_their_stacks(G_GNUC_UNUSED void
 	const struct slow_steps *slow = &diagnosis->slow_steps;
 	unsigned late_workers = 0;
 
-	assert_int_equal(diagnosis->stragglers->len, 0);
+	assert_int_equal(only_straggler(diagnosis, KIND_THREAD, CAUSE_MORE_WORK)->pattern,
+			 PATTERN_ROTATING);
 	assert_int_equal(diagnosis->steps.pattern, PATTERN_RARE);
 	assert_int_equal(slow->count, 20);
 	assert_int_equal(slow->cause, CAUSE_MORE_WORK);

@@ -109,7 +109,8 @@ static void a_job_that_mostly_sleeps_is_pointed_to_wall(G_GNUC_UNUSED void **sta
 {
 	g_autofree char *text = report_of(JOB(), NO_STEPS RUNNING(20, 1));
 
-	assert_says(text, "^The working threads are blocked for 80% of the time. --wall shows where");
+	assert_says(text,
+		    "^The working threads are blocked for 80% of the time. --wall shows where");
 	assert_says(text, "What to try .* Record with `--wall`");
 }
 
@@ -139,8 +140,7 @@ static void with_wall_the_wait_is_named_with_its_call(G_GNUC_UNUSED void **state
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autofree char *text = report_of(JOB(ALL_SLEEP), cases[i]);
 
-		assert_says(text,
-			    "^The working .* They wait most in take, in pthread_mutex_lock");
+		assert_says(text, "^The working .* They wait most in take, in pthread_mutex_lock");
 		assert_says(text, "Do less under the lock");
 		assert_says(text, "Longest off the CPU .* take, in pthread_mutex_lock");
 	}
@@ -180,7 +180,7 @@ static void a_run_of_milliseconds_names_no_cpu(G_GNUC_UNUSED void **state)
 
 	assert_says(brief, "^Too short to judge");
 	assert_omits(brief, "What to try");
-	assert_says(longer, "^CPU . holds the job back");
+	assert_says(longer, "^The job is held back on most CPUs alike");
 }
 
 static void spinning_is_marked_and_needs_no_symbols(G_GNUC_UNUSED void **state)

@@ -51,8 +51,8 @@ static const struct series mixed = { 10, { .02, .11, .04, .09, .06, .07, .05, .0
 
 static void blocks_that_drift_prove_less_than_the_same_blocks_mixed(G_GNUC_UNUSED void **state)
 {
-	assert_true(chance_among(mixed, mixed, 1) < 0.005);
-	assert_true(chance_among(drifting, drifting, 1) > 0.02);
+	assert_true(chance_among(mixed, mixed, 7) < 0.001);
+	assert_true(chance_among(drifting, drifting, 7) > 10 * chance_among(mixed, mixed, 7));
 }
 
 static void a_hiccup_proves_nothing_however_quiet_the_peers_are(G_GNUC_UNUSED void **state)

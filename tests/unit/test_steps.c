@@ -31,7 +31,8 @@ static char *steps_of(const struct event *events, int64_t *left_out)
 			     .stacks = stacks_create(processes, &(struct stacks_options){ 0 }) };
 	struct steps *steps =
 		steps_create(&sink, &(struct steps_options){ .named_source = SOURCE_MARKERS,
-							     .name = "cprof_step" });
+							     .name = "cprof_step",
+							     .iterations = ITERATIONS_NEVER });
 	GString *list = g_string_new(NULL);
 
 	for (const struct event *event = events; event->thread; event++) {

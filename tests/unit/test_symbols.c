@@ -51,7 +51,8 @@ static void addresses_get_their_most_public_name(G_GNUC_UNUSED void **state)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
 		assert_string_equal(stacks_function_at(stacks, getpid(), now_ns(),
-						       (uintptr_t)cases[i].address + 1),
+						       (uintptr_t)cases[i].address + 1)
+					    ->name,
 				    cases[i].name);
 	dlclose(libc);
 	stacks_destroy(stacks);

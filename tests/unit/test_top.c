@@ -39,10 +39,11 @@ static struct diagnosis *team_of(int cores, int late_cpu)
 	}
 	for (int i = 0; i < cores; i++) {
 		struct cpu_summary cpu = { .cpu = i, .times = times };
-		struct thread_summary thread = {
-			.place = { .name = "solver", .cpu = i, .tid = FIRST_TID + i },
-			.times = times
-		};
+		struct thread_summary thread = { .place = { .name = "solver",
+							    .cpu = i,
+							    .tid = FIRST_TID + i,
+							    .rank = NO_VALUE },
+						 .times = times };
 
 		g_array_append_val(made->cpus, cpu);
 		g_array_append_val(made->threads, thread);

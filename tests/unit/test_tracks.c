@@ -17,8 +17,10 @@ static void a_process_has_its_leaders_name_or_else_its_members(G_GNUC_UNUSED voi
 	char text[KIB] = "";
 	struct json_list events = { .out = fmemopen(text, sizeof(text), "w") };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
+	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
+		threads[i].rank = NO_RANK;
 		g_ptr_array_add(listed, &threads[i]);
+	}
 	struct job job = { .hosts = 1, .threads = listed };
 	struct tracks *tracks = tracks_create(&job, &events);
 

@@ -32,7 +32,9 @@ static void add_site(const struct analysis *analysis, const struct site_sums *at
 	sums->span_ns += (double)at_site->span_ns;
 	for (int part = 0; part < PART_COUNT; part++)
 		sums->part_ns[part] += (double)at_site->part_ns[part];
-	*(leads ? &sums->alone_ns : &sums->serial_ns) += (double)MAX(before_ns, 0);
+	/* Ranks that wait only for neighbours have turns of other lengths than the step's. */
+	if (!site->row.iterates)
+		*(leads ? &sums->alone_ns : &sums->serial_ns) += (double)MAX(before_ns, 0);
 	sums->serial_ns += site_sums_is_solo(at_site) ? (double)at_site->wait_ns : 0;
 }
 

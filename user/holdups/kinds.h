@@ -8,8 +8,9 @@ struct search {
 	struct analysis *analysis;
 	const struct company *company;
 	const struct code *code;
-	bool *settled; /* for each work: it is accounted for, and no late worker's */
-	double serial; /* the share of the stretch that serial sections take */
+	bool *settled;	    /* for each work: it is accounted for, and no late worker's */
+	double serial;	    /* the share of the stretch that serial sections take */
+	bool steps_time_it; /* then only code that is late by itself adds to what they say */
 };
 
 /* Each adds what it finds. They run in this order, and a chain has neither of the others. */

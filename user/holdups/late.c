@@ -117,8 +117,7 @@ static void find_in_exact_company(struct search *search, const struct busiest *b
 		cost = cost_beside_waiting(search, chosen);
 	if (least_of(cost) < (plain ? MIN_PLAIN_SAVING + company->disturbed : MIN_SAVING) ||
 	    share_at_work(company, 1) < (plain ? MIN_PLAIN_AT_WORK : MIN_AT_WORK) ||
-	    share_at_work(company, 2) < MIN_TOGETHER ||
-	    (!own_code && search->analysis->account->by_steps))
+	    share_at_work(company, 2) < MIN_TOGETHER || (!own_code && search->steps_time_it))
 		return;
 	holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = own_code;
 }
@@ -166,7 +165,7 @@ static bool find_by_neighbours(struct search *search, double span_rounds)
 	struct estimate cost = cost_beside_waiting(search, chosen);
 
 	/* A neighbour that is half a step away spins just when shared code runs. */
-	if ((!own_code && span_rounds > SHORT_SPAN_ROUNDS) ||
+	if ((!own_code && (span_rounds > SHORT_SPAN_ROUNDS || search->steps_time_it)) ||
 	    least_of(cost) < (own_code ? MIN_SAVING : MIN_PLAIN_SAVING + company->disturbed))
 		return false;
 	holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = true;
@@ -181,7 +180,7 @@ static void find_by_size(struct search *search)
 	g_autofree struct vote *votes = vote_on_late_work(search, SHORT_SPAN_ROUNDS);
 	g_autofree bool *chosen = no_works(search);
 
-	if (least_of(waited) < MIN_PLAIN_SAVING + company->disturbed ||
+	if (search->steps_time_it || least_of(waited) < MIN_PLAIN_SAVING + company->disturbed ||
 	    !split_by_size(company, search->code, votes, waited.share, chosen))
 		return;
 	struct holdup *holdup = holdup_add(search, FINDING_STRAGGLER, chosen,
@@ -227,7 +226,7 @@ static void find_by_company(struct search *search)
 	/* Spinners that take turns on too few CPUs wait for a CPU, not for late work. */
 	if (company->width > company->cpus)
 		return;
-	if (busiest.count && !search->analysis->account->by_steps)
+	if (busiest.count && !search->steps_time_it)
 		find_by_threads(search, &busiest);
 	if (search->analysis->holdups->len == found &&
 	    !find_by_neighbours(search, LONG_SPAN_ROUNDS) &&

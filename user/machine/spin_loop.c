@@ -40,8 +40,9 @@ struct turn {
 	bool swaps, claims; /* a swap claims if what it stores does not follow from a load */
 	bool retries;	    /* a swap expects what was loaded, as a lock-free update does */
 	bool tests_else;    /* a branch goes by something that the turn did not load */
+	bool tests_load;
 	int branches;
-	int jumps;	    /* that it takes */
+	int jumps; /* that it takes */
 };
 
 static struct operation *operation_at(struct search *search, int place)
@@ -64,10 +65,10 @@ static void name_call(struct search *search, int place)
 		return;
 	search->is_named[place] = true;
 	call->writes = RESULT_REGISTER;
-	const char *name = call->distance && !waits
-				   ? window->function_at(window->context,
-							 place - HERE + call->distance)
-				   : NULL;
+	const char *name =
+		call->distance && !waits
+			? window->function_at(window->context, place - HERE + call->distance)
+			: NULL;
 
 	if (waits || (name && g_str_has_prefix(name, "sched_yield"))) {
 		call->kind = OPERATION_PAUSE;
@@ -132,6 +133,7 @@ static uint32_t assign(uint32_t registers, uint32_t written, bool value)
 /* Sets of registers. */
 struct values {
 	uint32_t changing, loaded;
+	uint32_t status; /* of a store exclusive, whose failure only repeats the attempt */
 	bool flags_loaded;
 };
 
@@ -145,8 +147,10 @@ static void note_use(const struct operation *op, const struct values *values, st
 	turn->works |= op->kind == OPERATION_PREPARE && !stores_constant;
 	turn->claims |= op->kind == OPERATION_SWAP && !changes && stores_constant;
 	turn->retries |= op->kind == OPERATION_SWAP && uses_load;
-	turn->tests_else |=
-		op->kind == OPERATION_BRANCH && !(op->reads ? uses_load : values->flags_loaded);
+	if (op->kind != OPERATION_BRANCH || op->reads & values->status)
+		return;
+	*((op->reads ? uses_load : values->flags_loaded) ? &turn->tests_load : &turn->tests_else) =
+		true;
 }
 
 static void follow_values(const struct search *search, const struct loop *loop, struct turn *turn)
@@ -165,6 +169,8 @@ static void follow_values(const struct search *search, const struct loop *loop, 
 			note_use(op, &values, turn);
 		values.changing = assign(values.changing, op->writes, changes);
 		values.loaded = assign(values.loaded, op->writes, is_loaded);
+		values.status =
+			assign(values.status, op->writes, op->kind == OPERATION_SWAP && !op->loads);
 		if (op->kind != OPERATION_BRANCH && (op->reads || op->loads))
 			values.flags_loaded = is_loaded;
 	}
@@ -212,8 +218,8 @@ static bool watches(const struct turn *turn)
  */
 static bool polls(const struct turn *turn)
 {
-	return watches(turn) && !turn->carries && !turn->retries && !turn->tests_else &&
-	       turn->jumps == 1 && turn->branches <= MAX_POLL_BRANCHES;
+	return watches(turn) && !turn->carries && !turn->retries && turn->tests_load &&
+	       !turn->tests_else && turn->jumps == 1 && turn->branches <= MAX_POLL_BRANCHES;
 }
 
 /* Whether a longer way round, still with no work, passes a swap that claims, or else a pause. */

@@ -4,6 +4,8 @@
 #define MIN_OVERLAP_DIVISOR 4
 
 #define SPARE_TURNS 8
+#define LONE_ONE_IN 32
+#define MAX_LONE_STEPS 8
 
 void lockstep_init(struct lockstep *lockstep)
 {
@@ -63,9 +65,27 @@ static bool overlap(const struct arrival *a, const struct arrival *b)
 }
 
 /*
- * A delay puts ranks out of step only until it has reached them all. If they stay so, one has seen
- * a turn too many, or has got ahead for good. Gives the rank whose oldest turn must go, or NULL.
+ * A delay puts many ranks out of step, a neighbour more with each turn. One that stays so alone has
+ * had a turn too many or too few.
  */
+static void note_lone_ranks(struct lockstep *lockstep)
+{
+	const struct arrival *arrivals = (const void *)lockstep->arrivals->data;
+	guint count = lockstep->ranks->len, apart = 0;
+
+	for (guint i = 1; i < count; i++)
+		apart += !overlap(arrivals, &arrivals[i]);
+	bool lone = apart <= MAX(count / LONE_ONE_IN, 1) || apart == count - 1;
+
+	for (guint i = 1; i < count; i++) {
+		struct rank *rank = rank_at(lockstep, i);
+
+		rank->steps_apart =
+			lone && !overlap(arrivals, &arrivals[i]) ? rank->steps_apart + 1 : 0;
+	}
+}
+
+/* The rank whose oldest turn must go, since it was over before the other's; or NULL. */
 static struct rank *find_stale(const struct lockstep *lockstep, struct rank *leader,
 			       struct rank *rank)
 {
@@ -76,7 +96,8 @@ static struct rank *find_stale(const struct lockstep *lockstep, struct rank *lea
 	if (generation != lead->arrival.leg.generation)
 		return generation < lead->arrival.leg.generation ? rank : leader;
 	if (overlap(&lead->arrival, &own->arrival) ||
-	    (unbroken && rank->steps_apart < lockstep_slack(lockstep->ranks->len) / 2))
+	    (unbroken &&
+	     rank->steps_apart < MIN(lockstep_slack(lockstep->ranks->len) / 2, MAX_LONE_STEPS)))
 		return NULL;
 	struct rank *stale = own->arrival.end_ns < lead->arrival.end_ns ? rank : leader;
 
@@ -130,9 +151,6 @@ bool lockstep_next(struct lockstep *lockstep, struct ending *ending)
 		struct rank *rank = rank_at(lockstep, i);
 		const struct arrival *arrival = &oldest_turn(rank)->arrival;
 
-		rank->steps_apart = i && !overlap((void *)lockstep->arrivals->data, arrival)
-					    ? rank->steps_apart + 1
-					    : 0;
 		lockstep->missed = MIN(lockstep->missed, rank->missed_turns);
 		rank->missed_turns = 0;
 		ending->start_ns = MAX(ending->start_ns, arrival->leg.start_ns);
@@ -141,6 +159,7 @@ bool lockstep_next(struct lockstep *lockstep, struct ending *ending)
 		g_array_append_vals(lockstep->arrivals, arrival, 1);
 		drop_turn(lockstep, rank);
 	}
+	note_lone_ranks(lockstep);
 	/* Its waits lie all over its turn, and are shown as one, at the end. */
 	array_each(struct arrival, arrival, lockstep->arrivals)
 		arrival->time_ns =

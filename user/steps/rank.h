@@ -20,10 +20,10 @@ struct rank {
 	struct loop_place place;
 	bool in_turn; /* `calls` begins with one, and no mark has been missed since */
 	bool follows_on;
-	guint fewest_calls;   /* in a turn */
-	GQueue turns;	      /* that are over, until the other ranks' are too */
-	int64_t missed_turns; /* since its last step */
-	int64_t steps_apart; /* in a row, in which its turn was at another time than the leader's */
+	guint fewest_calls;    /* in a turn */
+	GQueue turns;	       /* that are over, until the other ranks' are too */
+	int64_t missed_turns;  /* since its last step */
+	int64_t steps_apart;   /* in a row, in which it alone was out of step with the leader */
 	int64_t surplus_turns; /* that it has had more than the others */
 };
 
