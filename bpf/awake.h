@@ -12,7 +12,7 @@ static __always_inline void count_awake(struct thread *thread, bool awake)
 
 static __always_inline __u32 others_awake(const struct thread *thread)
 {
-	__s32 threads = -thread->awake;
+	__s32 threads = -(__s32)thread->awake;
 
 #pragma unroll
 	for (int i = 0; i < AWAKE_COUNTS; i++)

@@ -63,6 +63,10 @@ prediction: all
 probe-cost: all
 	$(BENCH) tests/bench/probe_cost.py $(BENCH_FLAGS)
 
+.PHONY: iterations
+iterations: bench-packages all
+	$(BENCH) tests/bench/iterations.py $(BENCH_FLAGS)
+
 .PHONY: kills
 
 # One of them again: make kills BENCH_FLAGS='--first 37 --count 1'

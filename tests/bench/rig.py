@@ -10,9 +10,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import faults  # noqa: E402
 import harness  # noqa: E402
+import lammps  # noqa: E402
 import shapes  # noqa: E402
 
-__all__ = ["faults", "harness", "rig", "shapes"]
+__all__ = ["faults", "harness", "lammps", "rig", "shapes"]
 
 
 @contextlib.contextmanager

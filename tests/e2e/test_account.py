@@ -97,7 +97,7 @@ def test_unrelated_programs_of_a_whole_machine_are_kept_apart(cprof, build, fold
     script = '"$1" pool --late --rounds 100000 & "$2" -c "$3" & exec "$0" -a -d 1.5 -o all.json'
     napper = "import time\nwhile True: sum(range(30000)); time.sleep(0.02)"
     spawn("sh", "-c", script, cprof.program, build("shapes.c"), PYTHON, napper,
-                 under=PID_NAMESPACE).finish()
+          under=PID_NAMESPACE).finish()
     report = json.loads((folder / "all.json").read_text())
     assert (report["efficiency"]["program"], report["efficiency"]["workers"]) == ("shapes", 2)
     assert shapes.finding_for(report["findings"], shapes.LATE), report["verdict"]

@@ -107,5 +107,6 @@ def test_synchronising_calls_wait_for_the_accelerator_whatever_they_run(cprof, b
 
 def test_a_region_that_jumps_into_the_c_library_is_not_the_runtime_waiting(cprof, build):
     profile = cprof.record("--step", "none", "-F", 999, "--", build("clears.c", "-fopenmp"))
-    in_libc = [function for function in profile.json["functions"] if "libc.so" in function["module"]]
+    in_libc = [function for function in profile.json["functions"]
+               if "libc.so" in function["module"]]
     assert in_libc[0]["self"] > 10 and in_libc[0]["waiting"] == 0

@@ -25,7 +25,8 @@ def late_ranks(profile):
 def test_each_fortran_phase_is_a_site_with_its_own_late_rank(cprof, phases, mpi, flags):
     profile = cprof.record("--", *phases(mpi, *flags))
     assert late_ranks(profile) == {"phys::fluid": 0, "phys::solid": 1}, profile.text
-    assert profile.stacks.through("phys::work") and "_MOD_" not in profile.path("folded").read_text()
+    assert profile.stacks.through("phys::work")
+    assert "_MOD_" not in profile.path("folded").read_text()
 
 
 @pytest.mark.parametrize("spelling", ["phys::fluid", "__phys_MOD_fluid", "fluid"])

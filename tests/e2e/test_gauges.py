@@ -34,8 +34,8 @@ def test_a_gauge_that_starves_steps_names_its_worker(record, how, source):
     assert "prefetched_bytes" in advice and str(worker) in advice
     assert "GAUGE" in profile.text
     empty = {step for step, in profile.sql("SELECT step FROM v_gauges WHERE value = 0")}
-    assert empty == {at["first"] for at, values in zip(steps["series"], gauge["series"], strict=True)
-                   if values["dry_steps"]}
+    bins = zip(steps["series"], gauge["series"], strict=True)
+    assert empty == {at["first"] for at, values in bins if values["dry_steps"]}
 
 
 def test_a_gauge_that_is_merely_empty_is_no_finding(cprof, record):

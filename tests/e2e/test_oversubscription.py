@@ -34,7 +34,8 @@ def test_a_blas_pool_inside_an_openmp_loop_is_named_with_its_setting(cprof, buil
 
 
 def test_threads_bound_to_one_cpu_are_told_to_spread_out(cprof, build):
-    profile = cprof.record("--", "taskset", "-c", CPUS[1], build("shapes.c"), "pool", "--rounds", 60)
+    profile = cprof.record("--", "taskset", "-c", CPUS[1], build("shapes.c"), "pool",
+                           "--rounds", 60)
     found = crowd_of(profile)
     assert found["cpu"] == CPUS[1] and "serve_pool" in found["text"]
     assert found["saving"] == pytest.approx(0.5, abs=0.12)

@@ -29,7 +29,8 @@ def test_the_late_worker_is_found_whatever_follows_the_barrier(cprof, build, fol
     assert "warning" not in profile.process.stderr
     [[early, late]] = profile.sql(
         "SELECT avg(wait_ns) FILTER (WHERE tid = ?), avg(wait_ns) FILTER (WHERE tid = ?)"
-        " FROM v_arrivals WHERE step < 140", *(profile.process.value(f"worker {n}") for n in (0, 1)))
+        " FROM v_arrivals WHERE step < 140",
+        *(profile.process.value(f"worker {n}") for n in (0, 1)))
     assert early > 2 * late
 
 

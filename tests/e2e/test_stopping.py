@@ -1,6 +1,5 @@
 """Signals, readers that go away, and disks and files that fail in the midst of a run."""
 
-import contextlib
 import fcntl
 import os
 import pty

@@ -45,19 +45,19 @@ struct shaped {
 	bool sleeps_for_work;
 	bool processes; /* each worker is a process; a chain's are joined by pipes */
 	bool transient; /* a pool's threads end with each step */
+	bool rotating;	/* the late workers are drawn afresh in each step */
+	bool old;	/* its recording has only samples on the CPU, and no path */
 	double load;	/* the share of every CPU that another task takes */
 
 	double late;	 /* how much longer the late workers or the slow stage take */
 	int late_worker; /* the first of them, or the stage */
 	int late_count;	 /* [1] */
-	bool rotating;	 /* they are drawn afresh in each step */
 	enum late_code late_code;
+	int stages;    /* of a chain; they divide the workers [2] */
 	double serial; /* of a pool */
 	double held;   /* how long each holds the lock */
-	int stages;    /* of a chain; they divide the workers [2] */
 
 	int64_t frequency_hz; /* [99] */
-	bool old;	      /* only samples on the CPU, and no path */
 };
 
 /* Plays the job without writing anything. */

@@ -8,8 +8,8 @@
 
 struct example {
 	const char *name;
-	enum spin spin;
 	const char *code;
+	enum spin spin;
 	int size_bytes;
 };
 

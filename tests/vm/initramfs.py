@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 
 RECIPES = {
     "marked": ("marked.c",),
+    "neighbours": (HERE / "neighbours.c",),
     "omp_team": ("team.c", "-fopenmp"),
     "recursion": ("recursion.c",),
     "shapes": ("shapes.c",),
@@ -21,6 +22,7 @@ RECIPES = {
     "spinner": ("spinner.c",),
     "stalled": ("stalled.c", "-static"),
     "team": ("team.c",),
+    "toucher": ("toucher.c",),
     "zeroes": (HERE / "zeroes.c",),
 }
 

@@ -99,6 +99,16 @@ def test_probes_share_a_link_where_the_kernel_can(guest, series, source):
     assert shared == (series != "6.1")
 
 
+def test_ranks_that_only_exchange_messages_have_iterations(guest):
+    report = guest.run("iterations").json
+    assert (report["steps"]["iterations"], report["steps"]["workers"]) == (True, 2)
+    assert [found["rank"] for found in report["stragglers"] if found["cause"] == "blocked"] == [1]
+
+
+def test_page_faults_are_sampled_where_they_happen(guest):
+    assert guest.run("events").stacks.through("touch").total >= SOME_SAMPLES
+
+
 @pytest.mark.parametrize("name", ["pool", "stages", "serial", "mutex"])
 def test_the_fault_of_each_shape_is_found_among_eight_workers(guest, name):
     report = guest.run(f"shapes_{name}").json

@@ -1,4 +1,5 @@
-/* A parallel region that is one jump to memset, so that the OpenMP library seems to have called it. */
+/* A parallel region that is one jump to memset, so that the OpenMP library seems to have called it.
+ */
 #include <omp.h>
 #include <string.h>
 

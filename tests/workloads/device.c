@@ -1,6 +1,7 @@
 /*
- * With -DLIBRARY, a stand-in for a GPU's libraries, whose calls wait as the real ones do: one spins,
- * and the others sleep. Without, a program that calls each under its own name as the thread's.
+ * With -DLIBRARY, a stand-in for a GPU's libraries, whose calls wait as the real ones do: one
+ * spins, and the others sleep. Without, a program that calls each under its own name as the
+ * thread's.
  */
 #include <sys/prctl.h>
 

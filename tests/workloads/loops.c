@@ -32,7 +32,7 @@ static void release(__attribute__((unused)) int signal)
 {
 	stop = 1;
 	__atomic_store_n(&taken, 0, __ATOMIC_RELEASE);
-	pthread_spin_unlock(&spin_lock);
+	pthread_spin_unlock(&spin_lock); /* NOLINT: it is one store */
 }
 
 FRAME static void reload(void)
@@ -175,10 +175,14 @@ int main(void)
 		const char *name;
 		void (*run)(void);
 	} loops[] = {
-		LOOP(reload),	    LOOP(pause_counting), LOOP(back_off),	 LOOP(yield),
-		LOOP(poll_asleep),  LOOP(lock_by_flag),	   LOOP(lock_and_yield), LOOP(lock_by_libc),
-		LOOP(measure_text), LOOP(sum),		   LOOP(count_in_memory), LOOP(count),
-		LOOP(chase),	    LOOP(read_clock),	   LOOP(update),	 LOOP(consume),
+		LOOP(reload),	       LOOP(pause_counting),
+		LOOP(back_off),	       LOOP(yield),
+		LOOP(poll_asleep),     LOOP(lock_by_flag),
+		LOOP(lock_and_yield),  LOOP(lock_by_libc),
+		LOOP(measure_text),    LOOP(sum),
+		LOOP(count_in_memory), LOOP(count),
+		LOOP(chase),	       LOOP(read_clock),
+		LOOP(update),	       LOOP(consume),
 		LOOP(sleep_turns),
 	};
 

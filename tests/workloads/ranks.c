@@ -98,7 +98,7 @@ FRAME void by_test(void)
 	begin_halo(requests);
 	for (int done = 0; !done;)
 		MPI_Testall(4, requests, &done, statuses);
-}
+} /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a test completes a request too */
 
 /* One call, made once for each neighbour. */
 FRAME void by_replace(void)

@@ -1,7 +1,7 @@
 /* The search for each kind of holdup. Only this folder uses it. */
 #pragma once
 
-#include "holdups/holdups.h"
+#include "holdups/holdup.h"
 #include "holdups/saving.h"
 
 struct search {

@@ -81,7 +81,8 @@ static struct operation plain_operation(uint32_t word)
 {
 	if (word == YIELD || word == WAIT_FOR_EVENT)
 		return (struct operation){ .kind = OPERATION_PAUSE };
-	/* Hints and barriers. Some pause with `isb`, but it comes before a read of the clock too. */
+	/* Hints and barriers. Some pause with `isb`, but it comes before a read of the clock too.
+	 */
 	if ((word & 0xffffe01f) == 0xd503201f)
 		return compute(0, 0);
 	if ((word & 0x1f000000) == 0x10000000)

@@ -86,7 +86,9 @@ static struct operation plain_operation(const struct x86_fields *f, const uint8_
 	case 0x1b0 ... 0x1b1: /* cmpxchg */
 		return swap(f, BIT(f->reg), BIT(RAX), BIT(RAX));
 	case 0x1ba: /* bt and bts */
-		return extension == 4 ? from_operand(f, 0, 0) : extension == 5 ? swap(f, 0, 0, 0) : work;
+		return extension == 4	? from_operand(f, 0, 0)
+		       : extension == 5 ? swap(f, 0, 0, 0)
+					: work;
 	case 0x88 ... 0x89:
 		return move_to_operand(f, BIT(f->reg));
 	case 0xc6 ... 0xc7:

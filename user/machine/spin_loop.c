@@ -7,7 +7,7 @@
 #include "machine/spin_loop.h"
 
 #define HERE LOOP_REACH_BYTES
-#define PLACES (2 * LOOP_REACH_BYTES)
+#define PLACES (LOOP_REACH_BYTES + LOOP_REACH_BYTES)
 
 /* A pause takes as long as this many other instructions, or longer. */
 #define MAX_LOOP_OPERATIONS 24
@@ -255,14 +255,10 @@ static enum spin kind_of_spin(struct search *search, const struct turn *turn)
 
 static enum spin judge(const struct code_window *window, bool after_wait)
 {
-	struct search search;
+	struct search search = { .window = window, .after_wait = after_wait };
 	struct loop loop = { 0 };
 	struct turn turn = { 0 };
 
-	search.window = window;
-	search.after_wait = after_wait;
-	memset(search.is_decoded, 0, sizeof(search.is_decoded));
-	memset(search.is_named, 0, sizeof(search.is_named));
 	if (add_way(&search, HERE, HERE, &loop))
 		turn = study(&search, &loop);
 	bool waits = polls(&turn);

@@ -9,7 +9,8 @@
 /* The code around an address, with zeros where the file has none. */
 struct code_window {
 	const struct instruction_set *set;
-	uint8_t bytes[2 * LOOP_REACH_BYTES + MAX_INSTRUCTION_BYTES]; /* the address is at the reach */
+	/* The address is at the reach. */
+	uint8_t bytes[2 * LOOP_REACH_BYTES + MAX_INSTRUCTION_BYTES];
 
 	/* The name of the function at that distance from the address, or NULL. */
 	const char *(*function_at)(void *context, int64_t distance);

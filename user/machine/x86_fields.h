@@ -21,7 +21,7 @@ struct x86_fields {
 	bool is_vector; /* it has a VEX, EVEX or XOP prefix */
 	int opcode;	/* plus 0x100 times its map: 1 after 0f, 2 after 0f 38, and 3 after 0f 3a */
 	int mod, reg, rm;
-	int base; /* of a memory operand with no index, or -1 */
+	int base;		    /* of a memory operand with no index, or -1 */
 	uint32_t address_registers; /* its base and its index, as bits */
 	bool is_rip_relative;
 	int displacement;

@@ -254,7 +254,7 @@ void timeline_scan(const struct job *job, struct reader **readers, size_t first,
 {
 	/* With room for one, a step without shares still gives its visitor a pointer. */
 	g_autoptr(GArray) shares = g_array_sized_new(false, true, sizeof(struct share), 1);
-	g_autofree struct share_cursor *cursors = g_new(struct share_cursor, job->hosts);
+	g_autofree struct share_cursor *cursors = g_new0(struct share_cursor, job->hosts);
 
 	if (first >= end)
 		return;

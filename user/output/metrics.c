@@ -156,7 +156,7 @@ static void put_finding(struct metric metric, guint index, const struct finding 
 		   finding->cause == CAUSE_NONE ? NULL : causes[finding->cause].name, "evidence",
 		   evidence_names[finding->evidence], "host", place->host, "cpu",
 		   place->cpu == NO_VALUE ? NULL : digits(place->cpu).s, "thread", place->name,
-		   "function",
+		   "mpi_rank", place->rank == NO_VALUE ? NULL : digits(place->rank).s, "function",
 		   finding->functions->len ? g_array_index(finding->functions, char *, 0) : NULL),
 	    finding->saving);
 }

@@ -17,9 +17,10 @@ enum {
 
 static const char *intern(const char *text)
 {
-	static _Atomic size_t interned_bytes;
+	static size_t interned_bytes;
 
-	if (g_quark_try_string(text) || (interned_bytes += strlen(text)) < MAX_INTERNED_BYTES)
+	if (g_quark_try_string(text) || __atomic_add_fetch(&interned_bytes, strlen(text),
+							   __ATOMIC_RELAXED) < MAX_INTERNED_BYTES)
 		return g_intern_string(text);
 	return NULL;
 }

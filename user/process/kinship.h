@@ -7,8 +7,7 @@ struct kinship {
 	/* The launcher of a rank; else its highest ancestor that runs the same executable. */
 	uint32_t head;
 
-	/* The head's executable, with its script if it has one; NULL for a rank, or if it is gone.
-	 */
+	/* The head's executable, with its script if it has one; NULL for a rank. */
 	char *program;
 };
 

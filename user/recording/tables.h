@@ -18,16 +18,16 @@ enum column_type {
 
 struct column {
 	const char *name;
-	enum column_type type;
 	size_t offset;
 	int64_t least, most; /* a reader brings a number within these */
-	bool packed;	     /* a text of our own making, which the table's cursor leaves out */
+	int64_t none;	     /* what NULL stands for */
+	enum column_type type;
+	bool packed; /* a text of our own making, which the table's cursor leaves out */
 	bool nullable;
-	int64_t none; /* what NULL stands for */
 
-	/* For an enum: its count, the texts that are stored in place of numbers, and a default. */
-	int choices;
+	/* For an enum: the texts that are stored in place of numbers, its count, and a default. */
 	const char *const *names;
+	int choices;
 	int unknown;
 };
 
@@ -35,12 +35,12 @@ struct table {
 	const char *name;
 	size_t row_bytes;
 	const struct column *columns;
-	int column_count;
 	const char *key;       /* columns by which the rows are unique and in order, or NULL */
 	const char *conflict;  /* what becomes of a row whose key is taken; else that is an error */
 	const char *pruned_by; /* a time; a row goes once that is before the run's start */
-	bool adds_parts;       /* such a row also adds its parts of time to those that are there */
-	bool optional;	       /* a recording without this table just has no such rows */
+	int column_count;
+	bool adds_parts; /* such a row also adds its parts of time to those that are there */
+	bool optional;	 /* a recording without this table just has no such rows */
 };
 
 extern const struct table tables[TABLE_COUNT];

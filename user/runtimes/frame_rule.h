@@ -4,14 +4,15 @@
 #include "base/activity.h"
 #include "base/frame.h"
 
-/* A stack is read from its leaf up to the program's own code, and an outer frame has the last word. */
+/* A stack is read from its leaf up to the program's own code, and an outer frame has the last word.
+ */
 enum frame_role {
-	ROLE_OWN,	  /* the program's own code, as is all that no rule names */
-	ROLE_OWN_LOCKS,	  /* likewise, in a language whose locks are semaphores */
-	ROLE_PASSES,	  /* it says nothing, and its caller may */
-	ROLE_WAITS,	  /* all time in it is of the rule's activity */
-	ROLE_MAY_WAIT,	  /* likewise, but only while it spins or sleeps, or a lock calls the kernel */
-	ROLE_SLEEPS,	  /* likewise, but only asleep */
+	ROLE_OWN,	/* the program's own code, as is all that no rule names */
+	ROLE_OWN_LOCKS, /* likewise, in a language whose locks are semaphores */
+	ROLE_PASSES,	/* it says nothing, and its caller may */
+	ROLE_WAITS,	/* all time in it is of the rule's activity */
+	ROLE_MAY_WAIT, /* likewise, but only while it spins or sleeps, or a lock calls the kernel */
+	ROLE_SLEEPS,   /* likewise, but only asleep */
 	ROLE_SLEEPS_HERE, /* likewise, but only as the leaf */
 	ROLE_NAPS,	  /* it sleeps for a time, which is waiting if its caller polls */
 	ROLE_SEMAPHORE,	  /* it waits for one */

@@ -11,7 +11,7 @@ struct reading {
 	enum activity activity;
 	bool naps, calls_kernel, copies;
 	bool at_semaphore; /* and no caller so far has said what for */
-	bool idles; /* it is in a pool's own code, for no reason that we know of */
+	bool idles;	   /* it is in a pool's own code, for no reason that we know of */
 	bool served;
 };
 
@@ -30,7 +30,8 @@ static void take_rule(struct reading *reading, const struct frame_rule *rule)
 		holds = true;
 		break;
 	case ROLE_MAY_WAIT:
-		holds = is_held_up(reading) || (reading->calls_kernel && rule->activity == ACTIVITY_LOCK);
+		holds = is_held_up(reading) ||
+			(reading->calls_kernel && rule->activity == ACTIVITY_LOCK);
 		break;
 	case ROLE_SLEEPS:
 		holds = reading->asleep;
@@ -50,7 +51,8 @@ static void take_rule(struct reading *reading, const struct frame_rule *rule)
 		reading->at_semaphore |= rule->role == ROLE_SEMAPHORE;
 		reading->calls_kernel |= rule->role == ROLE_SYSTEM_CALL;
 		reading->copies |= rule->role == ROLE_COPIES;
-		/* Else a task that ends by a jump to memset would seem to be the pool's own code. */
+		/* Else a task that ends by a jump to memset would seem to be the pool's own code.
+		 */
 		reading->idles |= rule->role == ROLE_IDLES && reading->at_user_leaf;
 		reading->served |= rule->role == ROLE_SERVES;
 	}
@@ -69,7 +71,8 @@ static void take_spin(struct reading *reading, const struct site_code *code)
 		reading->activity = code->spin == SPIN_LOCKS ? ACTIVITY_LOCK : ACTIVITY_WAITING;
 }
 
-/* A wait in a header's templates has inlined helpers, too many to list, below the call that we know. */
+/* A wait in a header's templates has inlined helpers, too many to list, below the call that we
+ * know. */
 static bool ends_reading(const struct reading *reading, const struct frame *frame,
 			 const struct frame_rule *rule)
 {
@@ -107,13 +110,16 @@ static size_t read_leafward_frames(struct reading *reading, const struct stacks 
 enum activity find_activity(const struct stacks *stacks, const struct runtimes *runtimes,
 			    const struct stack *stack, enum thread_state state)
 {
-	struct reading reading = { .asleep = state == THREAD_BLOCKED, .at_leaf = true, .at_user_leaf = true };
+	struct reading reading = { .asleep = state == THREAD_BLOCKED,
+				   .at_leaf = true,
+				   .at_user_leaf = true };
 	size_t callers = read_leafward_frames(&reading, stacks, runtimes, stack);
 
 	if (reading.activity == ACTIVITY_OWN && reading.idles && !reading.served)
 		reading.activity = ACTIVITY_WAITING;
 	while (callers--) {
-		const struct frame_rule *rule = runtimes_frame_rule(runtimes, stack->frames[callers]);
+		const struct frame_rule *rule =
+			runtimes_frame_rule(runtimes, stack->frames[callers]);
 
 		if (rule->role == ROLE_ENCLOSES || rule->role == ROLE_EXCHANGES)
 			take_rule(&reading, rule);

@@ -12,7 +12,7 @@ struct analysis {
 	bool live, only_stacks_recorded; /* see struct diagnose_options */
 	int64_t stop_ns;		 /* when the present stage has to settle for what it has */
 	struct step_sums step_sums;
-	GArray *holdups;	  /* of struct holdup; see holdups/holdups.h */
+	GArray *holdups;	  /* of struct holdup; see holdups/holdup.h */
 	struct outcome *outcomes; /* for each step; one with no workers was not looked at */
 	int64_t *step_samples;	  /* likewise */
 	bool *serial_sites;	  /* for each site: its solo steps are a serial section */

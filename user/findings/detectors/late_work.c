@@ -1,6 +1,6 @@
 /* The worker or the code that the others wait for, where no steps say who arrives last. */
 #include "findings/detector.h"
-#include "holdups/holdups.h"
+#include "holdups/holdup.h"
 #include "stragglers/explanation.h"
 
 static enum cause cause_of(const struct holdup *late)

@@ -1,7 +1,7 @@
 /* One thread runs alone for much of the time, before it sets the workers to work. */
 #include "findings/detector.h"
 #include "findings/wording.h"
-#include "holdups/holdups.h"
+#include "holdups/holdup.h"
 
 static const char *where_in_steps(struct diagnosis *diagnosis, const struct holdup *serial)
 {

@@ -1,7 +1,7 @@
 /* The stage that sets the pace of a chain of producers and consumers. */
 #include "findings/detector.h"
 #include "findings/wording.h"
-#include "holdups/holdups.h"
+#include "holdups/holdup.h"
 
 static const char *who_runs(struct diagnosis *diagnosis, const struct holdup *stage)
 {

@@ -5,9 +5,9 @@
 
 /* What to try, by the largest loss. One that has no row here is no reason for this finding. */
 static const char *const actions[LOSS_COUNT] = {
-	[LOSS_WAITING] = "See what runs meanwhile with `--critical -f`, and where the others wait "
-			 "with `--wall --by state -f`. If they take turns, give each more work "
-			 "between hand-overs.",
+	[LOSS_WAITING] = ("See what runs meanwhile with `--critical -f`, and where the others wait "
+			  "with `--wall --by state -f`. If they take turns, give each more work "
+			  "between hand-overs."),
 	[LOSS_COMMUNICATION] = "Send fewer and larger messages, or overlap them with work.",
 	[LOSS_SERIAL] = "See what runs alone with `--critical -f`, and share it out.",
 	[LOSS_LOCK] = "See which locks they wait for with `--wall --by state -f`.",

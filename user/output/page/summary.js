@@ -71,11 +71,11 @@ function showAccount() {
 
 function showSummary() {
 	const { run } = report;
+	const rate = run.event ? `every ${run.event_period} ${run.event}` : `${run.frequency_hz} Hz`;
 	document.title = `${run.target} · cprof-bpf`;
 	byId("run").textContent = ["cprof-bpf", run.target,
 		run.hosts > 1 ? plural(run.hosts, "host") : run.host, plural(run.cpus, "CPU"),
-		`Linux ${run.kernel}`,
-		run.event ? `every ${run.event_period} ${run.event}` : `${run.frequency_hz} Hz`].join(" · ");
+		`Linux ${run.kernel}`, rate].join(" · ");
 	byId("verdict").textContent = report.verdict.replace(/(\d) (?=[mun]?s\b)/g, "$1\u00a0");
 	byId("findings").append(...report.findings.map(findingItem));
 	showAccount();

@@ -118,7 +118,8 @@ static const struct frame_rule frame_rules[] = {
 		   "runtime.sysmon" },
 	{ .role = ROLE_WAITS,
 	  .activity = ACTIVITY_LOCK,
-	  .names = "sync.(*Mutex).lockSlow sync.(*Mutex).unlockSlow internal/sync.(*Mutex).*lockSlow "
+	  .names = "sync.(*Mutex).lockSlow sync.(*Mutex).unlockSlow "
+		   "internal/sync.(*Mutex).*lockSlow "
 		   "sync.runtime_doSpin internal/sync.runtime_doSpin" },
 	{ .role = ROLE_PASSES,
 	  .names = "runtime.futex* runtime.procyield* runtime.usleep* runtime.nanotime* "

@@ -11,9 +11,7 @@ static const struct frame_rule frame_rules[] = {
 	  .names = "MPI_Isend* PMPI_Isend* MPI_Irecv* PMPI_Irecv* MPI_Pack* PMPI_Pack* MPI_Unpack* "
 		   "PMPI_Unpack* MPI_Put* PMPI_Put* MPI_Get PMPI_Get MPI_Start* PMPI_Start* "
 		   "MPI_Type_* PMPI_Type_*" },
-	{ .role = ROLE_EXCHANGES,
-	  .files = "libmpi*",
-	  .names = "MPI_* PMPI_*" },
+	{ .role = ROLE_EXCHANGES, .files = "libmpi*", .names = "MPI_* PMPI_*" },
 	/* A program may name its own functions MPI_…, so outside the library we go by a list. */
 	{ .role = ROLE_EXCHANGES,
 	  .names = "PMPI_* MPI_Wait MPI_Waitall MPI_Waitany MPI_Waitsome MPI_Test MPI_Testall "

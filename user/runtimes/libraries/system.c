@@ -1,4 +1,5 @@
-/* The kernel and the C library. Whatever its runtime, a thread that sleeps does so through these. */
+/* The kernel and the C library. Whatever its runtime, a thread that sleeps does so through these.
+ */
 #include "runtimes/libraries/libraries.h"
 
 #define KERNEL KIND(FRAME_KERNEL)
@@ -7,12 +8,17 @@ static const struct frame_rule frame_rules[] = {
 	{ .role = ROLE_WAITS,
 	  .activity = ACTIVITY_LOCK,
 	  .kinds = KERNEL,
-	  .names = "*queued_spin_lock_slowpath queued_read_lock_slowpath queued_write_lock_slowpath "
-		   "rwsem_down_* rwsem_optimistic_spin rwsem_spin_on_owner rwsem_wake* osq_lock "
-		   "__mutex_lock* __mutex_unlock_slowpath* mutex_spin_on_owner futex_lock_pi "
-		   "futex_unlock_pi" },
-	/* Whoever unmaps memory waits, under the map's lock, until all threads' CPUs have noted it. */
-	{ .role = ROLE_WAITS, .activity = ACTIVITY_LOCK, .kinds = KERNEL, .names = "*_flush_tlb_multi" },
+	  .names =
+		  "*queued_spin_lock_slowpath queued_read_lock_slowpath queued_write_lock_slowpath "
+		  "rwsem_down_* rwsem_optimistic_spin rwsem_spin_on_owner rwsem_wake* osq_lock "
+		  "__mutex_lock* __mutex_unlock_slowpath* mutex_spin_on_owner futex_lock_pi "
+		  "futex_unlock_pi" },
+	/* Whoever unmaps memory waits, under the map's lock, until all threads' CPUs have noted it.
+	 */
+	{ .role = ROLE_WAITS,
+	  .activity = ACTIVITY_LOCK,
+	  .kinds = KERNEL,
+	  .names = "*_flush_tlb_multi" },
 	/* A sleeper's stack leaves out the locking functions, so these seem to sleep themselves. */
 	{ .role = ROLE_SLEEPS_HERE,
 	  .activity = ACTIVITY_LOCK,
@@ -60,8 +66,7 @@ static const struct frame_rule frame_rules[] = {
 	  .names = "sched_yield __sched_yield __GI___sched_yield thrd_yield" },
 	{ .role = ROLE_SEMAPHORE, .names = "sem_*wait __new_sem_wait* ___sem_*wait*" },
 	{ .role = ROLE_COPIES, .names = "memcpy memmove __memcpy* __memmove*" },
-	{ .role = ROLE_PASSES,
-	  .files = "libc.so* libc-2* libpthread* ld-musl* ld-linux* [vdso]" },
+	{ .role = ROLE_PASSES, .files = "libc.so* libc-2* libpthread* ld-musl* ld-linux* [vdso]" },
 	/* The same in a static program. */
 	{ .role = ROLE_PASSES,
 	  .names = "syscall __futex_* __GI___futex_* futex_wait futex_wake *nanosleep usleep "

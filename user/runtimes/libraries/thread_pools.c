@@ -1,4 +1,5 @@
-/* Where C++, oneTBB, OpenBLAS and Rust wait. Most of it is inlined, and named only with debug info. */
+/* Where C++, oneTBB, OpenBLAS and Rust wait. Most of it is inlined, and named only with debug info.
+ */
 #include "runtimes/libraries/libraries.h"
 
 static const struct frame_rule frame_rules[] = {

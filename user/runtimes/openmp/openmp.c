@@ -30,9 +30,10 @@ static enum sample_class classify(G_GNUC_UNUSED void *state, const struct sample
 static const struct frame_rule frame_rules[] = {
 	{ .role = ROLE_MAY_WAIT,
 	  .activity = ACTIVITY_LOCK,
-	  .names = "GOMP_critical_* GOMP_atomic_* omp_set_lock* omp_set_nest_lock* omp_unset_*lock* "
-		   "gomp_mutex_*lock_slow __kmpc_critical* __kmpc_end_critical __kmpc_set_*lock "
-		   "__kmpc_unset_*lock __kmpc_atomic_* __kmp_acquire_*_lock*" },
+	  .names =
+		  "GOMP_critical_* GOMP_atomic_* omp_set_lock* omp_set_nest_lock* omp_unset_*lock* "
+		  "gomp_mutex_*lock_slow __kmpc_critical* __kmpc_end_critical __kmpc_set_*lock "
+		  "__kmpc_unset_*lock __kmpc_atomic_* __kmp_acquire_*_lock*" },
 	/* For a static program. A barrier runs tasks while it waits. */
 	{ .role = ROLE_IDLES,
 	  .names = "GOMP_barrier* GOMP_taskwait* GOMP_taskgroup_end GOMP_ordered_start "

@@ -64,7 +64,8 @@ static const struct frame_rule frame_rules[] = {
 	  .activity = ACTIVITY_WAITING,
 	  .kinds = KIND(FRAME_PYTHON),
 	  .files = "threading.py queue.py queues.py synchronize.py pool.py popen_fork.py thread.py",
-	  .names = "*wait *wait_for *join *get *put *acquire *poll *_wait_for_tstate_lock *_shutdown "
+	  .names = "*wait *wait_for *join *get *put *acquire *poll *_wait_for_tstate_lock "
+		   "*_shutdown "
 		   "*next _worker" },
 	{ .role = ROLE_PASSES, .kinds = KIND(FRAME_PYTHON), .files = "connection.py selectors.py" },
 	{ .role = ROLE_OWN_LOCKS, .kinds = KIND(FRAME_PYTHON), .names = "*" },
