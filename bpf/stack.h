@@ -218,14 +218,14 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 static __always_inline void begin_draft(struct draft *draft, struct thread *thread, __u64 now_ns)
 {
 	catch_up(thread);
-	draft->record = (struct sample_record){
-		.header = { .kind = RECORD_SAMPLE, .time_ns = now_ns },
-		.who = thread->who,
-		.round = (now_ns - controls.origin_ns) / settings.round_ns,
-		.predecessor_ns = token_of(thread),
-		.weight = 1,
-		.others_awake = others_awake(thread),
-	};
+	/* Member by member, since a whole record on the stack is more than older verifiers allow. */
+	__builtin_memset(&draft->record, 0, sizeof(draft->record));
+	draft->record.header = (struct record_header){ .kind = RECORD_SAMPLE, .time_ns = now_ns };
+	draft->record.who = thread->who;
+	draft->record.round = (now_ns - controls.origin_ns) / settings.round_ns;
+	draft->record.predecessor_ns = token_of(thread);
+	draft->record.weight = 1;
+	draft->record.others_awake = others_awake(thread);
 	const struct probe_group *group = probe_group_of(thread);
 
 	if (!group || thread->burst != group->burst || group->paused_ns)
