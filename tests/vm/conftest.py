@@ -1,7 +1,7 @@
 """Boots each kernel once, for all the tests. vm.mk shows the options."""
 
-import functools
-import subprocess
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -36,19 +36,21 @@ def initramfs(machine, tmp_path_factory, pytestconfig):
 
 @pytest.fixture(scope="session")
 def booted(machine, initramfs, tmp_path_factory, pytestconfig):
-    """Pytest would drop a parametrised fixture between tests, and so boot a kernel many times."""
-    @functools.cache
-    def boot_once(series):
-        folder, cpus = tmp_path_factory.mktemp(f"guest-{series}-"), pytestconfig.getoption("cpus")
-        try:
-            boot(machine, series, initramfs, cpus, pytestconfig.getoption("scenarios"), folder)
-        except (AssertionError, subprocess.SubprocessError) as failure:
-            pytest.exit(f"the {series} guest failed: {failure}", returncode=1)
+    """The guests run side by side, since each emulator takes one core."""
+    def boot_in(series, folder):
+        boot(machine, series, initramfs, cpus, pytestconfig.getoption("scenarios"), folder)
         return Guest(folder, cpus)
 
-    return boot_once
+    cpus = pytestconfig.getoption("cpus")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        boots = {series: pool.submit(boot_in, series, tmp_path_factory.mktemp(f"guest-{series}-"))
+                 for series in pytestconfig.getoption("kernels").split()}
+    for series, result in boots.items():
+        if result.exception():
+            pytest.exit(f"the {series} guest failed: {result.exception()}", returncode=1)
+    return {series: result.result() for series, result in boots.items()}
 
 
 @pytest.fixture
 def guest(series, booted):
-    return booted(series)
+    return booted[series]

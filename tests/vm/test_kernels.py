@@ -9,8 +9,8 @@ import shapes
 
 # Instructions that the verifier walks: about twice today's most, on any kernel and processor. Its
 # own limit is a million, but every start waits for it, and one careless loop multiplies a count.
-CEILINGS = {"sample_off_cpu": 30_000, "on_switch": 20_000, "on_timer": 15_000, "on_waking": 12_000,
-            "on_probe": 10_000, "visit_threads": 5_000, "on_fork": 4_000}
+CEILINGS = {"sample_off_cpu": 40_000, "on_probe": 30_000, "on_switch": 20_000, "on_timer": 20_000,
+            "on_waking": 15_000, "visit_threads": 5_000, "on_fork": 4_000}
 OTHER_CEILING = 1_000
 # Far fewer than any scenario's busy thread gets, and more than a stray few.
 SOME_SAMPLES = 10

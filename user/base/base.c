@@ -111,6 +111,13 @@ static int64_t used_ns(clockid_t clock)
 	return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
+int64_t ns_until(int64_t time_ns)
+{
+	int64_t left_ns = time_ns - now_ns();
+
+	return MAX(left_ns, 0);
+}
+
 int64_t own_cpu_ns(void)
 {
 	return used_ns(CLOCK_PROCESS_CPUTIME_ID);

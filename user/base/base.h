@@ -38,6 +38,9 @@ void show_status(const char *text);
 /* CLOCK_MONOTONIC as the kernel stamps its records, even inside a time namespace. */
 int64_t now_ns(void);
 
+/* Never negative. MAX around now_ns() can be, since it reads the clock twice. */
+int64_t ns_until(int64_t time_ns);
+
 /* The CPU time that all our threads have used. */
 int64_t own_cpu_ns(void);
 

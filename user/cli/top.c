@@ -74,9 +74,9 @@ static bool rest(const struct live *live, int64_t until_ns)
 	struct pollfd fds[] = { { terminal_keys_fd(), POLLIN, 0 },
 				{ live_end_fd(live), POLLIN, 0 },
 				{ signals_fd(), POLLIN, 0 } };
-	int64_t sleep_ns = until_ns - now_ns();
+	int64_t sleep_ns = ns_until(until_ns);
 
-	poll(fds, G_N_ELEMENTS(fds), (int)(CLAMP(sleep_ns, 0, MAX_SLEEP_NS) / NS_PER_MS) + 1);
+	poll(fds, G_N_ELEMENTS(fds), (int)(MIN(sleep_ns, MAX_SLEEP_NS) / NS_PER_MS) + 1);
 	return !(fds[0].revents & ~POLLIN) && !fds[1].revents && !fds[2].revents;
 }
 

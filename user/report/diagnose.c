@@ -97,8 +97,7 @@ static void look_into_host(struct analysis *analysis, const struct reader *reade
 	g_autoptr(job_t) job = job_open((const char *[]){ reader->path, NULL }, NULL);
 	struct diagnose_options options = {
 		.threads = 1,
-		.deadline_ns =
-			analysis->stop_ns == INT64_MAX ? 0 : MAX(analysis->stop_ns - now_ns(), 1),
+		.deadline_ns = analysis->stop_ns == INT64_MAX ? 0 : ns_until(analysis->stop_ns) + 1,
 	};
 
 	if (job && reader->narrowed) {

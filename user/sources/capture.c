@@ -108,7 +108,7 @@ static enum woken_by sleep_until(struct capture *capture, int64_t until_ns)
 				{ target_end_fd(target), POLLIN, 0 },
 				{ capture->epoll_fd, POLLIN, 0 },
 				{ capture->options.stop_fd, POLLIN, 0 } };
-	int64_t left_ns = MAX(until_ns - now_ns(), 0);
+	int64_t left_ns = ns_until(until_ns);
 	struct epoll_event events[16];
 
 	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S },
@@ -156,7 +156,7 @@ int64_t capture_start(struct capture *capture)
 	struct capture_start start = capture->source->start(capture->state);
 
 	capture->origin_ns = start.sampled_from_ns;
-	g_usleep(MAX(capture->origin_ns - now_ns(), 0) / NS_PER_US);
+	g_usleep(ns_until(capture->origin_ns) / NS_PER_US);
 	capture->thread = g_thread_new("cprof-bpf", run, capture);
 	return start.counted_from_ns;
 }

@@ -9,6 +9,9 @@
 #define MIN_WORKER_BLOCKED_SHARE 0.1
 #define MIN_SPAN_SHARE 0.25
 
+/* Waits for input are summed over the whole run, and those in barriers over the steps seen. */
+#define WAITING_SLACK 1.2
+
 /* One that runs for less of its life has next to nothing to do. */
 #define IDLE_SHARE 0.02
 
@@ -104,7 +107,8 @@ static bool is_starved(const struct survey *survey, const struct reader_sums *su
 		       !is_fed_by_a_stage(diagnosis, input) &&
 		       /* else it is the barrier itself that runs over the socket */
 		       !(diagnosis->steps.workers > 1 && answers &&
-			 input->blocked_ns < thread->waiting_ns);
+			 input->share < WAITING_SLACK * ratio((double)thread->waiting_ns,
+							      (double)thread->steps_ns));
 	if (thread->place.tid != thread->place.pid || input->share < MIN_BLOCKED_SHARE)
 		return false;
 	if (2 * sums->from_parent_ns > sums->blocked_ns)
