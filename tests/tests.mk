@@ -19,6 +19,7 @@ test:
 	$(MAKE) test-instructions
 	$(MAKE) test-races
 	$(MAKE) test-vm
+	$(MAKE) test-verdicts
 	@scripts/install-pythons # once more, so that the run ends with what it left out
 
 # Lint. One file alone: make build/lint/user/base/text.c.ok

@@ -10,11 +10,16 @@ from guest import Guest, boot
 from initramfs import make_initramfs
 from machines import AMD64, arm64
 
+# An instruction takes a nanosecond, and idle time is skipped. By the host's clock the emulator is
+# so slow that a few visits to sleeping threads use up the time that we allow ourselves for them.
+COUNTED_CLOCK = ("-icount", "shift=0,sleep=off")
+
 
 def pytest_addoption(parser):
     parser.addoption("--kernels", help="the series to boot, such as '6.1 6.12'")
     parser.addoption("--cpus", type=int, help="in the guest; the common scenarios need 4")
     parser.addoption("--scenarios", help="what the guest runs")
+    parser.addoption("--counted-clock", action="store_true", help="for jobs that mostly sleep")
     parser.addoption("--arm64", type=Path, help="boot arm64, from this folder of make-sysroot's")
 
 
@@ -38,7 +43,8 @@ def initramfs(machine, tmp_path_factory, pytestconfig):
 def booted(machine, initramfs, tmp_path_factory, pytestconfig):
     """The guests run side by side, since each emulator takes one core."""
     def boot_in(series, folder):
-        boot(machine, series, initramfs, cpus, pytestconfig.getoption("scenarios"), folder)
+        boot(machine, series, initramfs, cpus, pytestconfig.getoption("scenarios"), folder,
+             COUNTED_CLOCK if pytestconfig.getoption("counted_clock") else ())
         return Guest(folder, cpus)
 
     cpus = pytestconfig.getoption("cpus")

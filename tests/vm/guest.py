@@ -51,13 +51,13 @@ def kernel_image(machine, series):
     return image
 
 
-def boot(machine, series, initramfs, cpus, scenarios, folder):
+def boot(machine, series, initramfs, cpus, scenarios, folder, qemu_options=()):
     """Runs the named scenarios, and unpacks their files into `folder`."""
     console, results = folder / "console", folder / "results.tar"
     # With a thread for each CPU, QEMU can run stale code after the kernel has patched a tracepoint,
     # and the guest dies of a stray breakpoint.
     output_of(*machine.emulator(series, cpus), "-accel", "tcg,thread=single", "-nic", "none",
-              "-nodefaults", "-display", "none", "-no-reboot",
+              "-nodefaults", "-display", "none", "-no-reboot", *qemu_options,
               "-smp", str(cpus), "-m", str(1024 + 16 * cpus),
               "-kernel", kernel_image(machine, series), "-initrd", initramfs,
               "-serial", f"file:{console}", "-chardev", f"file,id=results,path={results}",

@@ -5,8 +5,6 @@ import re
 
 import pytest
 
-import shapes
-
 # Instructions that the verifier walks: about twice today's most, on any kernel and processor. Its
 # own limit is a million, but every start waits for it, and one careless loop multiplies a count.
 CEILINGS = {"sample_off_cpu": 40_000, "on_probe": 30_000, "on_switch": 20_000, "on_timer": 20_000,
@@ -99,22 +97,8 @@ def test_probes_share_a_link_where_the_kernel_can(guest, series, source):
     assert shared == (series != "6.1")
 
 
-def test_ranks_that_only_exchange_messages_have_iterations(guest):
-    report = guest.run("iterations").json
-    assert (report["steps"]["iterations"], report["steps"]["workers"]) == (True, 2)
-    assert [found["rank"] for found in report["stragglers"] if found["cause"] == "blocked"] == [1]
-
-
 def test_page_faults_are_sampled_where_they_happen(guest):
     assert guest.run("events").stacks.through("touch").total >= SOME_SAMPLES
-
-
-@pytest.mark.parametrize("name", ["pool", "stages", "serial", "mutex"])
-def test_the_fault_of_each_shape_is_found_among_eight_workers(guest, name):
-    report = guest.run(f"shapes_{name}").json
-    [fault] = shapes.JOBS[name].faults
-    assert shapes.finding_for(report["findings"], fault), report["findings"]
-    assert report["efficiency"]["workers"] == 8
 
 
 @pytest.mark.parametrize("name, cause", [("quota", "throttled"), ("shared_cpu", "preempted")])

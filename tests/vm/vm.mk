@@ -12,9 +12,12 @@ test_in_guest = CPROF_BUILD=$(1) PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest -p 
 	$(2:%=tests/vm/test_%.py) --kernels='$(VM_KERNELS)' --cpus=$(3) \
 	--scenarios='$(or $(VM_SCENARIOS),$(4))' $(PYTEST_FLAGS)
 
-.PHONY: test-vm test-instructions test-wide test-arm64 all-arm64
+.PHONY: test-vm test-verdicts test-instructions test-wide test-arm64 all-arm64
 test-vm: all
 	$(call test_in_guest,$(BUILD),kernels,$(VM_CPUS),common)
+
+test-verdicts: all
+	$(call test_in_guest,$(BUILD),verdicts,8,shapes iterations) --counted-clock
 
 # Two CPUs, since placing a probe calls on every one, and each call waits for the emulator.
 test-instructions: all

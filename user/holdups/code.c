@@ -210,8 +210,8 @@ static const struct job_thread *find_leader(const struct analysis *analysis)
 	array_each(struct thread_account, thread, analysis->account->threads) {
 		const struct thread_row *row = &thread->thread->row;
 
-		if (thread->in_program && thread->samples && row->tid == row->pid &&
-		    (!leader || row->start_ns < leader->row.start_ns))
+		if (thread->in_program && (thread->samples || thread->is_worker) &&
+		    row->tid == row->pid && (!leader || row->start_ns < leader->row.start_ns))
 			leader = thread->thread;
 	}
 	array_each(struct thread_account, thread, analysis->account->threads) {
