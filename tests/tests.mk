@@ -3,7 +3,7 @@
 # Debian's own interpreter is the one that sees the python3-* packages.
 PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
-export CPROF_PYTHONS ?= $(HOME)/.cache/cprof-bpf/pythons
+export CPROF_RUNTIMES ?= $(HOME)/.cache/cprof-bpf/runtimes
 
 .PHONY: test lint lint-files lint-includes test-unit run-unit test-e2e coverage
 
@@ -11,7 +11,7 @@ export CPROF_PYTHONS ?= $(HOME)/.cache/cprof-bpf/pythons
 test: export WERROR = 1
 test:
 	scripts/install-deps test
-	scripts/install-pythons
+	scripts/install-runtimes
 	$(MAKE) $(JOBS) all
 	$(MAKE) lint
 	$(MAKE) test-unit
@@ -20,7 +20,7 @@ test:
 	$(MAKE) test-races
 	$(MAKE) test-vm
 	$(MAKE) test-verdicts
-	@scripts/install-pythons # once more, so that the run ends with what it left out
+	@scripts/install-runtimes # once more, so that the run ends with what it left out
 
 # Lint. One file alone: make build/lint/user/base/text.c.ok
 
@@ -134,7 +134,7 @@ $(BUILD)/tests/unit/%.o: tests/unit/%.c
 # End-to-end tests, on the running kernel. Some alone: make test-e2e PYTEST_FLAGS='-k cgroup'
 
 test-e2e: all
-	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_PYTHONS=$(CPROF_PYTHONS) CI='$(CI)' $(E2E_ENVIRONMENT) \
+	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_RUNTIMES=$(CPROF_RUNTIMES) CI='$(CI)' $(E2E_ENVIRONMENT) \
 		$(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
 
 # The lines that the unit and end-to-end tests run. UNITS and PYTEST_FLAGS narrow it, as above.

@@ -213,8 +213,8 @@ def test_completion_offers_files_pids_and_commands_in_their_places(complete, fol
 @pytest.mark.parametrize("ci, status", [("", 0), ("true", 1)])
 def test_without_micromamba_only_ci_fails_and_both_name_the_versions(folder, spawn, ci, status):
     (folder / "cat").symlink_to(shutil.which("cat"))
-    (folder / "3.12").mkdir()
-    (folder / "3.12/installed").touch()
-    script = spawn("env", f"PATH={folder}", f"CPROF_PYTHONS={folder}", f"CI={ci}",
-                   ROOT / "scripts/install-pythons").finish(status)
-    assert "CPython 3.10 3.13 3.14" in script.stderr and "put micromamba" in script.stderr
+    (folder / "python3.12").mkdir()
+    (folder / "python3.12/installed").touch()
+    script = spawn("env", f"PATH={folder}", f"CPROF_RUNTIMES={folder}", f"CI={ci}",
+                   ROOT / "scripts/install-runtimes").finish(status)
+    assert " python3.10 python3.13 " in script.stderr and "put micromamba" in script.stderr

@@ -1,27 +1,20 @@
 """Python frames show among the native ones, in every version, with no help from the target."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from harness import PYTHON, WORKLOADS
+from runtimes import needs, tool
 
-# scripts/install-pythons fills this folder.
-INSTALLED = Path(os.environ.get("CPROF_PYTHONS", Path.home() / ".cache/cprof-bpf/pythons"))
 SCRIPT = WORKLOADS / "snakes.py"
 
 
 def interpreter(version):
-    return PYTHON if version == "3.11" else INSTALLED / version / "bin" / "python3"
+    return tool(f"python{version}", "python3")
 
 
 def versions(*wanted):
-    def marks(version):
-        remedy = f"CPython {version}: put micromamba on PATH, and run scripts/install-pythons"
-        return () if os.path.exists(interpreter(version)) else pytest.mark.lacks(remedy)
-
-    return pytest.mark.parametrize("version", [pytest.param(v, marks=marks(v)) for v in wanted])
+    return pytest.mark.parametrize(
+        "version", [pytest.param(version, marks=needs(f"python{version}")) for version in wanted])
 
 
 every_version = versions("3.10", "3.11", "3.12", "3.13", "3.14")

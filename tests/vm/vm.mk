@@ -16,8 +16,9 @@ test_in_guest = CPROF_BUILD=$(1) PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest -p 
 test-vm: all
 	$(call test_in_guest,$(BUILD),kernels,$(VM_CPUS),common)
 
+# One CPU, since counting can starve one of several until the guest locks up.
 test-verdicts: all
-	$(call test_in_guest,$(BUILD),verdicts,8,shapes iterations) --counted-clock
+	$(call test_in_guest,$(BUILD),verdicts,1,shapes iterations) --counted-clock
 
 # Two CPUs, since placing a probe calls on every one, and each call waits for the emulator.
 test-instructions: all

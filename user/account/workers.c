@@ -30,8 +30,10 @@ struct choice {
 static double load_of(const struct choice *choice, const struct thread_account *thread)
 {
 	double slept = ratio(thread->lost_ns[LOSS_BLOCKED], (double)span_ns(thread->life));
+	/* So little running has too few samples to say how much of it was useful. */
+	double ran = ratio(thread->part_ns[PART_RUNNING], (double)span_ns(thread->life));
 	bool sleep_counts = choice->by_sleep && thread->sleep_seen &&
-			    demand_of(thread) >= MIN_WAKING_SHARE * choice->most_demand;
+			    MAX(demand_of(thread), ran) >= MIN_WAKING_SHARE * choice->most_demand;
 
 	return demand_of(thread) + (sleep_counts ? slept : 0);
 }

@@ -63,16 +63,25 @@ static void read_inputs(struct survey *survey, uint32_t host)
 	}
 }
 
-/* A stage of a pipeline that waits for another is in the bubble. */
-static bool is_fed_by_a_stage(const struct diagnosis *diagnosis, const struct input *input)
+static bool is_fed_by_a_worker(const struct diagnosis *diagnosis, const struct input *input)
 {
-	if (!diagnosis->pipeline.steps)
-		return false;
 	array_each(struct thread_summary, thread, diagnosis->threads)
 		if (thread->steps && thread->place.tid == input->feeder_tid &&
 		    thread->place.host == input->place.host)
 			return true;
 	return false;
+}
+
+/* Then it is the barrier itself that runs over the socket. A late peer never waits for an answer.
+ */
+static bool waits_as_at_barriers(const struct diagnosis *diagnosis,
+				 const struct thread_summary *thread, const struct input *input,
+				 bool answers)
+{
+	return diagnosis->steps.workers > 1 &&
+	       (answers || (diagnosis->steps.iterations && is_fed_by_a_worker(diagnosis, input))) &&
+	       input->share <
+		       WAITING_SLACK * ratio((double)thread->waiting_ns, (double)thread->steps_ns);
 }
 
 /* Ranks wait for their launcher as they start and end, and it waits for them. */
@@ -104,11 +113,9 @@ static bool is_starved(const struct survey *survey, const struct reader_sums *su
 		return false;
 	if (diagnosis->steps.source != SOURCE_WINDOW)
 		return thread->steps && input->share >= MIN_WORKER_BLOCKED_SHARE &&
-		       !is_fed_by_a_stage(diagnosis, input) &&
-		       /* else it is the barrier itself that runs over the socket */
-		       !(diagnosis->steps.workers > 1 && answers &&
-			 input->share < WAITING_SLACK * ratio((double)thread->waiting_ns,
-							      (double)thread->steps_ns));
+		       /* a stage of a pipeline that waits for another is in the bubble */
+		       !(diagnosis->pipeline.steps && is_fed_by_a_worker(diagnosis, input)) &&
+		       !waits_as_at_barriers(diagnosis, thread, input, answers);
 	if (thread->place.tid != thread->place.pid || input->share < MIN_BLOCKED_SHARE)
 		return false;
 	if (2 * sums->from_parent_ns > sums->blocked_ns)
