@@ -13,7 +13,7 @@ WERROR ?=
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libmicrohttpd libprotobuf-c \
+PACKAGES := libbpf libdw libelf sqlite3 glib-2.0 jansson zlib liblzma libzstd libmicrohttpd libprotobuf-c \
 	ncursesw
 
 # These goals run before the compiler and the libraries are there, so there is nobody to ask.

@@ -1,7 +1,7 @@
 /*
  * Walks a thread's Python frames, which are on the heap and so not in the copy of its stack.
- * user/python says where each interpreter is. Nothing read here is trusted: a thread's state must
- * bear the thread's id, and each frame must lead to a code object.
+ * user/runtimes/python says where each interpreter is. Nothing read here is trusted: a thread's
+ * state must bear the thread's id, and each frame must lead to a code object.
  */
 #pragma once
 
@@ -16,12 +16,7 @@
 /* From 3.12, a frame with this owner or a higher one marks a call from native code. */
 #define OWNED_BY_NATIVE_CODE 3
 
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
-	__type(key, struct python_key);
-	__type(value, struct python_interpreter);
-} python_interpreters __weak SEC(".maps");
+#define THREAD_INTERPRETER 16 /* in every version that we read */
 
 /* Where each thread's state was last found. */
 struct {
@@ -30,31 +25,6 @@ struct {
 	__type(key, int);
 	__type(value, __u64);
 } python_thread_states __weak SEC(".maps");
-
-static __always_inline bool find_interpreter(struct python_walk *walk, struct task_struct *task,
-					     __u32 pid)
-{
-	struct mm_struct *mm = task->mm;
-	__u64 base = mm->start_code;
-	struct python_key key = { mm->end_code - base, mm->end_data - base, 0 };
-	const struct python_interpreter *found = bpf_map_lookup_elem(&python_interpreters, &key);
-
-	if (!found) {
-		base = 0;
-		key = (struct python_key){ .pid = pid };
-		found = bpf_map_lookup_elem(&python_interpreters, &key);
-	}
-	if (!found) { /* it may have been forked a moment ago */
-		key.pid = visible_pid(BPF_CORE_READ(task, real_parent));
-		found = bpf_map_lookup_elem(&python_interpreters, &key);
-	}
-	if (!found)
-		return false;
-	walk->interpreter = *found;
-	walk->interpreter.runtime += base;
-	walk->interpreter.code_type += base;
-	return true;
-}
 
 /* Starts the walk at `thread_state`, if that is this thread's and is running Python. */
 static __always_inline bool enter_thread_state(const struct python_reader *reader, bool remote)
@@ -104,7 +74,7 @@ static __always_inline void mark_entry(struct python_walk *walk, __u64 address)
 	__u64 height = address > walk->sp ? address - walk->sp : 1;
 
 	barrier_var(last);
-	if (last < MAX_PYTHON_FRAMES && !walk->frames[last].entry_height)
+	if (last < MAX_SCRIPT_FRAMES && !walk->frames[last].entry_height)
 		walk->frames[last].entry_height = LESSER(height, (__u32)-1);
 }
 
@@ -121,11 +91,11 @@ static __always_inline bool add_python_frame(const struct python_reader *reader,
 	__u64 at = walk->count;
 
 	barrier_var(at);
-	if (at >= MAX_PYTHON_FRAMES)
+	if (at >= MAX_SCRIPT_FRAMES)
 		return false;
 	if (layout->code_instructions) /* 3.10 keeps an index, and later versions a pointer */
 		instruction = (instruction - code - layout->code_instructions) / 2;
-	walk->frames[at] = (struct python_frame){ id, 0, instruction };
+	walk->frames[at] = (struct script_frame){ id, 0, instruction };
 	walk->count += id != 0;
 	return true;
 }
@@ -174,14 +144,44 @@ static long step_remote_python(__u32 index, struct python_reader *reader)
 	return step_python(reader, true);
 }
 
+/*
+ * A stripped interpreter has no names for its collector or its lock, so its state tells. A thread
+ * that waits for the GIL, or hands it on, is in a system call on an address within it.
+ */
+static __always_inline __u32 python_state(const struct python_reader *reader,
+					  const struct sample_record *record, bool remote)
+{
+	struct python_walk *walk = reader->walk;
+	const struct python_layout *layout = &walk->interpreter.layout;
+	__u64 interpreter = peek(reader, walk->thread_state + THREAD_INTERPRETER, remote);
+	__u32 collects = (__u32)peek(reader, interpreter + layout->interpreter_collecting, remote)
+				 ? SAMPLE_COLLECTS
+				 : 0;
+	__u64 gil = walk->interpreter.runtime + layout->runtime_gil;
+
+	if (layout->interpreter_gil)
+		gil = peek(reader, interpreter + layout->interpreter_gil, remote);
+	else if (!layout->runtime_gil)
+		return collects;
+	if (record->kernel_frames && record->registers[REGISTER_ARGUMENT] - gil < GIL_BYTES)
+		return SAMPLE_AWAITS_GIL;
+	read_user(&walk->gil, sizeof(walk->gil), gil, reader->task, remote);
+	return walk->gil.locked && walk->gil.last_holder == walk->thread_state
+		       ? SAMPLE_HOLDS_GIL | collects
+		       : 0;
+}
+
 /* Leaves the frames in `walk`, and their number in `record`. */
-static __always_inline void walk_python(struct python_walk *walk, struct sample_record *record,
-					struct task_struct *task, bool remote)
+static __always_inline void walk_python(struct python_walk *walk, const struct walker *walker,
+					struct sample_record *record, struct task_struct *task,
+					bool remote)
 {
 	struct python_reader reader = { walk, task };
+	__u64 code_start = walker->code_start ?: task->mm->start_code;
 
-	if (!find_interpreter(walk, task, record->who.pid))
-		return;
+	walk->interpreter = walker->python;
+	walk->interpreter.runtime += code_start;
+	walk->interpreter.code_type += code_start;
 	__u64 *remembered = bpf_task_storage_get(&python_thread_states, task, 0,
 						 BPF_LOCAL_STORAGE_GET_F_CREATE);
 
@@ -205,7 +205,8 @@ static __always_inline void walk_python(struct python_walk *walk, struct sample_
 	/* Rings are drained one after another, so each needs the names for its own samples. */
 	walk->seed = mix(mix(record->start_stack, controls.python_generation), ring_index(remote));
 	/* Each frame may come with an entry's mark and a trampoline. */
-	bpf_loop(3 * MAX_PYTHON_FRAMES, remote ? step_remote_python : step_own_python, &reader, 0);
-	record->python_frames = walk->count;
-	record->python_cut = walk->frame != 0;
+	bpf_loop(3 * MAX_SCRIPT_FRAMES, remote ? step_remote_python : step_own_python, &reader, 0);
+	record->script_frames = walk->count;
+	record->script_cut = walk->frame != 0;
+	record->flags |= python_state(&reader, record, remote);
 }

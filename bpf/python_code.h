@@ -2,16 +2,15 @@
 #pragma once
 
 #include "arch.h"
-#include "python_records.h"
 #include "read_user.h"
+#include "walker_records.h"
 
-/* The same in every version that we read. */
-#define OBJECT_TYPE 8
-#define OBJECT_LENGTH 16
-#define BYTES_DATA 32
-#define STRING_CHARACTER_BYTES(state) ((state) >> 2 & 7)
-#define STRING_IS_COMPACT (1 << 5)
-#define STRING_IS_ASCII (1 << 6)
+/* The same in every version that we read. The first two count from an object's type. */
+#define OBJECT_LENGTH 8
+#define BYTES_DATA 24
+#define STRING_CHARACTER_BYTES(kind) ((kind)&7)
+#define STRING_IS_COMPACT (1 << 3)
+#define STRING_IS_ASCII (1 << 4)
 
 /* So much of the end of a name goes into an id. */
 #define TAIL_WORDS 8
@@ -48,7 +47,8 @@ struct python_walk {
 	struct python_object frame_object;
 	struct python_object code_object;
 	struct python_code_record code;
-	struct python_frame frames[MAX_PYTHON_FRAMES];
+	struct python_gil gil;
+	struct script_frame frames[MAX_SCRIPT_FRAMES]; /* V8's go here too */
 };
 
 struct python_reader {
@@ -98,7 +98,9 @@ static __always_inline void read_string(const struct python_reader *reader, __u6
 		__u64 length, hash, state;
 	} head = { 0 };
 
-	read_user(&head, sizeof(head), string + OBJECT_LENGTH, reader->task, remote);
+	read_user(&head, sizeof(head), string + layout->object_type + OBJECT_LENGTH, reader->task,
+		  remote);
+	head.state >>= layout->string_kind_shift;
 	__u64 bytes = head.length * STRING_CHARACTER_BYTES(head.state);
 	__u64 end = string + bytes +
 		    (head.state & STRING_IS_ASCII ? layout->ascii_text : layout->wide_text);
@@ -136,7 +138,7 @@ static __always_inline long send_code(const struct python_reader *reader, bool r
 		    PYTHON_TEXT_BYTES, remote);
 	read_string(reader, field(code, layout->code_file), &record->file, record->file.data,
 		    PYTHON_TEXT_BYTES, remote);
-	__u64 table = field(code, layout->code_line_table);
+	__u64 table = field(code, layout->code_line_table) + layout->object_type;
 	__u64 bytes = peek(reader, table + OBJECT_LENGTH, remote) * interpreter->lines;
 
 	barrier_var(bytes);
@@ -168,7 +170,7 @@ static __always_inline bool identify_code(const struct python_reader *reader, __
 	__u8 sent = true;
 
 	read_object(reader, &walk->code_object, code, remote);
-	if (field(&walk->code_object, OBJECT_TYPE) != walk->interpreter.code_type)
+	if (field(&walk->code_object, layout->object_type) != walk->interpreter.code_type)
 		return false;
 	__u64 name = field(&walk->code_object, layout->code_name);
 	__u64 file = field(&walk->code_object, layout->code_file);

@@ -59,7 +59,7 @@ static __always_inline void take_sample(void *context, struct thread *thread,
 		count_frames(bpf_get_stack(context, draft->kernel, sizeof(draft->kernel), 0));
 	draft_user_part(draft, task, false);
 	watch_unseen_return(thread, &draft->record);
-	if (draft->record.python_frames)
+	if (draft->record.script_frames && !(draft->record.flags & SAMPLE_V8_FRAMES))
 		remember_script(thread, &draft->python.interpreter.layout,
 				draft->python.thread_state);
 	if (thread->generation)

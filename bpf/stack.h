@@ -8,8 +8,11 @@
 
 #include "arch.h"
 #include "awake.h"
+#include "go.h"
 #include "meetings.h"
 #include "python.h"
+#include "v8.h"
+#include "walkers.h"
 
 /* With no known top, as on a fiber or goroutine, this much serves the innermost frames. */
 #define BLIND_COPY_BYTES 16384
@@ -23,6 +26,7 @@ struct draft {
 	__u64 kernel[MAX_KERNEL_FRAMES];
 	struct chain_link chain[MAX_CHAIN_LINKS];
 	struct python_walk python;
+	struct goroutine goroutine;
 };
 
 /* How far the stack in use reaches above `sp`, or 0 if that is unknown. */
@@ -48,6 +52,7 @@ struct chain_walk {
 	struct draft *draft;
 	struct task_struct *task;
 	__u64 address;
+	__u64 second; /* where the chain goes on after its first link, if not by that; or 0 */
 };
 
 static __always_inline long follow_link(__u32 index, struct chain_walk *walk, bool remote)
@@ -63,7 +68,7 @@ static __always_inline long follow_link(__u32 index, struct chain_walk *walk, bo
 	if (read_stack(&link->next_address, 2 * sizeof(__u64), link->address, walk->task, remote))
 		return 1;
 	walk->draft->record.chain_links = index + 1;
-	walk->address = link->next_address;
+	walk->address = index || !walk->second ? link->next_address : walk->second;
 	return link->next_address == link->address;
 }
 
@@ -75,6 +80,28 @@ static long follow_own_link(__u32 index, struct chain_walk *walk)
 static long follow_remote_link(__u32 index, struct chain_walk *walk)
 {
 	return follow_link(index, walk, true);
+}
+
+/* Gives the span of a goroutine that is on its own stack. Else it aims the chain at that stack. */
+static __always_inline __u64 walk_go(struct chain_walk *chain, const struct go_walker *walker,
+				     bool remote)
+{
+	struct sample_record *record = &chain->draft->record;
+	struct goroutine *goroutine = &chain->draft->goroutine;
+	__u64 sp = record->registers[REGISTER_SP];
+	bool at_work;
+
+	if (!read_goroutine(goroutine, &at_work, walker, chain->task, remote))
+		return 0;
+	if (sp >= goroutine->stack_low && sp < goroutine->stack_high)
+		return goroutine->stack_high - sp;
+	/* A call of the vDSO leaves `g` as it is, and keeps the frame pointers. */
+	record->flags |= SAMPLE_SPANS_STACKS;
+	if (!at_work) {
+		chain->address = record->goroutine_sp = goroutine->saved_sp;
+		chain->second = goroutine->saved_fp[0] ?: goroutine->saved_fp[1];
+	}
+	return 0;
 }
 
 /* Fills in the registers, and decides how much of the stack goes with them. */
@@ -92,18 +119,26 @@ static __always_inline void draft_user_part(struct draft *draft, struct task_str
 	record->flags |= SAMPLE_USER;
 	if (read_user_registers(task, record->registers))
 		record->flags |= SAMPLE_COMPAT;
-	walk_python(&draft->python, record, task, remote);
-	__u64 span = stack_span(task, record->registers[REGISTER_SP], record->start_stack, remote);
+	const struct walker *walker = walker_of(task, record->who.pid);
+	struct chain_walk chain = { .draft = draft,
+				    .task = task,
+				    .address = record->registers[REGISTER_FP] };
+	__u64 sp = record->registers[REGISTER_SP], span = 0;
 
-	if (span && span <= settings.stack_limit_bytes) {
-		record->flags |= SAMPLE_STACK_TOP;
-		record->stack_bytes = span;
-		return;
-	}
-	struct chain_walk walk = { draft, task, record->registers[REGISTER_FP] };
-
+	if (!remote) /* a function that calls another keeps nothing there */
+		bpf_probe_read_user(&record->below_sp, sizeof(__u64), (void *)sp - sizeof(__u64));
+	if (walker && walker->kind == WALKER_PYTHON)
+		walk_python(&draft->python, walker, record, task, remote);
+	else if (walker && walker->kind == WALKER_V8)
+		walk_v8(&draft->python, &walker->v8, record, task, remote);
+	else if (walker && walker->kind == WALKER_GO)
+		span = walk_go(&chain, &walker->go, remote);
+	span = span ?: stack_span(task, sp, record->start_stack, remote);
 	record->stack_bytes = LESSER(span ?: BLIND_COPY_BYTES, settings.stack_limit_bytes);
-	bpf_loop(MAX_CHAIN_LINKS, remote ? follow_remote_link : follow_own_link, &walk, 0);
+	if (span && span <= settings.stack_limit_bytes && !(record->flags & SAMPLE_SPANS_STACKS))
+		record->flags |= SAMPLE_STACK_TOP;
+	else
+		bpf_loop(MAX_CHAIN_LINKS, remote ? follow_remote_link : follow_own_link, &chain, 0);
 }
 
 struct stack_copy {
@@ -126,7 +161,7 @@ static __always_inline long copy_piece(__u32 index, const struct stack_copy *cop
 	if (from >= end)
 		return 1;
 	__u32 stack_offset = record->header.size_bytes - ((record->stack_bytes + 7) & ~7) -
-			     record->python_frames * sizeof(struct python_frame);
+			     record->script_frames * sizeof(struct script_frame);
 	void *to = bpf_dynptr_data(copy->out, stack_offset + (from - sp), STACK_PIECE_BYTES);
 	__u64 bytes = LESSER(end, page + STACK_PIECE_BYTES) - from;
 
@@ -189,13 +224,13 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	barrier_var(chain_bytes);
 	if (head_bytes > offsetof(struct draft, chain) || chain_bytes > sizeof(draft->chain))
 		return SENT_NOTHING;
-	__u64 python_bytes = record->python_frames * sizeof(struct python_frame);
+	__u64 script_bytes = record->script_frames * sizeof(struct script_frame);
 
-	barrier_var(python_bytes);
-	if (python_bytes > sizeof(draft->python.frames))
+	barrier_var(script_bytes);
+	if (script_bytes > sizeof(draft->python.frames))
 		return SENT_NOTHING;
 	record->header.size_bytes =
-		(head_bytes + chain_bytes + record->stack_bytes + python_bytes + 7) & ~7;
+		(head_bytes + chain_bytes + record->stack_bytes + script_bytes + 7) & ~7;
 	__u32 spare_bytes = record->stack_bytes ? STACK_PIECE_BYTES : 0;
 
 	if (bpf_ringbuf_reserve_dynptr(ring, record->header.size_bytes + spare_bytes, 0, &out)) {
@@ -204,8 +239,8 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	}
 	bpf_dynptr_write(&out, 0, draft, head_bytes, 0);
 	bpf_dynptr_write(&out, head_bytes, draft->chain, chain_bytes, 0);
-	bpf_dynptr_write(&out, record->header.size_bytes - python_bytes, draft->python.frames,
-			 python_bytes, 0);
+	bpf_dynptr_write(&out, record->header.size_bytes - script_bytes, draft->python.frames,
+			 script_bytes, 0);
 	copy_stack(&out, record, task, switches != NULL);
 	if (switches && *switches != switches_before) {
 		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
@@ -218,7 +253,8 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 static __always_inline void begin_draft(struct draft *draft, struct thread *thread, __u64 now_ns)
 {
 	catch_up(thread);
-	/* Member by member, since a whole record on the stack is more than older verifiers allow. */
+	/* Member by member, since a whole record on the stack is more than older verifiers allow.
+	 */
 	__builtin_memset(&draft->record, 0, sizeof(draft->record));
 	draft->record.header = (struct record_header){ .kind = RECORD_SAMPLE, .time_ns = now_ns };
 	draft->record.who = thread->who;

@@ -110,9 +110,11 @@ int visit_threads(struct bpf_iter__task *context)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+/* Unlike the scheduler's tracepoint, this one also sees the workers that io_uring starts. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_fork, struct task_struct *child)
 {
+	struct task_struct *parent = bpf_get_current_task_btf();
 	struct thread *creator = known_thread(parent);
 	bool inherits = settings.target == TARGET_PIDS && creator &&
 			(settings.follow_children || child->tgid == parent->tgid);

@@ -3,7 +3,6 @@
 
 #include "records.h"
 
-#define MAX_PYTHON_FRAMES 1024 /* just above the default recursion limit */
 #define MAX_PYTHON_OBJECT_BYTES 256
 
 /* 3.14 keeps flags in a reference's low bits. */
@@ -29,38 +28,32 @@ struct python_layout {
 	__u16 code_first_line;
 	__u16 code_line_table;
 	__u16 code_instructions;
+	__u16 interpreter_collecting;
+	__u16 interpreter_gil; /* of a pointer to it; from 3.12 */
+	__u16 runtime_gil;     /* before that. With neither, the build is free-threaded. */
 	__u16 ascii_text;
 	__u16 wide_text;
+	__u16 object_type; /* an object's length follows it */
+	__u16 string_kind_shift;
 	__u32 frame_bytes; /* these two: up to the end of the last field that is read */
 	__u32 code_bytes;
 };
 
-/*
- * A program with the interpreter built in is known by its sizes, so each process that runs it is
- * walked from its first instruction. One that loads libpython is known by its PID.
- */
-struct python_key {
-	__u64 code_bytes; /* these two count from the start of the program's code */
-	__u64 data_end;
-	__u64 pid;
+/* The start of the GIL's structure, which is never larger than GIL_BYTES. */
+struct python_gil {
+	__u64 interval;
+	__u64 last_holder;
+	__s32 locked;
 };
 
+#define GIL_BYTES 208
+
 struct python_interpreter {
-	__u64 runtime; /* with no PID in the key, these two count from the start of the code */
+	__u64 runtime; /* these two count from the start of the code */
 	__u64 code_type;
 	__u32 minor_version;
 	__u32 lines;
 	struct python_layout layout;
-};
-
-struct python_frame {
-	__u64 code_id;
-	/*
-	 * Zero, unless native code called this frame. Then a place in the native frame that runs
-	 * it, in bytes above the sample's stack pointer.
-	 */
-	__u32 entry_height;
-	__u32 instruction; /* index of the 16-bit unit */
 };
 
 #define PYTHON_TEXT_BYTES 512

@@ -10,15 +10,18 @@
 #define NAME_BYTES 16 /* the kernel's TASK_COMM_LEN */
 #define MAX_KERNEL_FRAMES 127
 #define MAX_CHAIN_LINKS 256
+#define MAX_SCRIPT_FRAMES 1024 /* just above Python's default limit on recursion */
 #define STACK_PIECE_BYTES 4096 /* stacks are copied by page, since any one may be absent */
 
 /* User registers, by their DWARF numbers; the program counter comes last. */
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+#define REGISTER_ARGUMENT 0 /* a call's first */
 #define REGISTER_FP 29
 #define REGISTER_LINK 30
 #define REGISTER_SP 31
 #define REGISTER_PC 32
 #else
+#define REGISTER_ARGUMENT 5
 #define REGISTER_FP 6
 #define REGISTER_SP 7
 #define REGISTER_PC 16
@@ -144,8 +147,22 @@ enum sample_flag {
 	SAMPLE_STACK_TOP = 1 << 3,  /* the stack bytes reach the top of the thread's stack */
 	SAMPLE_SAME_STACK = 1 << 4, /* that of the thread's last sample in this state */
 	SAMPLE_WAITING = 1 << 5,    /* inside a barrier or another call that waits, busy or not */
-	SAMPLE_BETWEEN_REGIONS = 1
-				 << 6, /* an OpenMP master: it waits for its team, or works alone */
+	SAMPLE_BETWEEN_REGIONS = 1 << 6, /* an OpenMP master: it waits for its team, or works */
+	SAMPLE_COLLECTS = 1 << 7,	 /* this and the next two: by the interpreter's own state */
+	SAMPLE_HOLDS_GIL = 1 << 8,
+	SAMPLE_AWAITS_GIL = 1 << 9,
+	SAMPLE_V8_FRAMES = 1 << 10,    /* its script frames are V8's, and not Python's */
+	SAMPLE_SPANS_STACKS = 1 << 11, /* its callers lie on another stack */
+};
+
+struct script_frame {
+	__u64 code_id; /* in V8, the SharedFunctionInfo */
+	/*
+	 * A place in the native frame that runs it, in bytes above the sample's stack pointer. In
+	 * Python it is zero unless native code called this frame.
+	 */
+	__u32 entry_height;
+	__u32 instruction; /* in Python, the index of the 16-bit unit */
 };
 
 /* What a frame pointer pointed at. */
@@ -158,9 +175,9 @@ struct chain_link {
 /*
  * Followed by, in this order:
  *   kernel_frames  addresses, leaf first;
- *   chain_links    links from the frame pointer upwards, unless SAMPLE_STACK_TOP is set;
+ *   chain_links    links from a frame pointer upwards, where the stack bytes may not have them;
  *   stack_bytes    bytes from the stack pointer upwards, with zeros for absent pages;
- *   python_frames  frames, leaf first, which end where the record does.
+ *   script_frames  frames, leaf first, which end where the record does.
  */
 struct sample_record {
 	struct record_header header;
@@ -168,6 +185,8 @@ struct sample_record {
 	__u64 round;
 	__u64 predecessor_ns; /* the time of the sample before it on the path, or 0 */
 	__u64 start_stack;    /* the stack pointer with which the process began */
+	__u64 goroutine_sp;   /* where Go has left a goroutine for the system's stack; or 0 */
+	__u64 below_sp;	      /* the word there, in which some assembly keeps its frame's address */
 	__u64 registers[REGISTER_COUNT];
 	__u32 flags;
 	__u32 state; /* enum thread_state */
@@ -175,8 +194,8 @@ struct sample_record {
 	__u32 chain_links;
 	__u32 stack_bytes;
 	__u32 weight; /* the rounds that it stands for: 1, unless it was taken off the CPU */
-	__u32 python_frames;
-	__u32 python_cut;   /* they stop short of their root */
+	__u32 script_frames;
+	__u32 script_cut;   /* they stop short of their root */
 	__u32 others_awake; /* the target's threads that are not blocked */
 	__u32 wait_place;   /* the CALL_PLACE of the probed call in which it waits, or 0 */
 };

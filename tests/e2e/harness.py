@@ -214,6 +214,10 @@ class Profile:
         """The processes that have samples."""
         return {thread["pid"] for thread in self.json["threads"] if thread["samples"]}
 
+    def caveat(self, kind):
+        """Its text, or an empty one."""
+        return "".join(entry["text"] for entry in self.json["caveats"] if entry["kind"] == kind)
+
     def thread(self, tid):
         [thread] = [thread for thread in self.json["threads"] if thread["tid"] == tid]
         return thread

@@ -314,7 +314,7 @@ def test_slices_nest_even_where_steps_and_arrivals_overlap(original, copy, expor
 
 def test_barriers_inside_named_steps_get_tracks_of_their_own(copy, export):
     change(copy, """
-        INSERT INTO sites VALUES (99, 'markers', 'cprof_step', 0, 1, 1);
+        INSERT INTO sites VALUES (99, 'markers', 'cprof_step', 0, 1, 1, 0);
         INSERT INTO steps SELECT 1000 + number / 10, number / 10, 99, min(start_ns), max(end_ns),
         0, NULL FROM steps GROUP BY number / 10""")
     trace = Trace(export("trace.json", copy, "--steps", 2))

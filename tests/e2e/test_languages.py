@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import NOBODY, WORKLOADS
+from runtimes import each_of, tool
 
 GO_CHAIN = ["runtime.goexit", "runtime.main", "main.main", "main.outer", "main.middle", "main.leaf"]
 GO_BUILDS = {
@@ -45,6 +46,46 @@ def test_stripped_go_is_whole_and_skips_no_caller(cprof, spawn, session_folder, 
         assert stack.frames == GO_CHAIN[:GO_CHAIN.index(stack.frames[-1]) + 1]
 
 
+@pytest.fixture
+def switches(spawn, runtime):
+    """The command of switches.go, stripped."""
+    spawn("env", "GOPROXY=off", "CGO_ENABLED=1", "CC=gcc", tool(runtime, "go"), "build",
+          "-ldflags=-s -w", WORKLOADS / "switches.go").finish()
+    return ("env", "GODEBUG=asyncpreemptoff=1", "./switches")
+
+
+@each_of("go1.19", "go1.26")
+def test_go_is_whole_in_c_on_the_systems_stack_and_in_the_vdso(cprof, spawn, switches):
+    stacks = attach(cprof, spawn(*switches))
+    assert stacks.whole_share >= 0.98
+    for caller, switch in [("callC", "runtime.asmcgocall"), ("traceBack", "runtime.systemstack")]:
+        switched = stacks.through(switch).through(f"main.{caller}")
+        assert switched.total >= 10
+        assert {tuple(stack.frames[:5]) for stack in switched} == {(*GO_CHAIN[:4], f"main.{caller}")}
+    assert stacks.through("main.tellTime").total >= 10
+
+
+@each_of("go1.26")
+def test_gos_collector_is_put_down_to_the_code_that_allocates(cprof, spawn, switches):
+    job = spawn("env", "GOMAXPROCS=1", "GOGC=20", *switches, "litter").expect("ready")
+    [finding] = [found for found in cprof.record("-F", 499, "-d", 1.5, "-p", job.pid).json["findings"]
+                 if found["cause"] == "gc"]
+    assert finding["functions"][0] == "main.litter"
+
+
+def test_assembly_that_keeps_its_frame_below_the_stack_pointer_is_whole(cprof):
+    stacks = cprof.record("-F", 499, "--", "openssl", "speed", "-seconds", 1, "-bytes", 16384,
+                          "sha512").stacks
+    assert stacks.whole_share >= 0.98
+
+
+def test_the_workers_that_io_uring_starts_later_are_sampled(cprof, spawn, build, folder):
+    job = spawn(build("ring_workers.c", "-luring")).expect("ready")
+    profile = cprof.start("-F", 499, "-d", 0.5, "-p", job.pid)
+    (folder / "go").touch()
+    assert profile.finish().stacks.where(lambda stack: "iou-wrk" in stack.name).total >= 50
+
+
 @pytest.mark.parametrize("flags, drive", [
     ((), "hot::engine::drive"),
     (("-Csymbol-mangling-version=v0",), "hot::engine::drive::<hot::engine::Wheel>"),
@@ -75,6 +116,10 @@ def generated_names(profile):
 def test_a_growing_map_names_code_by_its_latest_whole_line(generated):
     profile = generated(500, f"+{CODE} first\n{CODE} sec", 500, f"+ond\nnonsense\n{CODE} half", 500)
     assert generated_names(profile) - {"[anon]"} == {"first_[j]", "second_[j]"}
+
+
+def test_code_that_was_sampled_before_its_line_came_gets_its_name(generated):
+    assert generated_names(generated(700, f"+{CODE} late\n", 1)) == {"late_[j]"}
 
 
 def test_a_later_line_overrules_only_the_addresses_that_it_covers(generated):
@@ -141,3 +186,13 @@ def test_java_methods_are_named_once_the_jvm_has_written_its_map(cprof, spawn, r
     inner = ends_with(stacks, "int Hot.outer(int)_[j]", "int Hot.inner(int)_[j]")
     assert inner.total >= 0.5 * stacks.total
     assert inner.whole_share >= 0.95
+
+
+@pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-XX:-PreserveFramePointer"])
+def test_java_with_a_perf_map_is_whole_and_has_its_inlined_methods(cprof, spawn, remove_map, flag):
+    spawn("javac", "-d", ".", WORKLOADS / "Hot.java").finish()
+    java = spawn("java", flag, "-Xbatch", "-cp", ".", "Hot")
+    remove_map(java.expect("ready").pid)
+    spawn("jcmd", java.pid, "Compiler.perfmap").finish()
+    inner = attach(cprof, java).where(lambda stack: stack.name == "main")
+    assert inner.share("Hot.inner_[i]") >= 0.9 and inner.whole_share >= 0.98

@@ -131,6 +131,8 @@ def test_plt_stubs_are_named_after_their_target(cprof, spawn, build, flags):
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", "-gdwarf-4"), ("gcc", "-gdwarf-5"), ("gcc", "-g -flto"), ("gcc", "-g -gz"),
     ("clang", "-gdwarf-4"), ("clang", "-gdwarf-5"), ("clang", "-g -flto -fuse-ld=lld"),
+    ("gcc", "-g -Wl,--compress-debug-sections=zstd"), ("gcc", "-gdwarf-5 -gsplit-dwarf"),
+    ("gcc", "-gdwarf-4 -gsplit-dwarf"), ("clang", "-gdwarf-5 -gsplit-dwarf -save-temps=obj"),
 ])
 def test_inlined_frames_have_the_lines_of_their_calls(watch, build, compiler, flags):
     program = build("names.c", *flags.split(), compiler=compiler)
@@ -209,13 +211,18 @@ def test_dwarf_shared_by_dwz_is_used_but_a_fifo_in_its_place_is_not(watch, build
     assert from_main(watch(first)) == PLAIN
 
 
-def test_dwo_files_are_never_opened(watch, build):
-    program = build("names.c", "-g", "-gsplit-dwarf")
+@pytest.mark.parametrize("fault", ["fifo", "other_build"])
+def test_a_wrong_dwo_file_gives_a_warning_and_no_inlined_calls(watch, build, fault):
+    program = build("names.c", "-g", "-gsplit-dwarf", f"-D{fault}")
     [dwo] = program.parent.glob("*.dwo")
     dwo.unlink()
-    os.mkfifo(dwo)
-    frames = from_main(watch(program, options=["--lines"]))
-    assert [frame.split()[0] for frame in frames] == PLAIN
+    if fault == "fifo":
+        os.mkfifo(dwo)
+    else:
+        shutil.copy(next(build("spinner.c", "-g", "-gsplit-dwarf").parent.glob("*.dwo")), dwo)
+    profile = watch(program, options=["--lines"])
+    assert [frame.split()[0] for frame in from_main(profile)] == PLAIN
+    assert [".dwo files" in text for text in warnings(profile)] == [True]
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
 """Python frames show among the native ones, in every version, with no help from the target."""
 
+import re
+
 import pytest
 
-from harness import PYTHON, WORKLOADS
-from runtimes import needs, tool
+from harness import BUILT, PYTHON, WORKLOADS
+from runtimes import each_of, needs, tool
 
 SCRIPT = WORKLOADS / "snakes.py"
 
@@ -17,7 +19,7 @@ def versions(*wanted):
         "version", [pytest.param(version, marks=needs(f"python{version}")) for version in wanted])
 
 
-every_version = versions("3.10", "3.11", "3.12", "3.13", "3.14")
+every_version = versions("3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15")
 
 
 def chain(version, *names):
@@ -129,3 +131,55 @@ def test_an_unknown_version_gives_native_frames_and_one_warning(watch, build):
     profile = watch(build("future_python.c", "-rdynamic"), "compress")
     assert profile.process.stderr.count("frames cannot be read") == 1
     assert profile.stacks.share("_PyEval_EvalFrameDefault") >= 0.99
+    assert "Python" in profile.caveat("script-frames-missing")
+
+
+@each_of("numba")
+def test_two_builds_of_one_version_are_walked_at_once(cprof, spawn, runtime):
+    jobs = [spawn(python, SCRIPT, "compress").expect("ready")
+            for python in (PYTHON, tool(runtime, "python3"))]
+    recording = cprof.record("-F", 999, "-d", 0.5, "-p", ",".join(str(job.pid) for job in jobs))
+    for job in jobs:
+        stacks = cprof.report(recording.recording, "--tid", job.pid).stacks
+        assert_compresses(stacks, "3.11", "<module>")
+
+
+def test_two_builds_whose_sizes_are_the_same_do_not_clash(cprof, spawn, folder):
+    """The second only seems to be a Python, with its runtime somewhere else."""
+    twin, image = folder / "twin", bytearray(open(PYTHON, "rb").read())
+    address = re.search(r"(\w+) . _PyRuntime$", spawn("nm", "-D", PYTHON).finish().stdout, re.M)[1]
+    at = image.index(int(address, 16).to_bytes(8, "little"))
+    image[at] ^= 8
+    twin.write_bytes(image)
+    twin.chmod(0o755)
+    jobs = [spawn(python, SCRIPT, "compress").expect("ready") for python in (PYTHON, twin)]
+    recording = cprof.record("-F", 999, "-d", 0.5, "-p", ",".join(str(job.pid) for job in jobs))
+    stacks = cprof.report(recording.recording, "--tid", jobs[0].pid).stacks
+    assert_compresses(stacks, "3.11", "<module>")
+
+
+@versions("3.10", "3.11", "3.12", "3.15")
+def test_threads_that_queue_for_the_gil_are_told_so_with_its_holder(cprof, version):
+    report = cprof.record("--", interpreter(version), WORKLOADS / "pauses.py", "gil").json
+    finding = report["findings"][0]
+    assert (finding["kind"], finding["cause"]) == ("lock", "gil")
+    assert re.search("crunch|<genexpr>", finding["functions"][0])
+    assert report["efficiency"]["lost"]["gil"] > 0.3
+
+
+@versions("3.14t")
+def test_without_a_gil_nobody_waits_for_one(cprof, version):
+    report = cprof.record("--", interpreter(version), WORKLOADS / "pauses.py", "gil").json
+    assert not report["efficiency"]["lost"].get("gil")
+
+
+@pytest.mark.parametrize("version, marked", [
+    pytest.param(version, marked, marks=needs(f"python{version}")) for version, marked in
+    [("3.10", True), ("3.11", False), ("3.12", True), ("3.14t", False), ("3.15", True)]])
+def test_a_process_that_pauses_for_its_collector_is_late_for_that(cprof, version, marked):
+    library = [BUILT.parent / "libcprof.so"] * marked
+    profile = cprof.record("--", interpreter(version), WORKLOADS / "pauses.py", "gc", *library)
+    [finding] = [found for found in profile.json["findings"] if found["cause"] == "gc"]
+    assert (finding["kind"], finding["tid"]) == ("straggler", profile.process.value("late"))
+    assert finding["functions"][0] == "make_garbage"
+    assert "more-work" not in [found["cause"] for found in profile.stragglers]

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "runtimes/perf_map/jit_map.h"
+#include "runtimes/jit/jit_map.h"
 
 /* What is looked at of a line. */
 #define LINE_BYTES KIB

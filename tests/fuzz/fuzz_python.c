@@ -44,14 +44,14 @@ static void add_code(struct fuzz_input *input, struct python_codes *codes)
 
 static struct sample_record *take_sample(struct fuzz_input *input, size_t count)
 {
-	size_t bytes = sizeof(struct sample_record) + count * sizeof(struct python_frame);
+	size_t bytes = sizeof(struct sample_record) + count * sizeof(struct script_frame);
 	struct sample_record *sample = g_malloc0(bytes);
-	struct python_frame *frames = (void *)(sample + 1);
+	struct script_frame *frames = (void *)(sample + 1);
 
 	sample->header.size_bytes = bytes;
 	sample->registers[REGISTER_SP] = take_choice(input, 8) ? 0 : take_extreme(input);
-	sample->python_cut = !take_choice(input, 4);
-	sample->python_frames = take_choice(input, 16) ? count : (size_t)take_extreme(input);
+	sample->script_cut = !take_choice(input, 4);
+	sample->script_frames = take_choice(input, 16) ? count : (size_t)take_extreme(input);
 	for (size_t i = 0; i < count; i++) {
 		frames[i].code_id = take_choice(input, MAX_CODES + 1);
 		frames[i].entry_height = take_choice(input, 2) ? take_number(input, 1) : 0;
@@ -64,7 +64,7 @@ static struct sample_record *take_sample(struct fuzz_input *input, size_t count)
 static void check_merged(struct python_codes *codes, const struct sample_record *sample,
 			 const struct frame *natives, const GPtrArray *merged)
 {
-	const struct python_frame *next = (const void *)(sample + 1);
+	const struct script_frame *next = (const void *)(sample + 1);
 	const struct frame *last_native = NULL;
 
 	for (guint i = 0; i < merged->len; i++) {
@@ -80,8 +80,8 @@ static void check_merged(struct python_codes *codes, const struct sample_record 
 		g_assert_true(g_utf8_validate(frame->source ?: "", -1, NULL));
 		g_assert_cmpint(frame->line, >=, 0);
 	}
-	g_assert_cmpint(next - (const struct python_frame *)(sample + 1), ==,
-			sample->python_frames);
+	g_assert_cmpint(next - (const struct script_frame *)(sample + 1), ==,
+			sample->script_frames);
 }
 
 static bool merge_stacks(struct fuzz_input *input)
@@ -109,11 +109,11 @@ static bool merge_stacks(struct fuzz_input *input)
 	}
 	bool whole = python_merge(codes, sample, frames, sps);
 
-	g_assert_false(whole && (sample->python_cut || sample->python_frames > count));
-	if (sample->python_frames == count)
+	g_assert_false(whole && (sample->script_cut || sample->script_frames > count));
+	if (sample->script_frames == count)
 		check_merged(codes, sample, natives, frames);
 	python_codes_destroy(codes);
-	return sample->python_frames == count;
+	return sample->script_frames == count;
 }
 
 /* As CPython writes a change of line that holds for `units` instructions. */
@@ -159,10 +159,10 @@ static bool read_lines_back(struct fuzz_input *input)
 
 static bool read_debug_offsets(struct fuzz_input *input)
 {
-	uint32_t minor_version = 9 + take_choice(input, 7);
+	uint32_t minor_version = 9 + take_choice(input, 8);
 	uint64_t words[DEBUG_OFFSET_WORDS] = { 0 };
 	struct python_layout layout;
-	uint16_t offsets[offsetof(struct python_layout, ascii_text) / sizeof(uint16_t)];
+	uint16_t offsets[offsetof(struct python_layout, interpreter_collecting) / sizeof(uint16_t)];
 
 	memcpy(words, "xdebugpy", sizeof(*words));
 	for (unsigned left = take_choice(input, 16); left; left--) {

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "elf/budget.h"
-#include "runtimes/perf_map/perf_map.h"
+#include "runtimes/jit/perf_map.h"
 #include "stacks/stacks.h"
 
 #include <setjmp.h>

@@ -16,6 +16,7 @@ static void names_lose_parameters_hashes_and_versions(G_GNUC_UNUSED void **state
 		{ "_ZNSt6vectorIiSaIiEE9push_backERKi",
 		  "std::vector<int, std::allocator<int> >::push_back" },
 		{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
+		{ "_ZN3hot18gr$uf6$$udf$e$LT$T17h0123456789abcdefE", "hot::größe<T" },
 		{ "_RNvCs1234_5crate4work", "crate::work" },
 		{ "memcpy@@GLIBC_2.14", "memcpy" },
 		{ "_Znonsense", "_Znonsense" },

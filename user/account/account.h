@@ -28,7 +28,7 @@ static inline struct span span_overlap(struct span a, struct span b)
 /* One thread in the stretch. Its useful and lost time add up to its life there. */
 struct thread_account {
 	const struct job_thread *thread;
-	bool in_program; /* false for the unrelated programs of a whole machine or a cgroup */
+	bool in_program; /* false for a runtime's own threads, and for unrelated programs */
 	bool is_creator; /* it started other threads or processes */
 	bool is_piped;	 /* it feeds another of the job's processes, or is fed by one */
 	bool is_worker;

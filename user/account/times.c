@@ -43,6 +43,8 @@ static void count_sample(void *context, const struct sample *sample)
 	struct evidence_of_thread *seen = &survey->threads[sample->thread->index];
 	int as = counts_as[sample_activity(&sample->row)];
 
+	if (sample->row.helps)
+		account_of(survey->analysis->account, sample->thread->index)->in_program = false;
 	if (!sample->selected)
 		return;
 	if (sample->row.state == THREAD_BLOCKED) {

@@ -23,6 +23,8 @@ struct frame {
 	const char *module; /* path of the mapped file, or NULL */
 	const char *source; /* path of the source file, or NULL */
 
+	bool may_get_name; /* later, so the recording keeps it apart from others like it */
+
 	/* Zero at first. The recording keeps its id for the frame here, to save a lookup. */
 	uint32_t memo_owner;
 	uint32_t memo_id;
@@ -30,3 +32,9 @@ struct frame {
 	/* NULL at first. The runtimes keep here what the frame says of a sample's activity. */
 	const struct frame_rule *memo_rule;
 };
+
+/* A script's function goes by its file too, since that has many of one name. */
+static inline bool frame_shows_source(const struct frame *frame)
+{
+	return frame->line || (frame->source && *frame->source && frame->kind != FRAME_UNNAMED);
+}

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -146,4 +147,18 @@ char *rate_text(int64_t frequency_hz, const char *event, int64_t event_period)
 {
 	return *event ? g_strdup_printf("every %" PRId64 " %s", event_period, event)
 		      : g_strdup_printf("at %" PRId64 " Hz", frequency_hz);
+}
+
+bool name_matches(const char *path, const char *patterns)
+{
+	const char *slash = strrchr(path, '/');
+	char pattern[NAME_MAX];
+
+	for (size_t length; (length = strcspn(patterns, " "));
+	     patterns += length + !!patterns[length]) {
+		g_strlcpy(pattern, patterns, MIN(length + 1, sizeof(pattern)));
+		if (fnmatch(pattern, slash ? slash + 1 : path, 0) == 0)
+			return true;
+	}
+	return false;
 }

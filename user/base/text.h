@@ -24,3 +24,6 @@ bool parse_duration(const char *text, int64_t *ns);
 
 /* "at 99 Hz", or with an event that is not "", "every 101 page-faults". The caller frees it. */
 char *rate_text(int64_t frequency_hz, const char *event, int64_t event_period);
+
+/* Whether the last part of a path matches one of some shell patterns, with spaces between them. */
+bool name_matches(const char *path, const char *patterns);

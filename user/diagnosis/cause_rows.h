@@ -61,4 +61,14 @@ CAUSE_ROW(CONTENTION,
 	.phrase = "waits for a lock",
 	.rule = "lock",
 	.action = "Do less under the lock, or split it into several.")
+CAUSE_ROW(GC,
+	.name = "gc",
+	.phrase = "pauses for its garbage collector",
+	.rule = "gc",
+	.action = "Allocate less there, or have the collector run less often.")
+CAUSE_ROW(GIL,
+	.name = "gil",
+	.phrase = "waits for Python's global lock",
+	.rule = "gil",
+	.action = "Use processes or a free-threaded Python, or move the work into native code.")
 /* clang-format on */

@@ -42,7 +42,9 @@ struct diagnosis *diagnosis_create(void)
 	diagnosis->suggestions = diagnosis_array(diagnosis, sizeof(struct suggestion));
 	diagnosis->inputs = diagnosis_array(diagnosis, sizeof(struct input));
 	diagnosis->gauges = diagnosis_array(diagnosis, sizeof(struct gauge));
-	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct unnamed_file));
+	diagnosis->cuts = diagnosis_array(diagnosis, sizeof(struct blind_spot));
+	diagnosis->hidden_scripts = diagnosis_array(diagnosis, sizeof(struct blind_spot));
+	diagnosis->unnamed = diagnosis_array(diagnosis, sizeof(struct blind_spot));
 	diagnosis->path = (struct path_summary){ .trust = PATH_ABSENT,
 						 .functions = diagnosis_array(
 							 diagnosis, sizeof(struct path_function)) };

@@ -202,9 +202,15 @@ struct blocking {
 	const char *function, *call; /* where most of it was, or NULL */
 };
 
-struct unnamed_file {
+/* Samples that do not show all. */
+struct blind_spot {
 	const char *module;
 	int64_t samples, waiting;
+
+	/* Of their commonest stack. These serve only while the diagnosis is being made. */
+	const char *program, *function;
+	const char *language; /* whose scripts it hides, or NULL */
+	bool is_generated;    /* then `module` is the file that made the code, or "" */
 };
 
 /* A thread that waits for input from a pipe or a socket. */
@@ -379,7 +385,7 @@ struct diagnosis {
 	struct slow_steps slow_steps;
 	GArray *functions; /* hottest first */
 	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
-	GArray *unnamed;
+	GArray *unnamed, *cuts, *hidden_scripts; /* of struct blind_spot, the largest first */
 	struct path_summary path;
 	struct pipeline_summary pipeline;
 	int64_t fragment_marks_skipped, readings_skipped, lost_marks;

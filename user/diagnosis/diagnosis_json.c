@@ -166,8 +166,8 @@ static const struct field path_fields[] = {
 static const struct field blocking_fields[] = {
 	BOOLEAN(notable), REAL(share), OPTIONAL(function), OPTIONAL(call), END };
 #undef OWNER
-#define OWNER struct unnamed_file
-static const struct field unnamed_file_fields[] = {
+#define OWNER struct blind_spot
+static const struct field blind_spot_fields[] = {
 	TEXT(module), INTEGER(samples), INTEGER(waiting), END };
 #undef OWNER
 #define OWNER struct input
@@ -272,7 +272,7 @@ static const struct field diagnosis_fields[] = {
 	LIST(gauges, gauge), INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
 	INTEGER(lost_marks),
 	OBJECT(pipeline, pipeline_fields),
-	LIST(unnamed, unnamed_file), OBJECT(steps, steps_fields),
+	LIST(unnamed, blind_spot), OBJECT(steps, steps_fields),
 	END };
 /* clang-format on */
 

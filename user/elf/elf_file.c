@@ -53,6 +53,19 @@ Elf *elf_file_open(int fd)
 	return g_steal_pointer(&elf);
 }
 
+Elf *elf_file_in_memory(char *bytes, size_t size_bytes)
+{
+	Elf64_Ehdr header;
+
+	if (size_bytes < sizeof(header))
+		return NULL;
+	memcpy(&header, bytes, sizeof(header));
+	elf_version(EV_CURRENT);
+	return header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_shnum && header.e_phnum != PN_XNUM
+		       ? elf_memory(bytes, size_bytes)
+		       : NULL;
+}
+
 const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
@@ -116,5 +129,57 @@ bool elf_file_address(Elf *elf, uint64_t file_offset, uint64_t *address)
 			return true;
 		}
 	}
+	return false;
+}
+
+void elf_file_symbols(Elf *elf, uint32_t type, visit_symbol *visit, void *context)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header) &&
+	       header.sh_type != type)
+		continue;
+	Elf_Data *table = elf_file_data(section);
+	Elf_Data *strings = table ? symbol_strings(elf, section) : NULL;
+
+	for (int i = 0; strings && gelf_getsym(table, i, &symbol); i++)
+		if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < strings->d_size)
+			visit(context, (char *)strings->d_buf + symbol.st_name, symbol.st_value);
+}
+
+struct wanted_symbols {
+	const char *const *names;
+	uint64_t *addresses;
+};
+
+static void note_if_wanted(void *context, const char *name, uint64_t address)
+{
+	const struct wanted_symbols *wanted = context;
+
+	for (size_t i = 0; wanted->names[i]; i++)
+		if (strcmp(name, wanted->names[i]) == 0)
+			wanted->addresses[i] = address;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is written through the struct */
+void elf_file_find(Elf *elf, uint32_t type, const char *const *names, uint64_t *addresses)
+{
+	struct wanted_symbols wanted = { .names = names, .addresses = addresses };
+
+	elf_file_symbols(elf, type, note_if_wanted, &wanted);
+}
+
+bool elf_file_read(Elf *elf, int fd, uint64_t address, void *to, size_t bytes)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz &&
+		    pread(fd, to, bytes, (off_t)(address - segment.p_vaddr + segment.p_offset)) ==
+			    (ssize_t)bytes)
+			return true;
+	memset(to, 0, bytes);
 	return false;
 }

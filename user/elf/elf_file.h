@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 /* Reads on demand and never maps, so a file that shrinks gives errors, not SIGBUS. Or NULL. */
 Elf *elf_file_open(int fd);
 
+/* The same for bytes that must outlive the result, of a 64-bit file. */
+Elf *elf_file_in_memory(char *bytes, size_t size_bytes);
+
 /* Whether it is built for this processor, in 64 bits. `elf` may be NULL, here and in the next. */
 bool elf_file_is_native(Elf *elf);
 
@@ -30,3 +33,13 @@ Elf_Data *symbol_strings(Elf *elf, Elf_Scn *table);
 
 /* Never NULL. */
 const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header);
+
+/* Calls `visit` for each symbol that a table of that type defines, such as SHT_DYNSYM. */
+typedef void visit_symbol(void *context, const char *name, uint64_t address);
+void elf_file_symbols(Elf *elf, uint32_t type, visit_symbol *visit, void *context);
+
+/* Sets the address of each of the names that such a table has. `names` ends with NULL. */
+void elf_file_find(Elf *elf, uint32_t type, const char *const *names, uint64_t *addresses);
+
+/* What the file has for that address before it is relocated. False, with zeros, if nothing. */
+bool elf_file_read(Elf *elf, int fd, uint64_t address, void *to, size_t bytes);

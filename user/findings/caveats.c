@@ -1,26 +1,12 @@
 /* All that limits trust in a report. A new caveat is a function and a row at the end. */
 #include "findings/findings.h"
+#include "findings/stack_caveats.h"
 #include "findings/wording.h"
 #include "model/path.h"
-
-#define MUCH_TRUNCATED 0.10
-#define ENOUGH_SAMPLES 50
 
 /* Any run loses its first steps at each place, while the probes are put in. */
 #define USUAL_STEPS_LEFT_OUT 5
 #define USUAL_SHARE_LEFT_OUT 0.02
-
-/* Adds a sentence to a caveat's text. */
-static G_GNUC_PRINTF(2, 3) void say(GString *text, const char *format, ...)
-{
-	va_list arguments;
-
-	if (text->len)
-		g_string_append_c(text, ' ');
-	va_start(arguments, format);
-	g_string_append_vprintf(text, format, arguments);
-	va_end(arguments);
-}
 
 static void deadline(const struct analysis *analysis, GString *text)
 {
@@ -187,68 +173,6 @@ static void lost_samples(const struct analysis *analysis, GString *text)
 		    samples->lost_by_reason.unread, samples->taken);
 }
 
-static struct suggestion advice_on_truncation(struct diagnosis *diagnosis)
-{
-	const struct sample_totals *samples = &diagnosis->samples;
-	int64_t truncated = samples->kept - samples->complete;
-	double share = ratio((double)truncated, (double)samples->kept);
-	struct suggestion advice = { .rule = "truncated-stacks" };
-
-	if (samples->kept < ENOUGH_SAMPLES || share < MUCH_TRUNCATED)
-		return advice;
-	advice.evidence = diagnosis_format(diagnosis, "%s of the stacks did not reach their root.",
-					   PERCENT(share));
-	advice.action = 2 * samples->without_stack > truncated
-				? "The rings ran short: lower -F."
-				: "Raise --stack-limit for deep stacks; build code that has no "
-				  "unwind tables with frame pointers.";
-	advice.text = diagnosis_format(diagnosis, "%s %s", advice.evidence, advice.action);
-	return advice;
-}
-
-/* This one is among the suggestions too. */
-static void truncated_stacks(const struct analysis *analysis, GString *text)
-{
-	struct diagnosis *diagnosis = analysis->diagnosis;
-	struct suggestion advice = advice_on_truncation(diagnosis);
-
-	if (advice.text) {
-		say(text, "%s", advice.text);
-		g_array_append_val(diagnosis->suggestions, advice);
-	}
-	if (diagnosis->samples.without_stack)
-		say(text, "A ring ran short, so %" PRId64 " samples came without a stack.",
-		    diagnosis->samples.without_stack);
-}
-
-static void unnamed_code(const struct analysis *analysis, GString *text)
-{
-	const struct diagnosis *diagnosis = analysis->diagnosis;
-
-	array_each(struct unnamed_file, file, diagnosis->unnamed) {
-		const char *share = diagnosis_text(
-			analysis->diagnosis,
-			PERCENT(ratio((double)file->samples, (double)diagnosis->selected_samples)));
-
-		if (2 * file->waiting > file->samples) /* a name would only confirm that it spins */
-			continue;
-		if (*file->module)
-			say(text,
-			    "%s of samples have no name in %s: install its -dbgsym or -debuginfo "
-			    "package, or set DEBUGINFOD_URLS, and record again.",
-			    share, file->module);
-		else
-			say(text,
-			    "%s of samples are in code that is in no file and has no name. If a "
-			    "JIT "
-			    "made it, have that write a perf map.",
-			    share);
-		break;
-	}
-	if (diagnosis->samples.lost_mappings)
-		say(text, "Some mappings were missed, so short processes may lack names.");
-}
-
 static void steps_missed(const struct analysis *analysis, GString *text)
 {
 	const struct diagnosis *diagnosis = analysis->diagnosis;
@@ -318,6 +242,7 @@ static const struct caveat_row {
 	{ .kind = "lost-samples", .word = lost_samples },
 	{ .kind = "truncated-stacks", .word = truncated_stacks },
 	{ .kind = "unnamed-code", .word = unnamed_code },
+	{ .kind = "script-frames-missing", .word = script_frames_missing },
 	{ .kind = "no-steps", .word = no_steps, .of_verdict = true, .of_steps = true },
 	{ .kind = "steal", .word = steal, .of_steps = true },
 	{ .kind = "no-counters", .word = no_counters, .of_steps = true },

@@ -68,6 +68,8 @@ void detect_starved_inputs(struct detections *detections);
 void detect_empty_gauges(struct detections *detections);
 void detect_oversubscription(struct detections *detections);
 void detect_locks(struct detections *detections);
+void detect_gil(struct detections *detections);
+void detect_collector(struct detections *detections);
 void detect_bubble(struct detections *detections);
 void detect_serial_sections(struct detections *detections);
 void detect_communication(struct detections *detections);

@@ -27,6 +27,7 @@ static const unsigned losses_of_cause[CAUSE_NONE + 1] = {
 	[CAUSE_BLOCKED] = 1U << LOSS_BLOCKED | 1U << LOSS_INPUT | 1U << LOSS_LOCK,
 	[CAUSE_INTERRUPTS] = 1U << LOSS_INTERRUPTS,
 	[CAUSE_STEAL] = 1U << LOSS_STEAL,
+	[CAUSE_GC] = 1U << LOSS_GC,
 };
 
 /* Takes up to `most` from that set of losses, and returns what it could not. */

@@ -137,3 +137,14 @@ const char *why_none_pass_filters(const struct analysis *analysis)
 
 	return diagnosis_text(diagnosis, why);
 }
+
+void say(GString *text, const char *format, ...)
+{
+	va_list arguments;
+
+	if (text->len)
+		g_string_append_c(text, ' ');
+	va_start(arguments, format);
+	g_string_append_vprintf(text, format, arguments);
+	va_end(arguments);
+}

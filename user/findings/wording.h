@@ -35,3 +35,6 @@ const char *about_short_run(struct diagnosis *diagnosis);
 /* Each is NULL unless that is the case. */
 const char *why_no_samples(const struct analysis *analysis);
 const char *why_none_pass_filters(const struct analysis *analysis);
+
+/* Adds a sentence to a caveat's text. */
+void say(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,5 +1,7 @@
 #include "holdups/origin.h"
 
+#include "base/text.h"
+
 static bool has_prefix(const char *text, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
@@ -11,12 +13,16 @@ static bool has_prefix(const char *text, const char *const *prefixes)
 static bool is_library(const struct frame *frame)
 {
 	static const char *const folders[] = { "/usr/lib", "/lib", "/usr/include/", NULL };
-	static const char *const spaces[] = { "std::",	"__gnu_cxx::", "tbb::",
-					      "core::", "alloc::",     NULL };
+	static const char *const spaces[] = { "std::",	 "__gnu_cxx::", "tbb::",     "core::",
+					      "alloc::", "java.",	"jdk.",	     "sun.",
+					      "jfptr_",	 "jlcapi_",	"cpython::", NULL };
 
 	if (frame->kind == FRAME_PYTHON)
 		return strstr(frame->source, "/lib/python") || strstr(frame->source, "<frozen");
-	return has_prefix(frame->module, folders) || has_prefix(frame->source, folders) ||
+	return strstr(frame->name, "$$Lambda") || g_str_has_prefix(frame->source, "node:") ||
+	       name_matches(frame->module,
+			    "libjvm.so libjli.so libjava.so node libnode* libjulia* sys.so") ||
+	       has_prefix(frame->module, folders) || has_prefix(frame->source, folders) ||
 	       has_prefix(frame->name, spaces);
 }
 

@@ -7,7 +7,7 @@ static const char *file_shown(const struct frame *frame)
 {
 	const char *slash = strrchr(frame->source, '/');
 
-	if (!frame->line && frame->kind != FRAME_PYTHON)
+	if (!frame_shows_source(frame))
 		return "";
 	return slash ? slash + 1 : frame->source;
 }

@@ -13,7 +13,7 @@ void append_label(GString *text, const struct frame *frame)
 	g_string_append(text, *frame->name ? frame->name : "[unnamed]");
 	if (frame->line)
 		g_string_append_printf(text, " (%s:%d)", file, frame->line);
-	else if (frame->kind == FRAME_PYTHON)
+	else if (frame_shows_source(frame))
 		g_string_append_printf(text, " (%s)", file);
 	if (marks[frame->kind])
 		g_string_append(text, marks[frame->kind]);

@@ -7,6 +7,7 @@
 
 #include "base/search.h"
 #include "base/stall.h"
+#include "base/text.h"
 #include "process/procfs.h"
 
 /* A mapping, with when it was in force. */
@@ -249,6 +250,14 @@ struct mapping *image_find(struct image *image, uint64_t address, int64_t time_n
 struct mapping *image_mapping(struct image *image, size_t index)
 {
 	return (struct mapping *)region_at(image->current, index);
+}
+
+struct mapping *image_mapping_named(struct image *image, const char *patterns)
+{
+	array_each(struct region, region, image->current)
+		if (name_matches(region->mapping.path, patterns))
+			return &region->mapping;
+	return NULL;
 }
 
 struct mapped_file *image_file(struct image *image, struct mapping *mapping)

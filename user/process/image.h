@@ -10,6 +10,7 @@ struct image {
 	struct lineage lineage;
 	int64_t begin_ns;
 	bool partial;	 /* it has mappings that the side band did not tell of */
+	bool has_ended;	 /* so that /proc tells of another under its PID */
 	bool forked;	 /* and so began with its parent's mappings */
 	GArray *current; /* regions by address, none overlapping */
 	GArray *retired; /* regions that others replaced, oldest first */
@@ -21,6 +22,9 @@ struct mapping *image_find(struct image *image, uint64_t address, int64_t time_n
 
 /* The executable mappings now in force, by address; NULL past the last. */
 struct mapping *image_mapping(struct image *image, size_t index);
+
+/* The first of them whose file's name matches; see name_matches(). Or NULL. */
+struct mapping *image_mapping_named(struct image *image, const char *patterns);
 
 /* Finds and opens the mapping's file on first use. NULL if it has none, or it cannot be had. */
 struct mapped_file *image_file(struct image *image, struct mapping *mapping);

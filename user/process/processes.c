@@ -50,6 +50,8 @@ static struct image *begin_image(struct processes *processes, const struct linea
 	struct image *image = image_create(processes->files, lineage, time_ns);
 
 	image->older = process->newest;
+	if (image->older)
+		image->older->has_ended = true;
 	process->newest = image;
 	process->gone_ns = 0;
 	return image;

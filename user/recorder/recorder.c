@@ -67,12 +67,18 @@ static void take_sideband(struct recorder *recorder, const struct batch *batch)
 	}
 }
 
+static void give_name(void *writer, const struct frame *frame, const struct frame *as)
+{
+	writer_rename_frame(writer, frame, as);
+}
+
 static bool commit(struct recorder *recorder, const struct batch *batch, GError **error)
 {
 	struct sink *sink = &recorder->stages.sink;
 	struct writer *writer = sink->writer;
 	int64_t time_ns = batch->drained_ns;
 
+	runtimes_name_late(recorder->stages.runtimes, give_name, writer);
 	threads_end_missing(recorder->stages.threads, batch);
 	counters_write(&recorder->counters, writer, batch);
 	writer_count(writer, time_ns, COUNTER_STEPS_LEFT_OUT, sink->steps_left_out);

@@ -20,7 +20,16 @@ static struct stack trim_if_full(struct samples *samples, struct writer *writer,
 	return (struct stack){ .frames = stack.frames + stack.count - 1, .count = 1 };
 }
 
-static void write_stack(struct samples *samples, struct stages *stages,
+/* What the runtime's own state says counts before what the frames do. */
+static enum activity activity_of(enum sample_class sample_class, enum activity by_frames)
+{
+	if (sample_class == CLASS_GC ||
+	    (sample_class == CLASS_GC_HELPER && !activity_waits(by_frames)))
+		return ACTIVITY_GC;
+	return sample_class == CLASS_AWAITS_GIL ? ACTIVITY_GIL : by_frames;
+}
+
+static void write_stack(struct samples *samples, struct stages *stages, struct thread *thread,
 			const struct sample_record *sample, struct last_sample *last)
 {
 	struct writer *writer = stages->sink.writer;
@@ -29,13 +38,17 @@ static void write_stack(struct samples *samples, struct stages *stages,
 
 	last->sample_class = runtimes_classify(stages->runtimes, sample, stack.frames, stack.count);
 	last->row.activity =
-		find_activity(stages->sink.stacks, stages->runtimes, &stack, sample->state);
+		activity_of(last->sample_class, find_activity(stages->sink.stacks, stages->runtimes,
+							      &stack, sample->state));
+	threads_see_name(stages->threads, thread, stages->runtimes, sample);
+	memcpy(name, sample->who.name, NAME_BYTES);
 	if (sample->wait_place)
 		steps_see_wait(stages->steps, sample->wait_place, &stack);
 	stack = trim_if_full(samples, writer, stack);
 	last->row.whole = stack.whole && !(sample->flags & SAMPLE_SAME_STACK);
-	last->row.stack = writer_stack(writer, memcpy(name, sample->who.name, NAME_BYTES),
-				       stack.frames, stack.count, last->row.whole);
+	last->row.stack =
+		writer_stack(writer, thread->row.name == thread->own_name ? thread->own_name : name,
+			     stack.frames, stack.count, last->row.whole);
 }
 
 void samples_take(struct samples *samples, struct stages *stages,
@@ -46,7 +59,7 @@ void samples_take(struct samples *samples, struct stages *stages,
 	struct last_sample *last = &thread->last[MIN(sample->state, THREAD_BLOCKED)];
 
 	if (!(sample->flags & SAMPLE_SAME_STACK) || !last->row.stack)
-		write_stack(samples, stages, sample, last);
+		write_stack(samples, stages, thread, sample, last);
 	last->row = (struct sample_row){
 		.time_ns = time_ns,
 		.round = (int64_t)sample->round,
@@ -64,6 +77,9 @@ void samples_take(struct samples *samples, struct stages *stages,
 		.whole = last->row.whole,
 		.activity = last->row.activity,
 		.waiting = sample->flags & SAMPLE_WAITING || last->sample_class == CLASS_WAITING,
+		.holds_gil = last->sample_class == CLASS_HOLDS_GIL,
+		.helps =
+			last->sample_class == CLASS_HELPER || last->sample_class == CLASS_GC_HELPER,
 	};
 	writer_sample(stages->sink.writer, &last->row);
 	if (sample->state != THREAD_ON_CPU)

@@ -16,6 +16,10 @@
 /* A process takes its new name a moment before its new environment. */
 #define LOOKS_FOR_RANK 2
 
+/* A runtime that is starting may not know its threads yet. */
+#define LOOKS_FOR_NAME 8
+#define NAME_LOOK_GAP_NS (50 * NS_PER_MS)
+
 struct process_quota {
 	int64_t pid;
 	struct quota quota;
@@ -70,11 +74,30 @@ struct thread *threads_see(struct threads *threads, const struct who *who, int64
 		row->pid = who->pid;
 		row->tid = who->tid;
 		row->name = thread->name;
-		thread->looks_for_rank = 0;
+		thread->looks_for_rank = thread->looks_for_name = 0;
 		writer_thread(threads->sink->writer, row);
 	}
 	thread->named_ns = MAX(thread->named_ns, time_ns);
 	return thread;
+}
+
+void threads_see_name(struct threads *threads, struct thread *thread,
+		      const struct runtimes *runtimes, const struct sample_record *sample)
+{
+	int64_t time_ns = (int64_t)sample->header.time_ns;
+
+	if (thread->looks_for_name >= LOOKS_FOR_NAME ||
+	    (thread->looks_for_name && time_ns < thread->looked_for_name_ns + NAME_LOOK_GAP_NS))
+		return;
+	const char *name = runtimes_name_thread(runtimes, sample);
+
+	thread->looked_for_name_ns = time_ns;
+	thread->looks_for_name += name ? LOOKS_FOR_NAME : 1;
+	if (!name)
+		return;
+	g_strlcpy(thread->own_name, name, sizeof(thread->own_name));
+	thread->row.name = thread->own_name;
+	writer_thread(threads->sink->writer, &thread->row);
 }
 
 static struct quota find_quota(struct threads *threads, const struct thread_row *row,

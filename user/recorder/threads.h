@@ -11,10 +11,15 @@ struct last_sample {
 	enum sample_class sample_class;
 };
 
+#define OWN_NAME_BYTES 64
+
 struct thread {
 	int64_t id;
 	struct thread_row row;
-	char name[NAME_BYTES + 1];
+	char name[NAME_BYTES + 1]; /* the kernel's; the row may have the language's own */
+	char own_name[OWN_NAME_BYTES];
+	int looks_for_name;
+	int64_t looked_for_name_ns;
 	int64_t named_ns;   /* of the latest record that has told us its name */
 	int looks_for_rank; /* since it got that name */
 	struct times_written written;
@@ -30,6 +35,10 @@ void threads_destroy(struct threads *threads);
 
 /* Writes the thread's row if it is new, or has changed. */
 struct thread *threads_see(struct threads *threads, const struct who *who, int64_t time_ns);
+
+/* Asks the runtimes for its name, a few times after each that the kernel gives it. */
+void threads_see_name(struct threads *threads, struct thread *thread,
+		      const struct runtimes *runtimes, const struct sample_record *sample);
 
 /* Notes who started it, and what it may use of the machine by now. */
 void threads_see_allowance(struct threads *threads, struct thread *thread,

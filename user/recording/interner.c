@@ -70,14 +70,24 @@ static uint32_t frame_id(struct interner *interner, struct frame *frame)
 {
 	if (frame->memo_owner == interner->memo_owner)
 		return frame->memo_id;
+	frame->memo_owner = interner->memo_owner;
+	if (frame->may_get_name)
+		return frame->memo_id = database_put(interner->database, TABLE_frame,
+						     &(struct frame_row){ .frame = *frame });
 	char *key = g_strdup_printf("%d %d %s\n%s\n%s", frame->kind, frame->line, frame->name,
 				    frame->module ? frame->module : "",
 				    frame->source ? frame->source : "");
 
-	frame->memo_owner = interner->memo_owner;
 	frame->memo_id = database_put_once(interner->database, interner->frames, key, TABLE_frame,
 					   &(struct frame_row){ .frame = *frame });
 	return frame->memo_id;
+}
+
+void interner_rename(struct interner *interner, const struct frame *frame, const struct frame *as)
+{
+	if (frame->may_get_name && frame->memo_owner == interner->memo_owner)
+		database_put(interner->database, TABLE_frame,
+			     &(struct frame_row){ .id = frame->memo_id, .frame = *as });
 }
 
 static uint32_t thread_frame_id(struct interner *interner, const char *name)

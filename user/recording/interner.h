@@ -18,3 +18,6 @@ uint32_t interner_copy_stack(struct interner *interner, struct database *from, u
 
 /* For when rows have been deleted. */
 void interner_forget(struct interner *interner);
+
+/* Nothing happens unless the frame has `may_get_name`, and we still know its row. */
+void interner_rename(struct interner *interner, const struct frame *frame, const struct frame *as);

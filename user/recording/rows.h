@@ -123,6 +123,8 @@ struct sample_row {
 			bool whole : 1;
 			bool waiting : 1;	   /* in a barrier or the like that was probed */
 			unsigned int activity : 4; /* read it with sample_activity() */
+			bool holds_gil : 1;
+			bool helps : 1; /* its thread is a runtime's own, and no worker */
 		};
 	};
 	int64_t fragment; /* the id of its row, or 0; set by writer_fragment() */

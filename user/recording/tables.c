@@ -171,7 +171,8 @@ const struct table tables[TABLE_COUNT] = {
 			  " excluded.name, excluded.start_ns, excluded.end_ns, excluded.creator,"
 			  " excluded.allowed_cpus, excluded.quota_file, excluded.quota_millicpus,"
 			  " excluded.rank)"),
-	TABLE(frame, "frames", .key = "id"),
+	TABLE(frame, "frames", .key = "id",
+	      .conflict = "UPDATE SET (kind, name, module) = (excluded.kind, excluded.name, excluded.module)"),
 	TABLE(stack, "stacks", .key = "id"),
 	TABLE(sample, "samples", .key = "time_ns, thread", .pruned_by = "time_ns",
 	      .conflict = "NOTHING"),

@@ -183,6 +183,11 @@ uint32_t writer_site(struct writer *writer, const struct site_row *site)
 	return database_put_once(&writer->database, writer->sites, key, TABLE_site, site);
 }
 
+void writer_rename_frame(struct writer *writer, const struct frame *frame, const struct frame *as)
+{
+	interner_rename(writer->interner, frame, as);
+}
+
 void writer_rename_site(struct writer *writer, uint32_t id, const char *name)
 {
 	database_put(&writer->database, TABLE_site, &(struct site_row){ .id = id, .name = name });

@@ -64,6 +64,9 @@ uint32_t writer_stack(struct writer *writer, const char *thread_name, struct fra
 uint32_t writer_task(struct writer *writer, uint32_t pid, uint32_t tid, const char *name);
 uint32_t writer_site(struct writer *writer, const struct site_row *site);
 
+/* For a frame with `may_get_name`, in all the stacks that have it. */
+void writer_rename_frame(struct writer *writer, const struct frame *frame, const struct frame *as);
+
 /* Gives the site with that id another name. */
 void writer_rename_site(struct writer *writer, uint32_t id, const char *name);
 

@@ -12,6 +12,7 @@
 #include "runtimes/frame_rule.h"
 #include "sources/batch.h"
 #include "unwind/cursor.h"
+#include "walker_records.h"
 
 struct capture;
 
@@ -35,12 +36,14 @@ struct table_reader {
 	bool (*rule_at)(const void *tables, uint64_t address, struct rule *rule);
 };
 
-/* An address in no file that we can read. */
+/* An address in no file that we can read, or one that its file's tables do not describe. */
 struct generated_code {
 	struct image *image;
 	int64_t time_ns;
 	uint64_t address;	     /* in a caller, within the call and not after it */
 	const struct cursor *cursor; /* the frame's registers; NULL if only a name is wanted */
+	struct frame *in_file;	     /* its function, if it is in a file; else NULL */
+	bool is_anonymous;	     /* it is in memory that has no file at all */
 };
 
 /* A sample's frames as the unwinder found them. */
@@ -59,7 +62,24 @@ enum merge_result {
 enum sample_class {
 	CLASS_UNKNOWN,
 	CLASS_WAITING, /* for other workers, busy or not */
+	CLASS_GC,
+	CLASS_AWAITS_GIL,
+	CLASS_HOLDS_GIL,
+	CLASS_HELPER,	 /* its thread is the runtime's own, such as a compiler, and no worker */
+	CLASS_GC_HELPER, /* likewise, and the collector's */
 };
+
+/* A program or a library that may have a runtime in it. */
+struct runtime_file {
+	const char *path;
+	uint32_t id; /* see mapped_file_id() */
+	int fd;
+	Elf *elf;
+	uint64_t code_start; /* by the file's own addresses */
+};
+
+/* Gives a frame that has been recorded the name of another. */
+typedef void rename_frame(void *context, const struct frame *frame, const struct frame *as);
 
 /* `state` is what create() gave, or NULL if there is no such hook. */
 struct runtime {
@@ -67,8 +87,12 @@ struct runtime {
 	void *(*create)(const struct runtime_options *options);
 	void (*destroy)(void *state);
 
-	/* A process that the user named, before its first sample. */
-	void (*see_process)(void *state, uint32_t pid);
+	/*
+	 * If the runtime is in the file, fills in what BPF needs to walk it. Every program is asked
+	 * about, and the libraries whose names match a pattern. finder.h gives the answer back.
+	 */
+	bool (*find_walker)(void *state, const struct runtime_file *file, struct walker *walker);
+	const char *libraries;
 
 	/* Each batch, once its side band has been applied and before its samples are unwound. */
 	void (*see_batch)(void *state, const struct batch *batch);
@@ -81,6 +105,12 @@ struct runtime {
 	 */
 	const struct rule *(*add_frames)(void *state, const struct generated_code *code,
 					 GPtrArray *frames);
+
+	/* Before each commit: for the frames with `may_get_name` whose names have come since. */
+	void (*name_late)(void *state, rename_frame *rename, void *context);
+
+	/* The language's own name for a sample's thread, or NULL. It holds until the next call. */
+	const char *(*name_thread)(void *state, const struct sample_record *sample);
 
 	/* Puts an interpreter's frames among the native ones, or in their place. */
 	enum merge_result (*merge)(void *state, const struct sample_record *sample,

@@ -1,5 +1,8 @@
 #include "runtimes/runtimes.h"
 
+#include "base/text.h"
+#include "runtimes/finder.h"
+
 struct active {
 	const struct runtime *runtime; /* NULL after the last */
 	void *state;
@@ -8,6 +11,7 @@ struct active {
 struct runtimes {
 	GArray *active;
 	struct frame_rules *frame_rules;
+	struct finder *finder;
 };
 
 static const struct active *first(const struct runtimes *runtimes)
@@ -17,6 +21,24 @@ static const struct active *first(const struct runtimes *runtimes)
 	return runtimes ? (const void *)runtimes->active->data : &none;
 }
 
+static bool find_walker(void *runtimes, const struct runtime_file *file, struct walker *walker)
+{
+	for (const struct active *at = first(runtimes); at->runtime; at++) {
+		*walker = (struct walker){ 0 };
+		if (at->runtime->find_walker && at->runtime->find_walker(at->state, file, walker))
+			return true;
+	}
+	return false;
+}
+
+static bool wants_library(void *runtimes, const char *name)
+{
+	for (const struct active *at = first(runtimes); at->runtime; at++)
+		if (at->runtime->libraries && name_matches(name, at->runtime->libraries))
+			return true;
+	return false;
+}
+
 struct runtimes *runtimes_create(const struct runtime *const *table,
 				 const struct runtime_options *options)
 {
@@ -24,6 +46,10 @@ struct runtimes *runtimes_create(const struct runtime *const *table,
 
 	runtimes->active = g_array_new(true, true, sizeof(struct active));
 	runtimes->frame_rules = frame_rules_create();
+	runtimes->finder =
+		finder_create(options, (struct finder_hooks){ .find_walker = find_walker,
+							      .wants_library = wants_library,
+							      .context = runtimes });
 	for (; *table; table++) {
 		struct active active = { .runtime = *table };
 
@@ -43,18 +69,20 @@ void runtimes_destroy(struct runtimes *runtimes)
 			at->runtime->destroy(at->state);
 	g_array_unref(runtimes->active);
 	frame_rules_destroy(runtimes->frame_rules);
+	finder_destroy(runtimes->finder);
 	g_free(runtimes);
 }
 
 void runtimes_see_process(const struct runtimes *runtimes, uint32_t pid)
 {
-	for (const struct active *at = first(runtimes); at->runtime; at++)
-		if (at->runtime->see_process)
-			at->runtime->see_process(at->state, pid);
+	if (runtimes)
+		finder_search(runtimes->finder, pid);
 }
 
 void runtimes_see_batch(const struct runtimes *runtimes, const struct batch *batch)
 {
+	if (runtimes)
+		finder_take(runtimes->finder, batch);
 	for (const struct active *at = first(runtimes); at->runtime; at++)
 		if (at->runtime->see_batch)
 			at->runtime->see_batch(at->state, batch);
@@ -81,6 +109,24 @@ const struct rule *runtimes_add_frames(const struct runtimes *runtimes,
 		if (at->runtime->add_frames)
 			rule = at->runtime->add_frames(at->state, code, frames);
 	return rule;
+}
+
+void runtimes_name_late(const struct runtimes *runtimes, rename_frame *rename, void *context)
+{
+	for (const struct active *at = first(runtimes); at->runtime; at++)
+		if (at->runtime->name_late)
+			at->runtime->name_late(at->state, rename, context);
+}
+
+const char *runtimes_name_thread(const struct runtimes *runtimes,
+				 const struct sample_record *sample)
+{
+	const char *name = NULL;
+
+	for (const struct active *at = first(runtimes); at->runtime && !name; at++)
+		if (at->runtime->name_thread)
+			name = at->runtime->name_thread(at->state, sample);
+	return name;
 }
 
 enum merge_result runtimes_merge(const struct runtimes *runtimes,

@@ -12,8 +12,10 @@ void runtimes_destroy(struct runtimes *runtimes);
 
 /* In all that follow, NULL stands for no runtimes. */
 
+/* A process that the user named, before its first sample. */
 void runtimes_see_process(const struct runtimes *runtimes, uint32_t pid);
 void runtimes_see_batch(const struct runtimes *runtimes, const struct batch *batch);
+void runtimes_name_late(const struct runtimes *runtimes, rename_frame *rename, void *context);
 
 /* In the rest, the first runtime that has an answer gives it. */
 
@@ -22,6 +24,8 @@ void *runtimes_open_tables(const struct runtimes *runtimes, Elf *elf,
 			   const struct table_reader **reader);
 const struct rule *runtimes_add_frames(const struct runtimes *runtimes,
 				       const struct generated_code *code, GPtrArray *frames);
+const char *runtimes_name_thread(const struct runtimes *runtimes,
+				 const struct sample_record *sample);
 enum merge_result runtimes_merge(const struct runtimes *runtimes,
 				 const struct sample_record *sample,
 				 const struct native_stack *stack);

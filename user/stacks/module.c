@@ -167,8 +167,10 @@ static void find_rule(struct module *module, uint64_t file_offset, uint64_t addr
 		return;
 	if (!sigreturn_rule(module->fd, file_offset, rule) && !found &&
 	    !plt_header_rule(module->elf, address, rule) &&
-	    !(is_return && cfi_planted_rule(module->cfi, address + 1, rule)))
+	    !(is_return && cfi_planted_rule(module->cfi, address + 1, rule))) {
 		bare_code_rule(module->fd, file_offset, is_return, rule);
+		rule->is_bare = true;
+	}
 }
 
 static struct site *study(struct module *module, int64_t key, uint64_t file_offset, bool is_return)

@@ -96,12 +96,19 @@ static uint64_t file_offset_of(const struct mapping *mapping, uint64_t address)
 	return address - mapping->start + mapping->file_offset;
 }
 
+/* The kernel calls memory with no file `//anon`, `/dev/zero` or `/memfd:NAME`. */
+static bool is_file_path(const char *path)
+{
+	return path[0] == '/' && path[1] != '/' && !g_str_has_prefix(path, "/memfd:") &&
+	       !g_str_equal(path, "/dev/zero");
+}
+
 /* `mapping` may be NULL. Generated code moves about, so its addresses would only split a stack. */
 static struct frame *loose_frame(struct stacks *stacks, const struct mapping *mapping,
 				 uint64_t address)
 {
 	const char *path = mapping ? mapping->path : "[unknown]";
-	bool is_file = path[0] == '/' && path[1] != '/';
+	bool is_file = is_file_path(path);
 	uint64_t offset = is_file ? file_offset_of(mapping, address) : 0;
 	g_autofree char *key = g_strdup_printf("%" PRIx64 " %s", offset, path);
 	struct frame *frame = g_hash_table_lookup(stacks->loose_frames, key);
@@ -152,29 +159,36 @@ static const struct site *find_site(struct walk *walk, uint64_t address, bool is
 		       : NULL;
 }
 
-static const struct rule *add_generated_frames(struct walk *walk, uint64_t address)
+/* NULL if no runtime knows the code. */
+static const struct rule *ask_runtimes(struct walk *walk, uint64_t address, const struct site *site)
 {
-	struct stacks *stacks = walk->stacks;
 	struct generated_code code = { .image = walk->image,
 				       .time_ns = walk->time_ns,
 				       .address = address,
-				       .cursor = walk->cursor.sample ? &walk->cursor : NULL };
-	const struct rule *rule = runtimes_add_frames(stacks->runtimes, &code, stacks->frames);
+				       .cursor = walk->cursor.sample ? &walk->cursor : NULL,
+				       .in_file = site ? site->frames[site->frame_count - 1] : NULL,
+				       .is_anonymous = !site && walk->mapping &&
+						       walk->mapping->path[0] == '/' &&
+						       !is_file_path(walk->mapping->path) };
 
-	if (rule)
-		return rule;
-	g_ptr_array_add(stacks->frames, loose_frame(stacks, walk->mapping, address));
-	return &unknown_rule;
+	return runtimes_add_frames(walk->stacks->runtimes, &code, walk->stacks->frames);
 }
 
 /* Appends the frames at an address, and gives the way to their caller. */
 static const struct rule *add_frames(struct walk *walk, uint64_t address, bool is_return)
 {
 	const struct site *site = find_site(walk, address, is_return);
+	const struct rule *rule =
+		!site || site->rule.is_bare ? ask_runtimes(walk, address - is_return, site) : NULL;
 	struct stacks *stacks = walk->stacks;
 
-	if (!site)
-		return add_generated_frames(walk, address - is_return);
+	if (rule)
+		return rule;
+	if (!site) {
+		g_ptr_array_add(stacks->frames,
+				loose_frame(stacks, walk->mapping, address - is_return));
+		return &unknown_rule;
+	}
 	for (size_t i = 0; i < site->frame_count; i++) {
 		g_ptr_array_add(stacks->frames, site->frames[i]);
 		if (stacks->place_count < MAX_PLACES)
@@ -357,7 +371,8 @@ static bool add_user_frames(struct stacks *stacks, const struct sample_record *s
 static bool is_complete(const struct sample_record *sample)
 {
 	return sizeof(*sample) + sample->kernel_frames * sizeof(uint64_t) +
-		       sample->chain_links * sizeof(struct chain_link) + sample->stack_bytes <=
+		       sample->chain_links * sizeof(struct chain_link) + sample->stack_bytes +
+		       sample->script_frames * sizeof(struct script_frame) <=
 	       sample->header.size_bytes;
 }
 

@@ -4,9 +4,6 @@
 
 #define MAX_FUNCTIONS 50
 
-/* A file is worth a word if this share of the samples ends in its unnamed code. */
-#define UNNAMED_SHARE 0.10
-
 struct counted {
 	int64_t name; /* the pointer: equal names share one */
 	struct function_summary summary;
@@ -136,7 +133,6 @@ void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
 		  const int64_t *node_counts, const int64_t *waiting_counts)
 {
 	g_autoptr(GHashTable) functions = keyed_table(g_free);
-	g_autoptr(GHashTable) unnamed = keyed_table(g_free);
 
 	for (uint32_t node = 0; node < tree->nodes->len; node++) {
 		const struct frame *leaf = calltree_frame(tree, node);
@@ -147,22 +143,6 @@ void find_hottest(struct diagnosis *diagnosis, const struct calltree *tree,
 		if (frame_is_code(leaf))
 			counted_as(functions, leaf->name, leaf->module)->summary.waiting +=
 				waiting_counts[node];
-		if (leaf->kind == FRAME_UNNAMED) {
-			struct function_summary *file =
-				&counted_as(unnamed, leaf->module, NULL)->summary;
-
-			file->self += node_counts[node];
-			file->waiting += waiting_counts[node];
-		}
 	}
-	g_autoptr(GArray) files = hottest_first(unnamed);
-
 	list_functions(diagnosis, functions, diagnosis->functions);
-	array_each(struct function_summary, file, files) {
-		struct unnamed_file entry = { diagnosis_text(diagnosis, file->name), file->self,
-					      file->waiting };
-
-		if (ratio((double)file->self, (double)diagnosis->selected_samples) >= UNNAMED_SHARE)
-			g_array_append_val(diagnosis->unnamed, entry);
-	}
 }

@@ -1,4 +1,4 @@
-/* The functions and the unnamed files that have the most samples. */
+/* The functions that have the most samples. */
 #pragma once
 
 #include "diagnosis/diagnosis.h"

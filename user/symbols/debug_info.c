@@ -64,13 +64,13 @@ static void read_dwarf(struct debug_info *info, Elf *elf, int fd, const char *pa
 		if (!shared)
 			return;
 		/* One that holds only strings does not count as DWARF, and stays NULL. */
-		info->shared = dwarf_file_open(shared->fd, path, false, &info->held_bytes);
+		info->shared = dwarf_file_open(shared->fd, path, false, NULL, &info->held_bytes);
 		debug_file_destroy(shared);
 	}
-	info->dwarf = dwarf_file_open(fd, path, info->with_lines, &info->held_bytes);
+	info->dwarf = dwarf_file_open(fd, path, info->with_lines, NULL, &info->held_bytes);
 	if (info->dwarf && info->shared)
 		dwarf_setalt(info->dwarf, info->shared);
-	info->scopes = info->dwarf ? scopes_create(info->dwarf) : NULL;
+	info->scopes = info->dwarf ? scopes_create(info->dwarf, root_fd, path) : NULL;
 }
 
 /*

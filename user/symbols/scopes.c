@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/search.h"
+#include "symbols/split_dwarf.h"
 
 /* Up to 300 MB of index for one file. Entries can share a list, so its size is no bound. */
 #define MAX_RANGES (8 * MIB)
@@ -28,29 +29,36 @@ struct scope {
 
 struct unit {
 	Dwarf_Die die;
-	GArray *scopes; /* NULL until indexed; callers come before their callees */
+	bool is_skeleton;
+	Dwarf *entries;	 /* where its scopes are */
+	Dwarf_Addr base; /* of a skeleton, which libdw does not know to add to the other half's
+			    ranges */
+	GArray *scopes;	 /* NULL until indexed; callers come before their callees */
 	GArray *spans;
 };
 
 struct scopes {
-	Dwarf *dwarf;
+	struct split_files *split; /* NULL unless there are skeletons */
 	GArray *units;
 	GArray *spans;
 	size_t ranges_read;
 };
 
 /* False if the entry has no code. The linker moves what it discards to 0, or to the very top. */
-static bool add_spans(struct scopes *scopes, GArray *spans, Dwarf_Die *die, guint owner)
+static bool add_spans(struct scopes *scopes, GArray *spans, Dwarf_Die *die, guint owner,
+		      Dwarf_Addr lacking_base)
 {
-	Dwarf_Addr base, start, end;
+	Dwarf_Addr base = 0, start, end;
 	guint before = spans->len;
 
 	for (ptrdiff_t at = 0; scopes->ranges_read < MAX_RANGES &&
 			       (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		struct span span = { start, MIN(end - start, UINT32_MAX), (int)owner, NONE };
+		Dwarf_Addr shift = !base && dwarf_hasattr(die, DW_AT_ranges) ? lacking_base : 0;
+		struct span span = { start + shift, MIN(end - start, UINT32_MAX), (int)owner,
+				     NONE };
 
 		scopes->ranges_read++;
-		if (start > 1 && start < end)
+		if (span.start > 1 && start < end)
 			g_array_append_val(spans, span);
 	}
 	return spans->len > before;
@@ -95,20 +103,23 @@ static int find_owner(const GArray *spans, uint64_t address, bool wants_last)
 }
 
 /* From the units' own ranges, since clang writes no `.debug_aranges`. */
-struct scopes *scopes_create(Dwarf *dwarf)
+struct scopes *scopes_create(Dwarf *dwarf, int root_fd, const char *path)
 {
 	struct scopes *scopes = g_new0(struct scopes, 1);
-	struct unit unit = { 0 };
+	struct unit unit = { .entries = dwarf };
 	uint8_t type;
 
-	scopes->dwarf = dwarf;
 	scopes->units = array_of(struct unit);
 	scopes->spans = array_of(struct span);
 	/* Asked for a skeleton's other half, libdw would open and map the `.dwo` that it names. */
-	for (Dwarf_CU *at = NULL; !dwarf_get_units(dwarf, at, &at, NULL, &type, &unit.die, NULL);)
-		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-		    add_spans(scopes, scopes->spans, &unit.die, scopes->units->len))
+	for (Dwarf_CU *at = NULL; !dwarf_get_units(dwarf, at, &at, NULL, &type, &unit.die, NULL);) {
+		unit.is_skeleton = type == DW_UT_skeleton;
+		if (unit.is_skeleton && !scopes->split)
+			scopes->split = split_files_create(root_fd, path);
+		if ((type == DW_UT_compile || unit.is_skeleton) &&
+		    add_spans(scopes, scopes->spans, &unit.die, scopes->units->len, 0))
 			g_array_append_val(scopes->units, unit);
+	}
 	link_spans(scopes->spans);
 	return scopes;
 }
@@ -119,6 +130,7 @@ void scopes_destroy(struct scopes *scopes)
 		g_clear_pointer(&unit->scopes, g_array_unref);
 		g_clear_pointer(&unit->spans, g_array_unref);
 	}
+	g_clear_pointer(&scopes->split, split_files_destroy);
 	g_array_unref(scopes->units);
 	g_array_unref(scopes->spans);
 	g_free(scopes);
@@ -136,7 +148,7 @@ static bool visit(struct scopes *scopes, struct unit *unit, Dwarf_Die *die, int 
 		/* The calls in a discarded function can have addresses that look real. */
 		if (tag == DW_TAG_inlined_subroutine && *within == NONE)
 			return false;
-		if (add_spans(scopes, unit->spans, die, unit->scopes->len)) {
+		if (add_spans(scopes, unit->spans, die, unit->scopes->len, unit->base)) {
 			*within = (int)unit->scopes->len;
 			g_array_append_val(unit->scopes, scope);
 		} else {
@@ -161,8 +173,15 @@ static void index_unit(struct scopes *scopes, struct unit *unit)
 {
 	Dwarf_Die path[MAX_DIE_DEPTH];
 	int within[MAX_DIE_DEPTH] = { NONE };
-	int depth = dwarf_child(&unit->die, &path[0]) == 0 ? 0 : -1;
 	const void *furthest = NULL;
+	Dwarf_Die top = unit->die, other_half;
+
+	if (unit->is_skeleton && split_files_find(scopes->split, &unit->die, &other_half)) {
+		top = other_half;
+		unit->entries = dwarf_cu_getdwarf(top.cu);
+		dwarf_lowpc(&unit->die, &unit->base);
+	}
+	int depth = dwarf_child(&top, &path[0]) == 0 ? 0 : -1;
 
 	unit->scopes = array_of(struct scope);
 	unit->spans = array_of(struct span);
@@ -200,7 +219,7 @@ bool scopes_find(struct scopes *scopes, uint64_t address, struct nest *nest)
 
 		at = scope->caller;
 		if (at != NONE &&
-		    dwarf_offdie(scopes->dwarf, scope->offset, &nest->calls[nest->count]))
+		    dwarf_offdie(unit->entries, scope->offset, &nest->calls[nest->count]))
 			nest->count++;
 	}
 	return true;

@@ -11,7 +11,7 @@
 struct scopes;
 
 /* `dwarf` must outlive the result. */
-struct scopes *scopes_create(Dwarf *dwarf);
+struct scopes *scopes_create(Dwarf *dwarf, int root_fd, const char *path);
 void scopes_destroy(struct scopes *scopes);
 
 struct nest {

@@ -164,6 +164,40 @@ static void append_piece(const char *piece, size_t piece_bytes, void *context)
 		longjmp(demangling->full, 1);
 }
 
+/* libiberty leaves the rest of a Rust name as it is, from its first letter beyond ASCII. */
+static gboolean decode_escape(const GMatchInfo *match, GString *text, G_GNUC_UNUSED void *context)
+{
+	static const char codes[] = "SP@BP*RF&LT<GT>LP(RP)C,";
+	g_autofree char *code = g_match_info_fetch(match, 1);
+	gunichar character = *code == 'u' ? g_ascii_strtoull(code + 1, NULL, 16) : 0;
+
+	if (!*code)
+		g_string_append(text, "::");
+	else if (*code != 'u')
+		g_string_append_c(text, strstr(codes, code)[strlen(code)]);
+	else
+		g_string_append_unichar(text, g_unichar_isprint(character) ? character : '?');
+	return false;
+}
+
+static bool decode_rust_escapes(GString *text)
+{
+	static GRegex *escapes;
+
+	if (!strstr(text->str, "$u"))
+		return true;
+	escapes =
+		escapes
+			?: g_regex_new("(?|\\$(u[0-9a-f]{2,6}|SP|BP|RF|LT|GT|LP|RP|C)\\$|\\.\\.())",
+				       G_REGEX_RAW, 0, NULL);
+	g_autofree char *decoded =
+		g_regex_replace_eval(escapes, text->str, -1, 0, 0, decode_escape, NULL, NULL);
+
+	if (decoded)
+		g_string_assign(text, decoded);
+	return true;
+}
+
 static bool demangle(const char *name, GString *text)
 {
 	struct demangling demangling = { .text = text };
@@ -172,7 +206,7 @@ static bool demangle(const char *name, GString *text)
 		return true;
 	/* Rust goes first, since its older mangling is valid C++ too. */
 	if (rust_demangle_callback(name, DMGL_NO_OPTS, append_piece, &demangling))
-		return true;
+		return decode_rust_escapes(text);
 	g_string_truncate(text, 0);
 	return cplus_demangle_v3_callback(name, DMGL_ANSI, append_piece, &demangling);
 }

@@ -8,6 +8,7 @@ void cursor_begin(struct cursor *cursor, const struct sample_record *sample)
 	memcpy(cursor->registers, sample->registers, sizeof(cursor->registers));
 	cursor->known = REGISTER_BIT(REGISTER_COUNT) - 1;
 	cursor->is_return = false;
+	cursor->other_sp = sample->goroutine_sp;
 }
 
 static inline bool read_copied(const struct cursor *cursor, uint64_t address, uint64_t *value)
@@ -27,6 +28,10 @@ bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *value)
 
 	if (read_copied(cursor, address, value))
 		return true;
+	if (address == sample->registers[REGISTER_SP] - WORD_BYTES && sample->below_sp) {
+		*value = sample->below_sp;
+		return true;
+	}
 	for (size_t i = 0; i < sample->chain_links; i++) {
 		const struct chain_link *link = &cursor->links[i];
 
@@ -89,6 +94,8 @@ bool cursor_can_follow(const struct cursor *cursor, const struct rule *rule)
 
 	if (rule->kind == RULE_TAIL_CALL)
 		return find_cfa(cursor, rule, &cfa) && cfa % CALL_ALIGNMENT_BYTES == 0;
+	if (rule->kind == RULE_SWITCH) /* with no frame of its own, a step by that would skip one */
+		return cursor->other_sp || !rule_frame_record(rule);
 	return rule->kind != RULE_UNKNOWN;
 }
 
@@ -97,6 +104,12 @@ bool cursor_step(struct cursor *cursor, const struct rule *rule)
 	uint64_t registers[REGISTER_COUNT], cfa;
 	uint64_t known = (cursor->known & CALLEE_SAVED_REGISTERS) | REGISTER_BIT(REGISTER_SP);
 
+	if (rule->kind == RULE_SWITCH) {
+		if (!cursor->other_sp)
+			return false;
+		cursor->registers[REGISTER_SP] = cursor->other_sp;
+		cursor->other_sp = 0;
+	}
 	if (rule->kind == RULE_PLANTED || !find_cfa(cursor, rule, &cfa))
 		return false;
 	memcpy(registers, cursor->registers, sizeof(registers));
@@ -128,7 +141,9 @@ bool cursor_step_by_frame_pointer(struct cursor *cursor)
 	uint64_t record, next, return_address;
 
 	if (!cursor_register(cursor, REGISTER_FP, &record) || record % WORD_BYTES ||
-	    record < cursor->registers[REGISTER_SP] || !cursor_read(cursor, record, &next) ||
+	    (record < cursor->registers[REGISTER_SP] &&
+	     !(cursor->sample->flags & SAMPLE_SPANS_STACKS)) ||
+	    !cursor_read(cursor, record, &next) ||
 	    !cursor_read(cursor, record + WORD_BYTES, &return_address))
 		return false;
 	cursor->registers[REGISTER_FP] = next;

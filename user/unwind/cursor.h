@@ -8,8 +8,9 @@ struct cursor {
 	const struct chain_link *links;
 	const uint8_t *stack;
 	uint64_t registers[REGISTER_COUNT];
-	uint64_t known; /* a bit for each register */
-	bool is_return; /* the program counter is a return address */
+	uint64_t known;	   /* a bit for each register */
+	uint64_t other_sp; /* for RULE_SWITCH; or 0 */
+	bool is_return;	   /* the program counter is a return address */
 };
 
 /* The record must be as long as its counts say. */
@@ -39,3 +40,10 @@ bool cursor_step_by_frame_pointer(struct cursor *cursor);
  */
 bool cursor_evaluate(const struct cursor *cursor, const struct location *expression, uint64_t cfa,
 		     uint64_t *result, bool *is_value);
+
+/* Those that a walker has sent, which end where the record does. */
+static inline const struct script_frame *script_frames_of(const struct sample_record *sample)
+{
+	return (const struct script_frame *)((const char *)sample + sample->header.size_bytes) -
+	       sample->script_frames;
+}

@@ -12,6 +12,7 @@ enum rule_kind {
 	RULE_CLONE, /* a call in the parent; but the new thread, whose result is 0, has no caller */
 	RULE_TAIL_CALL, /* a call, if the jump through a register that lies ahead is no switch */
 	RULE_PLANTED,	/* a return address that no call left, as at the base of a fiber */
+	RULE_SWITCH, /* a call from the other stack that the sample tells of; else it is unknown */
 	RULE_OUTERMOST,
 };
 
@@ -33,6 +34,7 @@ struct location {
 struct rule {
 	enum rule_kind kind;
 	uint16_t count;
+	bool is_bare;	     /* no table describes the code, so a runtime may know better */
 	bool may_lack_frame; /* unknown, and from a compiler that need not keep frame pointers */
 	struct location cfa;
 	struct location *locations;
@@ -95,3 +97,18 @@ static inline void rule_set_frame(struct rule *rule, enum rule_kind kind, int fr
 				       .base = REGISTER_SP,
 				       .offset = frame_bytes };
 }
+
+/* A rule together with the room to make it in. */
+struct made_rule {
+	struct rule rule;
+	struct location locations[REGISTER_COUNT];
+};
+
+static inline struct rule *rule_begin(struct made_rule *made)
+{
+	made->rule = (struct rule){ .locations = made->locations };
+	return &made->rule;
+}
+
+/* The walk ends here, short of its root: nothing tells where the return address is. */
+static const struct rule dead_end_rule = { .kind = RULE_PLANTED };

@@ -18,8 +18,11 @@ void detect_slowest_stage(struct detections *detections)
 {
 	struct diagnosis *diagnosis = detections->diagnosis;
 	const struct holdup *stage = holdup_of(detections->analysis, FINDING_STAGE);
+	const struct input *starved = diagnosis_starved(diagnosis);
 
-	if (!stage)
+	/* A producer that sleeps, as for a disk, is no more than its reader's input. */
+	if (!stage || (stage->asleep && starved && starved->feeder_tid == stage->place.tid &&
+		       diagnosis->efficiency.workers <= 2))
 		return;
 	struct finding *finding = finding_add(detections, FINDING_STAGE, stage->evidence);
 	const char *code = in_functions(diagnosis, stage->functions);

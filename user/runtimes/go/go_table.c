@@ -161,3 +161,16 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 						    offset - row.text_offset);
 	return function->name != NULL;
 }
+
+uint64_t go_table_start_of(const struct go_table *table, const char *name)
+{
+	for (uint64_t i = 0; i < table->function_count; i++) {
+		struct index_row row = row_at(table, i);
+		struct entry entry;
+
+		if (read_at(table, table->functions_at + row.entry_at, &entry, sizeof(entry)) &&
+		    g_strcmp0(name_at(table, table->names_at + entry.name_at), name) == 0)
+			return table->text_start + row.text_offset;
+	}
+	return 0;
+}

@@ -32,3 +32,6 @@ bool go_table_parse(struct go_table *table, const uint8_t *bytes, size_t size_by
 
 /* False if no function holds the address. */
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
+
+/* The address of the function of that name, or 0. It looks at each. */
+uint64_t go_table_start_of(const struct go_table *table, const char *name);

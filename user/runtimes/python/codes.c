@@ -103,7 +103,7 @@ uint32_t python_codes_age(struct python_codes *codes)
 	return codes->generation;
 }
 
-struct frame *python_codes_frame(struct python_codes *codes, const struct python_frame *frame)
+struct frame *python_codes_frame(struct python_codes *codes, const struct script_frame *frame)
 {
 	struct code *code = keyed_find(codes->recent, (int64_t)frame->code_id)
 				    ?: keyed_find(codes->older, (int64_t)frame->code_id);

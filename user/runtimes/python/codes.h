@@ -15,7 +15,7 @@ void python_codes_add(struct python_codes *codes, const struct python_code_recor
 uint32_t python_codes_age(struct python_codes *codes);
 
 /* Never NULL. It holds until the codes age. */
-struct frame *python_codes_frame(struct python_codes *codes, const struct python_frame *frame);
+struct frame *python_codes_frame(struct python_codes *codes, const struct script_frame *frame);
 
 void python_codes_add_interpreter(struct python_codes *codes, const char *path);
 bool python_codes_is_interpreter(const struct python_codes *codes, const char *path);

@@ -7,7 +7,7 @@
 struct merge {
 	struct python_codes *codes;
 	GPtrArray *frames;
-	const struct python_frame *next, *end;
+	const struct script_frame *next, *end;
 
 	/* Of the last native frame, and so most likely of the next. */
 	const char *module;
@@ -32,15 +32,15 @@ static bool is_hidden(struct merge *merge, const struct frame *frame)
 }
 
 /* The outermost of the next frames that one native frame runs; NULL if BPF did not get to it. */
-static const struct python_frame *next_entry(const struct merge *merge)
+static const struct script_frame *next_entry(const struct merge *merge)
 {
-	for (const struct python_frame *frame = merge->next; frame < merge->end; frame++)
+	for (const struct script_frame *frame = merge->next; frame < merge->end; frame++)
 		if (frame->entry_height)
 			return frame;
 	return NULL;
 }
 
-static void add_python_before(struct merge *merge, const struct python_frame *end)
+static void add_python_before(struct merge *merge, const struct script_frame *end)
 {
 	while (merge->next < end)
 		g_ptr_array_add(merge->frames, python_codes_frame(merge->codes, merge->next++));
@@ -49,12 +49,12 @@ static void add_python_before(struct merge *merge, const struct python_frame *en
 bool python_merge(struct python_codes *codes, const struct sample_record *sample, GPtrArray *frames,
 		  const uint64_t *sps)
 {
-	const struct python_frame *end = (const void *)((char *)sample + sample->header.size_bytes);
+	const struct script_frame *end = (const void *)((char *)sample + sample->header.size_bytes);
 
-	if (sample->python_frames * sizeof(*end) > sample->header.size_bytes - sizeof(*sample))
+	if (sample->script_frames * sizeof(*end) > sample->header.size_bytes - sizeof(*sample))
 		return false;
-	struct merge merge = { codes, frames, end - sample->python_frames, .end = end };
-	const struct python_frame *entry = next_entry(&merge);
+	struct merge merge = { codes, frames, end - sample->script_frames, .end = end };
+	const struct script_frame *entry = next_entry(&merge);
 	size_t count = frames->len;
 	g_autofree struct frame **native = g_memdup2(frames->pdata, count * sizeof(void *));
 
@@ -65,7 +65,7 @@ bool python_merge(struct python_codes *codes, const struct sample_record *sample
 			entry = next_entry(&merge);
 		}
 		/* What lies beyond the cut would seem to have called the last frames. */
-		if (!entry && sample->python_cut &&
+		if (!entry && sample->script_cut &&
 		    (merge.next == end ||
 		     g_str_has_prefix(native[i]->name, "_PyEval_EvalFrameDefault")))
 			break;
@@ -75,5 +75,5 @@ bool python_merge(struct python_codes *codes, const struct sample_record *sample
 	bool placed = merge.next == end;
 
 	add_python_before(&merge, end);
-	return placed && !sample->python_cut;
+	return placed && !sample->script_cut;
 }

@@ -1,45 +1,58 @@
 #include "runtimes/python/python.h"
 
-#include "runtimes/python/finder.h"
+#include "base/text.h"
+#include "runtimes/python/binary.h"
 #include "runtimes/python/merge.h"
+#include "sources/bpf/programs.h"
 #include "sources/bpf/source.h"
 
 struct python {
 	struct python_codes *codes;
-	struct python_finder *finder;
+	struct programs *programs; /* or NULL */
+	bool lines;
 };
 
 static void *create(const struct runtime_options *options)
 {
-	struct programs *programs = options->capture ? bpf_source_programs(options->capture) : NULL;
-
-	if (!programs)
-		return NULL;
 	struct python *python = g_new(struct python, 1);
 
-	python->codes = python_codes_create();
-	python->finder =
-		python_finder_create(programs, options->processes, python->codes, options->lines);
+	*python = (struct python){
+		.codes = python_codes_create(),
+		.programs = options->capture ? bpf_source_programs(options->capture) : NULL,
+		.lines = options->lines,
+	};
 	return python;
 }
 
-static void destroy(void *state)
+static void destroy(void *python)
 {
-	struct python *python = state;
-
-	python_finder_destroy(python->finder);
-	python_codes_destroy(python->codes);
+	python_codes_destroy(((struct python *)python)->codes);
 	g_free(python);
 }
 
-static void see_process(void *python, uint32_t pid)
+static bool find_walker(void *state, const struct runtime_file *file, struct walker *walker)
 {
-	python_finder_search(((struct python *)python)->finder, pid);
+	struct python *python = state;
+
+	if (!python_binary_read(file, &walker->python))
+		return false;
+	walker->kind = WALKER_PYTHON;
+	walker->python.lines = python->lines;
+	python_codes_add_interpreter(python->codes, file->path);
+	return true;
 }
 
-static void see_batch(void *python, const struct batch *batch)
+static void see_batch(void *state, const struct batch *batch)
 {
-	python_finder_take(((struct python *)python)->finder, batch);
+	struct python *python = state;
+	uint32_t generation = python_codes_age(python->codes);
+
+	if (python->programs)
+		python->programs->controls->python_generation = generation;
+	for (const struct record_header *record = NULL;
+	     (record = record_after(batch->records, record));)
+		if (record->kind == RECORD_PYTHON_CODE)
+			python_codes_add(python->codes, (const void *)record);
 }
 
 static enum merge_result merge(void *state, const struct sample_record *sample,
@@ -47,10 +60,32 @@ static enum merge_result merge(void *state, const struct sample_record *sample,
 {
 	struct python *python = state;
 
-	if (!sample->python_frames)
+	if (!sample->script_frames || sample->flags & SAMPLE_V8_FRAMES)
 		return MERGE_NONE;
 	return python_merge(python->codes, sample, stack->frames, stack->sps) ? MERGE_WHOLE
 									      : MERGE_CUT;
+}
+
+/* With no GIL, the collector stops the threads that run Python, but not those in other code. */
+static bool runs_python(struct frame *const *frames, size_t count)
+{
+	while (count && (frames[count - 1]->kind == FRAME_KERNEL ||
+			 name_matches(frames[count - 1]->module ?: "", "libc.so* ld-musl*")))
+		count--;
+	return count && frames[count - 1]->kind == FRAME_PYTHON;
+}
+
+static enum sample_class classify(G_GNUC_UNUSED void *state, const struct sample_record *sample,
+				  struct frame *const *frames, size_t count)
+{
+	bool holds = sample->flags & SAMPLE_HOLDS_GIL;
+
+	if (sample->flags & SAMPLE_AWAITS_GIL)
+		return CLASS_AWAITS_GIL;
+	if (sample->flags & SAMPLE_COLLECTS &&
+	    (holds || (sample->state != THREAD_BLOCKED && runs_python(frames, count))))
+		return CLASS_GC;
+	return holds ? CLASS_HOLDS_GIL : CLASS_UNKNOWN;
 }
 
 /* Python builds all its waits from locks, so only the caller tells a queue from a lock. */
@@ -78,7 +113,9 @@ const struct runtime python_runtime = {
 	.frame_rules = frame_rules,
 	.create = create,
 	.destroy = destroy,
-	.see_process = see_process,
+	.find_walker = find_walker,
+	.libraries = "libpython* python*",
+	.classify = classify,
 	.see_batch = see_batch,
 	.merge = merge,
 };

@@ -1,4 +1,4 @@
-#include "runtimes/perf_map/map_place.h"
+#include "runtimes/jit/map_place.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

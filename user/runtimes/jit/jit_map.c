@@ -1,4 +1,4 @@
-#include "runtimes/perf_map/jit_map.h"
+#include "runtimes/jit/jit_map.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,6 +13,7 @@ struct range {
 	uint64_t start;
 	uint64_t end;
 	struct frame *frame;
+	struct jit_tables *tables;
 };
 
 struct jit_map {
@@ -61,8 +62,8 @@ static void overwrite(struct jit_map *map, struct range range)
 		struct range old = *at;
 
 		g_tree_remove(map->ranges, &old);
-		insert(map, (struct range){ old.start, range.start, old.frame });
-		insert(map, (struct range){ range.end, old.end, old.frame });
+		insert(map, (struct range){ old.start, range.start, old.frame, old.tables });
+		insert(map, (struct range){ range.end, old.end, old.frame, old.tables });
 	}
 	insert(map, range);
 }
@@ -81,6 +82,14 @@ static struct frame *get_frame(struct jit_map *map, const char *name)
 	return frame;
 }
 
+void jit_map_put(struct jit_map *map, uint64_t start, uint64_t bytes, const char *name,
+		 struct jit_tables *tables)
+{
+	if (start < start + bytes && *name)
+		overwrite(map,
+			  (struct range){ start, start + bytes, get_frame(map, name), tables });
+}
+
 /* A size with a sign or with too many digits would give one name to nearly every address. */
 static bool take_number(char **at, uint64_t *number)
 {
@@ -95,9 +104,8 @@ static void add_line(struct jit_map *map, char *line)
 {
 	uint64_t start, bytes;
 
-	if (take_number(&line, &start) && take_number(&line, &bytes) && start < start + bytes &&
-	    *g_strstrip(line))
-		overwrite(map, (struct range){ start, start + bytes, get_frame(map, line) });
+	if (take_number(&line, &start) && take_number(&line, &bytes))
+		jit_map_put(map, start, bytes, g_strstrip(line), NULL);
 }
 
 size_t jit_map_add(struct jit_map *map, const char *text, size_t text_bytes)
@@ -119,6 +127,13 @@ struct frame *jit_map_find(const struct jit_map *map, uint64_t address)
 	const struct range *range = first_ending_above(map, address);
 
 	return range && range->start <= address ? range->frame : NULL;
+}
+
+struct jit_tables *jit_map_tables(const struct jit_map *map, uint64_t address)
+{
+	const struct range *range = first_ending_above(map, address);
+
+	return range && range->start <= address ? range->tables : NULL;
 }
 
 size_t jit_map_bytes(const struct jit_map *map)

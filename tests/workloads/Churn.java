@@ -1,0 +1,104 @@
+package demo;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Future;
+
+/** Churn MODE [SECONDS]: known chains of calls, for which it says "ready" once they are warm. */
+public class Churn {
+    interface Shape { int area(int n); }
+
+    static final Shape[] SHAPES = { n -> n + 1, n -> n * 3, n -> n ^ 5, n -> n - 7 };
+    static final Object[] KEPT = new Object[1 << 18];
+    static volatile int sink;
+    static long endNs;
+
+    static int heavy(int n) {
+        for (int i = 0; i < 3000; i++) n = n * 31 + (n >>> 7);
+        return n;
+    }
+
+    static int light(int n) {
+        for (int i = 0; i < 1000; i++) n = n * 17 + (n >>> 5);
+        return n;
+    }
+
+    /** It keeps the collector busy, and each new shape has it compiled again. */
+    static int middle(int n, Shape shape) {
+        KEPT[n & (KEPT.length - 1)] = new int[64];
+        sink = new int[512 + (n & 1)].length;
+        return light(heavy(shape.area(n)));
+    }
+
+    static int outer(int n, Shape shape) {
+        for (int i = 0; i < 20; i++) n = middle(n + i, shape);
+        return n;
+    }
+
+    static void chain() {
+        long startNs = System.nanoTime();
+        for (int n = 0; System.nanoTime() < endNs; )
+            n = outer(n, SHAPES[(int) ((System.nanoTime() - startNs) >> 29) % SHAPES.length]);
+    }
+
+    static int usualTask(int n) {
+        for (int i = 0; i < 2000; i++) n = heavy(n);
+        return n;
+    }
+
+    static int slowTask(int n) {
+        for (int i = 0; i < 16000; i++) n = light(n);
+        return n;
+    }
+
+    static void pool(ExecutorService pool) throws Exception {
+        while (System.nanoTime() < endNs) {
+            List<Future<?>> tasks = new ArrayList<>();
+            tasks.add(pool.submit(() -> sink = slowTask(usualTask(sink))));
+            tasks.add(pool.submit(() -> sink = usualTask(sink)));
+            Thread.sleep(0, 1); // else this thread could take a task of a ForkJoinPool
+            for (Future<?> task : tasks) task.get();
+        }
+        pool.shutdown();
+    }
+
+    static void litter() {
+        for (int n = 0; System.nanoTime() < endNs; )
+            for (int i = 0; i < 1000; i++) KEPT[n++ * 7919 & (KEPT.length - 1)] = new int[16];
+    }
+
+    /** Compiled and inlined by the time that it stands still. */
+    static int stand(int depth, boolean still) throws InterruptedException {
+        if (still && depth == 0) Thread.sleep(1000000);
+        return depth == 0 ? 1 : pass(depth - 1, still) + 1;
+    }
+
+    static int pass(int depth, boolean still) throws InterruptedException {
+        return stand(depth, still && sink >= 0);
+    }
+
+    static void still() throws InterruptedException {
+        for (int i = 0; i < 300000; i++) stand(5, false);
+        stand(5, true);
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        for (int i = 0; i < 500; i++) sink = outer(i, SHAPES[0]) & 1;
+        endNs = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
+        System.out.println("ready");
+        switch (arguments[0]) {
+            case "chain" -> {
+                Thread thread = new Thread(Churn::chain, "a-thread-with-a-long-name");
+                thread.start();
+                thread.join();
+            }
+            case "executor" -> pool(Executors.newFixedThreadPool(2));
+            case "forkjoin" -> pool(new ForkJoinPool(2));
+            case "litter" -> litter();
+            default -> still();
+        }
+    }
+}
