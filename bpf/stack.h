@@ -93,8 +93,10 @@ static __always_inline __u64 walk_go(struct chain_walk *chain, const struct go_w
 
 	if (!read_goroutine(goroutine, &at_work, walker, chain->task, remote))
 		return 0;
-	if (sp >= goroutine->stack_low && sp < goroutine->stack_high)
+	if (sp >= goroutine->stack_low && sp < goroutine->stack_high) {
+		record->flags |= SAMPLE_ON_GOROUTINE;
 		return goroutine->stack_high - sp;
+	}
 	/* A call of the vDSO leaves `g` as it is, and keeps the frame pointers. */
 	record->flags |= SAMPLE_SPANS_STACKS;
 	if (!at_work) {

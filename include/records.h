@@ -153,6 +153,7 @@ enum sample_flag {
 	SAMPLE_AWAITS_GIL = 1 << 9,
 	SAMPLE_V8_FRAMES = 1 << 10,    /* its script frames are V8's, and not Python's */
 	SAMPLE_SPANS_STACKS = 1 << 11, /* its callers lie on another stack */
+	SAMPLE_ON_GOROUTINE = 1 << 12, /* Go has not left that for the system's stack */
 };
 
 struct script_frame {

@@ -81,7 +81,7 @@ def test_the_hottest_methods_have_the_shares_that_jfr_gives_them(cprof, spawn, j
 
 @every_jdk
 def test_a_thread_that_stands_still_has_the_frames_that_jstack_shows(cprof, spawn, java, runtime):
-    job = spawn(*java("-Xbatch", "still", 0)).expect("ready")
+    job = spawn(*java("-Xbatch", "still", 0)).expect("warm")
     dump = ""
     while "Thread.sleep" not in dump:
         dump = spawn(tool(runtime, "jstack"), job.pid).finish().stdout

@@ -191,7 +191,8 @@ def test_java_methods_are_named_once_the_jvm_has_written_its_map(cprof, spawn, r
 @pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-XX:-PreserveFramePointer"])
 def test_java_with_a_perf_map_is_whole_and_has_its_inlined_methods(cprof, spawn, remove_map, flag):
     spawn("javac", "-d", ".", WORKLOADS / "Hot.java").finish()
-    java = spawn("java", flag, "-Xbatch", "-cp", ".", "Hot")
+    java = spawn("java", flag, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints",
+                 "-Xbatch", "-cp", ".", "Hot")
     remove_map(java.expect("ready").pid)
     spawn("jcmd", java.pid, "Compiler.perfmap").finish()
     inner = attach(cprof, java).where(lambda stack: stack.name == "main")

@@ -1,6 +1,7 @@
 """Python frames show among the native ones, in every version, with no help from the target."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -145,11 +146,12 @@ def test_two_builds_of_one_version_are_walked_at_once(cprof, spawn, runtime):
 
 
 def test_two_builds_whose_sizes_are_the_same_do_not_clash(cprof, spawn, folder):
-    """The second only seems to be a Python, with its runtime somewhere else."""
-    twin, image = folder / "twin", bytearray(open(PYTHON, "rb").read())
-    address = re.search(r"(\w+) . _PyRuntime$", spawn("nm", "-D", PYTHON).finish().stdout, re.M)[1]
-    at = image.index(int(address, 16).to_bytes(8, "little"))
-    image[at] ^= 8
+    """The second claims to be 3.10, whose frames are laid out otherwise."""
+    twin, image = folder / "twin", bytearray(Path(PYTHON).read_bytes())
+    address = re.search(r"(\w+) . Py_Version$", spawn("nm", "-D", PYTHON).finish().stdout, re.M)[1]
+    minor_at = int(address, 16) - 0x400000 + 2
+    assert image[minor_at] == 11
+    image[minor_at] = 10
     twin.write_bytes(image)
     twin.chmod(0o755)
     jobs = [spawn(python, SCRIPT, "compress").expect("ready") for python in (PYTHON, twin)]

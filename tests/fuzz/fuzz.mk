@@ -10,7 +10,7 @@ FUZZ_CFLAGS := $(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link -Wno-missing-field-
 
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 FUZZ_DRIVER ?= seeded
-FUZZ_SUPPORT := $(patsubst %,$(BUILD)/tests/fuzz/%.o,$(FUZZ_DRIVER) fuzz damage outputs specimens) \
+FUZZ_SUPPORT := $(patsubst %,$(BUILD)/tests/fuzz/%.o,$(FUZZ_DRIVER) fuzz damage outputs specimens target_memory) \
 	$(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/madeup*.c))
 
 .PHONY: fuzz build-fuzzers $(FUZZERS:%=run-fuzzer-%)

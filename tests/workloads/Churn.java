@@ -71,18 +71,19 @@ public class Churn {
     }
 
     /** Compiled and inlined by the time that it stands still. */
-    static int stand(int depth, boolean still) throws InterruptedException {
-        if (still && depth == 0) Thread.sleep(1000000);
-        return depth == 0 ? 1 : pass(depth - 1, still) + 1;
+    static int stand(int depth, long ms) throws InterruptedException {
+        if (depth == 0) Thread.sleep(ms);
+        return depth == 0 ? 1 : pass(depth - 1, ms) + 1;
     }
 
-    static int pass(int depth, boolean still) throws InterruptedException {
-        return stand(depth, still && sink >= 0);
+    static int pass(int depth, long ms) throws InterruptedException {
+        return stand(depth, ms);
     }
 
     static void still() throws InterruptedException {
-        for (int i = 0; i < 300000; i++) stand(5, false);
-        stand(5, true);
+        for (int i = 0; i < 100000; i++) stand(5, 0);
+        System.out.println("warm");
+        stand(5, 1000000);
     }
 
     public static void main(String[] arguments) throws Exception {

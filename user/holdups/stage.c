@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/text.h"
 #include "holdups/busiest.h"
 #include "holdups/kinds.h"
 #include "model/calltree.h"
@@ -59,18 +60,21 @@ static bool runs_own_code(const struct chain *chain)
 	       MIN_OWN_SHARE * time_in(chain->company, chain->chosen, chain->slowest->count).share;
 }
 
+/* Not the one from which a pool takes its tasks. */
 static bool names_a_queue(const struct calltree *tree, uint32_t node)
 {
-	static const char *const words[] = { "queue", "fifo", "channel", "pipe" };
+	bool found = false;
 
 	for (; frame_is_code(calltree_frame(tree, node)); node = calltree_parent(tree, node)) {
 		g_autofree char *name = g_ascii_strdown(calltree_frame(tree, node)->name, -1);
+		bool is_queue = name_matches(g_strdelimit(name, "/", '.'),
+					     "*queue* *fifo* *channel* *pipe*");
 
-		for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-			if (strstr(name, words[i]))
-				return true;
+		if (found && !is_queue)
+			return !name_matches(name, "*pool* *executor*");
+		found = is_queue && !strstr(name, "synchronizer");
 	}
-	return false;
+	return found;
 }
 
 /*

@@ -78,7 +78,7 @@ bool procfs_identity(uint32_t pid, struct identity *identity)
 		strtoll(fields[START_TIME_FIELD], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 
 	*identity = (struct identity){
-		.inner_pid = status_number(status, "\nNStgid:") ?: pid,
+		.inner_pid = status_number(status, "\nNSpid:") ?: pid,
 		.uid = status_number(status, "\nUid:"),
 		.started_ns = now_ns() - age_ns,
 	};

@@ -115,8 +115,8 @@ static const struct known_file *study(struct finder *finder, struct mapped_file 
 	return known;
 }
 
-/* False if another program with these sizes needs another walker. */
-static bool tell_bpf(struct finder *finder, const struct walker_key *key,
+/* False if BPF knew it already. */
+static bool tell_bpf(const struct finder *finder, const struct walker_key *key,
 		     const struct walker *walker)
 {
 	int fd = programs_map_fd(finder->programs, "walkers");
@@ -124,13 +124,12 @@ static bool tell_bpf(struct finder *finder, const struct walker_key *key,
 	bool is_known = !bpf_map_lookup_elem(fd, key, &told);
 
 	if (is_known && !memcmp(&told, walker, sizeof(told)))
-		return true;
+		return false;
 	bool clashes = is_known && !key->pid;
 
 	bpf_map_update_elem(fd, key, clashes ? &(struct walker){ .kind = WALKER_BY_PID } : walker,
 			    BPF_ANY);
-	finder->found_new = true;
-	return !clashes;
+	return true;
 }
 
 static void search_mapping(struct finder *finder, struct image *image, struct mapping *mapping)

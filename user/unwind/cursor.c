@@ -95,7 +95,8 @@ bool cursor_can_follow(const struct cursor *cursor, const struct rule *rule)
 	if (rule->kind == RULE_TAIL_CALL)
 		return find_cfa(cursor, rule, &cfa) && cfa % CALL_ALIGNMENT_BYTES == 0;
 	if (rule->kind == RULE_SWITCH) /* with no frame of its own, a step by that would skip one */
-		return cursor->other_sp || !rule_frame_record(rule);
+		return cursor->other_sp || cursor->sample->flags & SAMPLE_ON_GOROUTINE ||
+		       !rule_frame_record(rule);
 	return rule->kind != RULE_UNKNOWN;
 }
 
@@ -104,7 +105,7 @@ bool cursor_step(struct cursor *cursor, const struct rule *rule)
 	uint64_t registers[REGISTER_COUNT], cfa;
 	uint64_t known = (cursor->known & CALLEE_SAVED_REGISTERS) | REGISTER_BIT(REGISTER_SP);
 
-	if (rule->kind == RULE_SWITCH) {
+	if (rule->kind == RULE_SWITCH && !(cursor->sample->flags & SAMPLE_ON_GOROUTINE)) {
 		if (!cursor->other_sp)
 			return false;
 		cursor->registers[REGISTER_SP] = cursor->other_sp;

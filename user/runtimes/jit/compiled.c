@@ -5,10 +5,18 @@
 #include "elf/budget.h"
 #include "elf/made_elf.h"
 #include "symbols/symbols.h"
+#include "unwind/bare_code.h"
 #include "unwind/cfi.h"
 
 #define MAX_BYTES (256 * MIB)
 #define FUNCTION_BYTES 256
+#define MAX_SITES (16 * KIB)
+
+struct jit_site {
+	int64_t key;
+	const struct frame *function; /* that was there when the rule was made */
+	struct made_rule made;
+};
 
 struct jit_tables {
 	struct made_section
@@ -20,6 +28,7 @@ struct jit_tables {
 struct compiled {
 	struct jit_map *names;
 	GPtrArray *tables;
+	GHashTable *sites;
 	size_t held_bytes;
 };
 
@@ -39,12 +48,14 @@ struct compiled *compiled_create(void)
 
 	compiled->names = jit_map_create();
 	compiled->tables = g_ptr_array_new_with_free_func(tables_destroy);
+	compiled->sites = keyed_table(g_free);
 	return compiled;
 }
 
 void compiled_destroy(struct compiled *compiled)
 {
 	jit_map_destroy(compiled->names);
+	g_hash_table_unref(compiled->sites);
 	g_ptr_array_unref(compiled->tables);
 	budget_give_back(&compiled->held_bytes);
 	g_free(compiled);
@@ -99,15 +110,38 @@ bool compiled_add(struct compiled *compiled, uint64_t start, uint64_t bytes, con
 	return true;
 }
 
-struct frame *compiled_find(struct compiled *compiled, uint64_t address, struct rule *rule)
+struct frame *compiled_find(const struct compiled *compiled, uint64_t address)
 {
-	struct jit_tables *tables = jit_map_tables(compiled->names, address);
+	return jit_map_find(compiled->names, address);
+}
 
+static bool rule_from_tables(struct jit_tables *tables, uint64_t address, struct rule *rule)
+{
 	if (tables && !tables->cfi) {
 		tables->elf = made_elf(&tables->section, 1);
 		tables->cfi = cfi_create(tables->elf);
 	}
-	if (tables)
-		cfi_rule(tables->cfi, address, rule);
-	return jit_map_find(compiled->names, address);
+	return tables && cfi_rule(tables->cfi, address, rule);
+}
+
+const struct rule *compiled_rule(struct compiled *compiled, const struct memory *memory,
+				 uint64_t address, bool is_return)
+{
+	const struct frame *function = compiled_find(compiled, address - is_return);
+
+	if (g_hash_table_size(compiled->sites) >= MAX_SITES)
+		g_hash_table_remove_all(compiled->sites);
+	struct jit_site *site =
+		keyed_get(compiled->sites, (int64_t)(address << 1 | is_return), sizeof(*site));
+
+	if (site->function == function)
+		return &site->made.rule;
+	struct rule *rule = rule_begin(&site->made);
+
+	site->function = function;
+	if (!rule_from_tables(jit_map_tables(compiled->names, address - is_return),
+			      address - is_return, rule) &&
+	    !memory->is_stalled)
+		bare_code_rule(memory->fd, address, is_return, rule);
+	return rule;
 }

@@ -1,6 +1,7 @@
 /* The functions that a JIT has told of, with their unwind tables. */
 #pragma once
 
+#include "process/memory.h"
 #include "runtimes/jit/jit_map.h"
 #include "unwind/rule.h"
 
@@ -20,5 +21,12 @@ struct jit_tables *compiled_add_tables(struct compiled *compiled, uint64_t addre
 bool compiled_add(struct compiled *compiled, uint64_t start, uint64_t bytes, const char *symbol,
 		  struct jit_tables *tables);
 
-/* NULL if no function is there. Else it sets the rule, if the function has tables. */
-struct frame *compiled_find(struct compiled *compiled, uint64_t address, struct rule *rule);
+/* NULL if no function is there. */
+struct frame *compiled_find(const struct compiled *compiled, uint64_t address);
+
+/*
+ * From the function's tables, or else from its instructions. `address` is as in a cursor. The
+ * result holds until the next call.
+ */
+const struct rule *compiled_rule(struct compiled *compiled, const struct memory *memory,
+				 uint64_t address, bool is_return);

@@ -54,6 +54,7 @@ static void add_object(const struct gdb_entry *entry, struct memory *memory,
 void gdb_list_read(struct gdb_list *list, struct memory *memory, struct compiled *compiled)
 {
 	g_autoptr(GArray) entries = array_of(struct gdb_entry);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	uint64_t first = memory_word(memory, list->descriptor + FIRST_ENTRY_AT);
 	struct gdb_entry entry;
 
@@ -61,8 +62,11 @@ void gdb_list_read(struct gdb_list *list, struct memory *memory, struct compiled
 	     entries->len < MAX_NEW_ENTRIES && memory_read(memory, at, &entry, sizeof(entry)) &&
 	     !(at == list->newest_at && entry.object == list->newest.object &&
 	       entry.object_bytes == list->newest.object_bytes);
-	     at = entry.next)
+	     at = entry.next) {
+		if (!g_hash_table_add(seen, GSIZE_TO_POINTER(at)))
+			break;
 		g_array_append_val(entries, entry);
+	}
 	for (guint i = entries->len; i-- && list->read_bytes < MAX_READ_BYTES;) {
 		list->newest = g_array_index(entries, struct gdb_entry, i);
 		list->newest_at = first;

@@ -18,7 +18,6 @@ struct unnamed {
 
 struct jits {
 	GQueue with_unnamed; /* of struct jit */
-	struct made_rule rule;
 };
 
 /* What one image has generated. */
@@ -150,19 +149,21 @@ static const struct rule *add_frames(void *state, const struct generated_code *c
 	if (code->in_file)
 		return NULL;
 	struct jit *jit = jit_of(code);
-	struct rule *rule = rule_begin(&jits->rule);
 	struct frame *frame = perf_map_find(jit->perf_map, code->address, code->time_ns);
+	struct frame *compiled = NULL;
 
-	if (code->is_anonymous) {
+	if (code->is_anonymous && code->cursor) {
 		catch_up(jit, code);
-		struct frame *compiled = compiled_find(jit->compiled, code->address, rule);
-
-		frame = frame ?: compiled ?: code->cursor ? unnamed_frame(jits, jit, code) : NULL;
+		compiled = compiled_find(jit->compiled, code->address);
+		frame = frame ?: compiled ?: unnamed_frame(jits, jit, code);
 	}
 	if (!frame)
 		return NULL;
 	g_ptr_array_add(frames, frame);
-	return rule;
+	if (!compiled)
+		return &unknown_rule;
+	return compiled_rule(jit->compiled, image_memory(code->image, code->time_ns),
+			     code->cursor->registers[REGISTER_PC], code->cursor->is_return);
 }
 
 static void name_late(void *state, rename_frame *rename, void *context)
