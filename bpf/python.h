@@ -13,11 +13,6 @@
 /* pthread_self() is the thread pointer on x86-64, and a little below it on arm64. */
 #define MAX_THREAD_BLOCK_BYTES 4096
 
-/* From 3.12, a frame with this owner or a higher one marks a call from native code. */
-#define OWNED_BY_NATIVE_CODE 3
-
-#define THREAD_INTERPRETER 16 /* in every version that we read */
-
 /* Where each thread's state was last found. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);

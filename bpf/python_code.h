@@ -5,13 +5,6 @@
 #include "read_user.h"
 #include "walker_records.h"
 
-/* The same in every version that we read. The first two count from an object's type. */
-#define OBJECT_LENGTH 8
-#define BYTES_DATA 24
-#define STRING_CHARACTER_BYTES(kind) ((kind)&7)
-#define STRING_IS_COMPACT (1 << 3)
-#define STRING_IS_ASCII (1 << 4)
-
 /* So much of the end of a name goes into an id. */
 #define TAIL_WORDS 8
 

@@ -8,6 +8,18 @@
 /* 3.14 keeps flags in a reference's low bits. */
 #define PYTHON_REFERENCE_FLAGS 3ULL
 
+/* The same in every version that we read. The first two count from an object's type. */
+#define OBJECT_LENGTH 8
+#define BYTES_DATA 24
+#define STRING_CHARACTER_BYTES(kind) ((kind)&7)
+#define STRING_IS_COMPACT (1 << 3)
+#define STRING_IS_ASCII (1 << 4)
+
+/* From 3.12, a frame with this owner or a higher one marks a call from native code. */
+#define OWNED_BY_NATIVE_CODE 3
+
+#define THREAD_INTERPRETER 16 /* in every version that we read */
+
 /* Where an interpreter keeps what we read, in bytes from the start of each structure. */
 struct python_layout {
 	__u16 runtime_interpreters;

@@ -5,6 +5,7 @@ BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 DEB_FOLDER ?= $(BUILD)
 LDCONFIG ?= /sbin/ldconfig
 STATIC ?= $(BUILD)/static/cprof-bpf
@@ -17,10 +18,11 @@ to_header = "$(DESTDIR)$(INCLUDEDIR)/cprof.h"
 to_libraries = "$(DESTDIR)$(LIBDIR)"
 to_pkg_config = "$(DESTDIR)$(LIBDIR)/pkgconfig/cprof.pc"
 to_manual = "$(DESTDIR)$(DATADIR)/man/man1/cprof-bpf.1"
+to_unit = "$(DESTDIR)$(UNITDIR)/cprof-bpf.service"
 to_completion = "$(DESTDIR)$(DATADIR)/bash-completion/completions/cprof-bpf"
 
 # In place, so that `sudo make install` leaves nothing of root's in the build folder.
-fill_in = sed -i $(foreach name,VERSION PREFIX LIBDIR INCLUDEDIR,-e 's|@$(name)@|$($(name))|')
+fill_in = sed -i $(foreach name,VERSION PREFIX BINDIR LIBDIR INCLUDEDIR,-e 's|@$(name)@|$($(name))|')
 # The loader finds a library in /usr/local/lib only through its cache, which is root's. With
 # -vNX, ldconfig changes nothing and lists the cache's folders, each under just one of its names.
 refresh_cache = $(LDCONFIG) -vNX 2>/dev/null | sed -n 's|^\(/[^:]*\):.*|\1|p' | \
@@ -36,11 +38,12 @@ install: all
 	install -D -m 644 packaging/cprof.pc.in $(to_pkg_config)
 	install -D -m 644 packaging/cprof-bpf.1.in $(to_manual)
 	install -D -m 644 packaging/completion.bash $(to_completion)
-	$(fill_in) $(to_pkg_config) $(to_manual)
+	install -D -m 644 packaging/cprof-bpf.service.in $(to_unit)
+	$(fill_in) $(to_pkg_config) $(to_manual) $(to_unit)
 	$(tell_loader)
 
 uninstall:
-	rm -f $(to_program) $(to_header) $(to_pkg_config) $(to_manual) $(to_completion) \
+	rm -f $(to_program) $(to_header) $(to_pkg_config) $(to_manual) $(to_completion) $(to_unit) \
 		$(foreach name,$(LIBRARY) $(SONAME) libcprof.so,$(to_libraries)/$(name))
 	$(tell_loader)
 

@@ -1,6 +1,7 @@
 /* A made-up JVM with one compiled method, in which another is inlined; and damage to all of it. */
 #include <string.h>
 
+#include "base/frame.h"
 #include "runtimes/hotspot/threads.h"
 #include "runtimes/hotspot/walk.h"
 #include "target_memory.h"

@@ -335,7 +335,7 @@ static void one_more_row_unwinds_names_merges_and_classifies(G_GNUC_UNUSED void 
 
 	for (const struct runtime *const *row = runtime_table; *row; row++)
 		g_ptr_array_add(table, (void *)*row);
-	g_ptr_array_add(table, (void *)&mock_runtime);
+	g_ptr_array_insert(table, 0, (void *)&mock_runtime);
 	assert_recorded((const void *)table->pdata,
 			"worker;main;a;b;[kernel];2\n"
 			"worker;main;a;spin;[kernel];1\n",

@@ -9,3 +9,6 @@
 bool invoker_ids(uid_t *uid, gid_t *gid);
 
 void invoker_give(int fd);
+
+/* Takes their ids, groups and home, if there is such a user. False, with errno set, if it fails. */
+bool invoker_become(void);

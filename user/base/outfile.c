@@ -41,23 +41,85 @@ static bool is_ours(const struct stat *status)
 	       (invoker_ids(&uid, &gid) && status->st_uid == uid);
 }
 
+/* By their paths: the descriptors of the folders that are held. */
+static GHashTable *held_folders;
+static GMutex held_lock;
+
+/* A descriptor of the caller's own, or -1. */
+static int open_folder(const char *path, bool holds)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&held_lock);
+	g_autofree char *folder = g_path_get_dirname(path);
+	void *held;
+
+	held_folders = held_folders ?: g_hash_table_new(g_str_hash, g_str_equal);
+	if (g_hash_table_lookup_extended(held_folders, folder, NULL, &held))
+		return fcntl(GPOINTER_TO_INT(held), F_DUPFD_CLOEXEC, 0);
+	int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 || !holds)
+		return fd;
+	g_hash_table_insert(held_folders, g_steal_pointer(&folder), GINT_TO_POINTER(fd));
+	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+int outfile_folder(const char *path)
+{
+	return open_folder(path, false);
+}
+
+static bool begin(struct outfile *file, const char *path, GError **error)
+{
+	int folder_fd = open_folder(path, false);
+
+	if (folder_fd < 0)
+		return fail_to_write(path, errno, error);
+	*file = (struct outfile){ .path = g_strdup(path),
+				  .folder_fd = folder_fd,
+				  .name = g_path_get_basename(path) };
+	return true;
+}
+
+static bool give_up(struct outfile *file, int cause, GError **error)
+{
+	fail_to_write(file->path, cause, error);
+	outfile_abandon(file);
+	return false;
+}
+
 /* A link or pipe that another user has put there is replaced, like any file. */
 static bool is_stream(const char *path)
 {
+	auto_close int folder_fd = open_folder(path, false);
+	g_autofree char *name = g_path_get_basename(path);
 	struct stat link, target;
 
-	return lstat(path, &link) == 0 && stat(path, &target) == 0 && is_ours(&link) &&
-	       is_ours(&target) && (S_ISCHR(target.st_mode) || S_ISFIFO(target.st_mode));
+	return fstatat(folder_fd, name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       fstatat(folder_fd, name, &target, 0) == 0 && is_ours(&link) && is_ours(&target) &&
+	       (S_ISCHR(target.st_mode) || S_ISFIFO(target.st_mode));
+}
+
+static char *temporary_name(const struct outfile *file)
+{
+	return g_strdup_printf("%s.%06x", file->name, g_random_int() >> 8);
 }
 
 /* A file that has no name until it is complete leaves nothing behind when we are killed. */
-static int open_nameless(const char *path)
+static int create(struct outfile *file)
 {
-	g_autofree char *folder = g_path_get_dirname(path);
+	/* Only /proc can give it a name, and NFS has no such files. */
+	int fd = access("/proc/self/fd", F_OK)
+			 ? -1
+			 : openat(file->folder_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 
-	if (access("/proc/self/fd", F_OK)) /* the only way to give it a name */
-		return -1;
-	return open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	file->nameless = fd >= 0;
+	for (errno = EEXIST; fd < 0 && errno == EEXIST;) {
+		g_autofree char *name = temporary_name(file);
+
+		fd = openat(file->folder_fd, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+		file->temporary = fd < 0 ? NULL : g_steal_pointer(&name);
+	}
+	return fd;
 }
 
 /* A link cannot replace a file, so where there is one the name is a temporary one. */
@@ -65,12 +127,12 @@ static bool give_name(struct outfile *file)
 {
 	g_autofree char *source = g_strdup_printf("/proc/self/fd/%d", fileno(file->stream));
 
-	if (linkat(AT_FDCWD, source, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) == 0)
+	if (linkat(AT_FDCWD, source, file->folder_fd, file->name, AT_SYMLINK_FOLLOW) == 0)
 		return true;
 	while (errno == EEXIST) {
-		g_autofree char *name = g_strdup_printf("%s.%06x", file->path, g_random_int() >> 8);
+		g_autofree char *name = temporary_name(file);
 
-		if (linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0) {
+		if (linkat(AT_FDCWD, source, file->folder_fd, name, AT_SYMLINK_FOLLOW) == 0) {
 			file->temporary = g_steal_pointer(&name);
 			return true;
 		}
@@ -80,22 +142,23 @@ static bool give_name(struct outfile *file)
 
 bool outfile_replace(struct outfile *file, const char *path, GError **error)
 {
-	if (g_file_test(path, G_FILE_TEST_IS_DIR))
-		return fail_to_write(path, EISDIR, error);
-	g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+	struct stat status;
 
-	if (access(temporary, F_OK) && errno == ENAMETOOLONG)
-		return fail_to_write(path, ENAMETOOLONG, error);
-	int fd = open_nameless(path);
-	bool nameless = fd >= 0;
+	if (!begin(file, path, error))
+		return false;
+	g_autofree char *longest = temporary_name(file);
 
-	if (!nameless) /* as on NFS */
-		fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+	if (g_str_has_suffix(path, "/") ||
+	    (fstatat(file->folder_fd, file->name, &status, 0) == 0 && S_ISDIR(status.st_mode)))
+		return give_up(file, EISDIR, error);
+	int fd = fstatat(file->folder_fd, longest, &status, 0) && errno == ENAMETOOLONG
+			 ? -1
+			 : create(file);
+
 	if (fd < 0)
-		return fail_to_write(path, errno, error);
+		return give_up(file, errno, error);
 	invoker_give(fd);
-	*file = (struct outfile){ fdopen(fd, "w"), g_strdup(path),
-				  nameless ? NULL : g_steal_pointer(&temporary), nameless };
+	file->stream = fdopen(fd, "w");
 	return true;
 }
 
@@ -103,16 +166,19 @@ bool outfile_open(struct outfile *file, const char *path, GError **error)
 {
 	if (!is_stream(path))
 		return outfile_replace(file, path, error);
-	int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (!begin(file, path, error))
+		return false;
+	int fd = openat(file->folder_fd, file->name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0)
-		return fail_to_write(path, errno, error);
-	*file = (struct outfile){ fdopen(fd, "w"), .path = g_strdup(path) };
+		return give_up(file, errno, error);
+	file->stream = fdopen(fd, "w");
 	return true;
 }
 
 bool outfile_check(const char *path, size_t least_bytes, GError **error)
 {
+	G_GNUC_UNUSED auto_close int held = open_folder(path, true);
 	struct outfile file = { 0 };
 
 	if (is_stream(path))
@@ -124,6 +190,14 @@ bool outfile_check(const char *path, size_t least_bytes, GError **error)
 	outfile_abandon(&file);
 	return (cause != ENOSPC && cause != EDQUOT && cause != EFBIG) ||
 	       fail_to_write(path, cause, error);
+}
+
+void outfile_remove(const char *path)
+{
+	auto_close int folder_fd = open_folder(path, false);
+	g_autofree char *name = g_path_get_basename(path);
+
+	unlinkat(folder_fd, name, 0);
 }
 
 bool stream_has_lost_reader(FILE *stream)
@@ -156,7 +230,8 @@ bool outfile_commit(struct outfile *file, GError **error)
 	bool ok = stream_finish(file->stream, file->path, error);
 
 	if (ok && ((file->nameless && !give_name(file)) ||
-		   (file->temporary && rename(file->temporary, file->path))))
+		   (file->temporary &&
+		    renameat(file->folder_fd, file->temporary, file->folder_fd, file->name))))
 		ok = fail_to_write(file->path, errno, error);
 	if (ok)
 		g_clear_pointer(&file->temporary, g_free);
@@ -167,7 +242,10 @@ bool outfile_commit(struct outfile *file, GError **error)
 void outfile_abandon(struct outfile *file)
 {
 	if (file->temporary)
-		unlink(file->temporary);
+		unlinkat(file->folder_fd, file->temporary, 0);
+	if (file->name)
+		close(file->folder_fd);
+	g_clear_pointer(&file->name, g_free);
 	g_clear_pointer(&file->stream, fclose);
 	g_clear_pointer(&file->path, g_free);
 	g_clear_pointer(&file->temporary, g_free);

@@ -43,10 +43,11 @@ static bool show_all(const struct requirement *requirements)
 }
 
 /* On ourselves, so that it touches no one else. */
-static GError *try_capture(const struct options *options)
+static GError *try_capture(const struct options *options, const struct event_source *source)
 {
 	struct target *target = target_create(false);
-	struct capture_options trial = { .target = target,
+	struct capture_options trial = { .source = source->name,
+					 .target = target,
 					 .frequency_hz = options->session.frequency_hz,
 					 .shuffle = true,
 					 .window_ns = options->session.window_ns,
@@ -64,11 +65,27 @@ static GError *try_capture(const struct options *options)
 	return error;
 }
 
+static bool show_source(const struct options *options, const struct event_source *source,
+			bool may_try)
+{
+	printf("\n--source %s: %s\n", source->name, source->gives);
+	bool ready =
+		show_all(source->requirements) && may_try &&
+		show(source->sees_kernel ? "the programs load, and timers start on every CPU"
+					 : "timers start, and their rings fit in locked memory",
+		     true, try_capture(options, source));
+
+	if (ready && source->sees_kernel && !kernel_has_multi_uprobes())
+		puts("limited  probes attach one by one, so bursts are rarer; Linux 6.10 does it "
+		     "at once");
+	return ready;
+}
+
 int run_check(struct options *options, GError **error)
 {
 	g_autoptr(GArray) cpus = kernel_online_cpus();
 	struct utsname machine;
-	bool has_source = false;
+	const struct event_source *best = NULL;
 
 	if (options->files->len) {
 		fail_usage(error, "check takes no %s; run it alone",
@@ -77,16 +94,14 @@ int run_check(struct options *options, GError **error)
 	}
 	uname(&machine);
 	printf("Linux %s on %s, %u CPUs online\n", machine.release, machine.machine, cpus->len);
-	for (const struct event_source *const *source = source_table; *source; source++)
-		has_source |= show_all((*source)->requirements);
-	bool ready = show_all(for_any_source) && has_source;
+	bool may_try = show_all(for_any_source);
 
-	ready = ready && show("the programs load, and timers start on every CPU", true,
-			      try_capture(options));
-	if (ready && !kernel_has_multi_uprobes())
-		puts("limited  probes attach one by one, so bursts are rarer; Linux 6.10 does it "
-		     "at once");
-	puts(ready ? "Ready to profile."
-		   : "Not ready to profile. `cprof-bpf report` works all the same.");
-	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+	for (const struct event_source *const *source = source_table; *source; source++)
+		if (show_source(options, *source, may_try) && !best)
+			best = *source;
+	puts(!best ? "\nNot ready to profile. `cprof-bpf report` works all the same."
+	     : best->sees_kernel
+		     ? "\nReady to profile."
+		     : "\nReady to profile your own processes, with perf events alone.");
+	return best ? EXIT_SUCCESS : EXIT_FAILURE;
 }

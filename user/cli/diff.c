@@ -106,6 +106,7 @@ int run_diff(struct options *options, GError **error)
 	signal(SIGPIPE, SIG_IGN);
 	if (!check_call(options, error))
 		return EXIT_FAILURE;
+	results_drop_privilege(options);
 	g_autoptr(job_t) before = open_side(options, BEFORE, error);
 	g_autoptr(job_t) after = before ? open_side(options, AFTER, error) : NULL;
 

@@ -92,6 +92,14 @@ static bool take_order(struct options *options, const char *value, GError **erro
 	       fail_usage(error, "there is no --order %s; choose shuffle or fixed", value);
 }
 
+static bool take_source(struct options *options, const char *value, GError **error)
+{
+	options->session.source = g_str_equal(value, "auto") ? NULL : g_intern_string(value);
+	return !options->session.source || g_str_equal(value, "bpf") ||
+	       g_str_equal(value, "perf") ||
+	       fail_usage(error, "there is no --source %s; choose auto, bpf or perf", value);
+}
+
 static bool take_seed(struct options *options, const char *value, GError **error)
 {
 	int64_t seed = 0;
@@ -362,6 +370,8 @@ const struct option_row option_rows[] = {
 	  .help = "count the time that threads are off the CPU too" },
 	{ "lines", 0, NULL, SAMPLING, SETS(session.lines),
 	  .help = "record source lines, for flame graphs and stacks; text has none" },
+	{ "source", 0, "auto|bpf|perf", SAMPLING, TAKES(take_source),
+	  .help = "perf needs no root, and sees less (bpf if it is allowed)" },
 	{ "order", 0, "shuffle|fixed", SAMPLING, TAKES(take_order),
 	  .help = "the order in which CPUs are sampled (shuffle)" },
 	{ "seed", 0, "N", SAMPLING, TAKES(take_seed), .help = "of the shuffle (random)" },

@@ -19,7 +19,9 @@ struct kept {
 
 struct periods {
 	const struct options *options;
-	GThreadPool *writer;
+	const struct reporter *reporter;
+	GThreadPool
+		*writer; /* NULL at first, since its thread must not have our first privileges */
 	int64_t named_unix_ns;
 	GQueue kept; /* of struct kept, oldest first */
 	GError *error;
@@ -37,13 +39,13 @@ static void delete_oldest(struct periods *periods)
 	const GPtrArray *outputs = periods->options->outputs;
 	g_autofree char *cache = g_strconcat(oldest->recording, ".cache", NULL);
 
-	unlink(oldest->recording);
-	unlink(cache);
+	outfile_remove(oldest->recording);
+	outfile_remove(cache);
 	for (guint i = 0; i < outputs->len; i++) {
 		g_autofree char *path = results_path(outputs->pdata[i], oldest->unix_ns);
 
 		if (strstr(outputs->pdata[i], "%t"))
-			unlink(path);
+			outfile_remove(path);
 	}
 	destroy_kept(oldest);
 }
@@ -58,18 +60,6 @@ static void keep(struct periods *periods, const struct period *period)
 		delete_oldest(periods);
 }
 
-static void write_results(const struct options *options, const struct period *period,
-			  GError **error)
-{
-	if (options->recording)
-		recording_file_follow(period->file);
-	g_autoptr(job_t) job = job_open_file(period->file, error);
-
-	if (job)
-		results_write(options, job, period->unix_ns, options->eager && options->recording,
-			      error);
-}
-
 static void write_period(void *pointer, void *context)
 {
 	struct periods *periods = context;
@@ -77,7 +67,9 @@ static void write_period(void *pointer, void *context)
 	g_autofree struct period *period = pointer;
 	g_autoptr(GError) error = NULL;
 
-	write_results(options, period, &error);
+	if (options->recording)
+		recording_file_follow(period->file);
+	reporter_report(periods->reporter, period->file, period->unix_ns, &error);
 	if (error && options->session.every_ns)
 		warn_once("%s", error->message);
 	if (!periods->error)
@@ -92,12 +84,12 @@ static void write_period(void *pointer, void *context)
 	recording_file_release(period->file);
 }
 
-struct periods *periods_create(const struct options *options)
+struct periods *periods_create(const struct options *options, const struct reporter *reporter)
 {
 	struct periods *periods = g_new0(struct periods, 1);
 
 	periods->options = options;
-	periods->writer = g_thread_pool_new(write_period, periods, 1, false, NULL);
+	periods->reporter = reporter;
 	return periods;
 }
 
@@ -128,13 +120,15 @@ bool periods_claim_next(struct periods *periods, struct period *period, GError *
 
 void periods_add(struct periods *periods, struct period *period)
 {
+	periods->writer =
+		periods->writer ?: g_thread_pool_new(write_period, periods, 1, false, NULL);
 	g_thread_pool_push(periods->writer, g_memdup2(period, sizeof(*period)), NULL);
 	period->file = NULL;
 }
 
 bool periods_are_behind(struct periods *periods)
 {
-	if (g_thread_pool_unprocessed(periods->writer) < MAX_WAITING)
+	if (!periods->writer || g_thread_pool_unprocessed(periods->writer) < MAX_WAITING)
 		return false;
 	warn_once("the outputs fall behind, so a period is made longer; read them sooner, or raise "
 		  "--every");
@@ -143,7 +137,8 @@ bool periods_are_behind(struct periods *periods)
 
 bool periods_finish(struct periods *periods, GError **error)
 {
-	g_thread_pool_free(periods->writer, false, true);
+	if (periods->writer)
+		g_thread_pool_free(periods->writer, false, true);
 	g_queue_clear_full(&periods->kept, destroy_kept);
 	bool ok = !periods->error;
 

@@ -1,7 +1,7 @@
 /* Writes the results of each finished recording of a run, on a thread of its own. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/reporter.h"
 #include "recording/file.h"
 
 struct period {
@@ -11,7 +11,7 @@ struct period {
 
 struct periods;
 
-struct periods *periods_create(const struct options *options);
+struct periods *periods_create(const struct options *options, const struct reporter *reporter);
 
 /* Claims the recording of a period that begins now. Without `-o X.cprof` it is a temporary one. */
 bool periods_claim_next(struct periods *periods, struct period *period, GError **error);

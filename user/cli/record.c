@@ -42,15 +42,16 @@ static void show_progress(const struct session *session)
 }
 
 /* Formats that hold only stacks have no place to say these. */
-static void warn_of_losses(const struct options *options, struct progress progress)
+static void warn_of_losses(const struct run *run, struct progress progress)
 {
-	double due = (double)progress.running_ns / NS_PER_S * options->session.frequency_hz;
+	double due = (double)progress.running_ns / NS_PER_S * (double)run->frequency_hz;
 	double share = ratio((double)(progress.kept + progress.lost), due);
 
 	if (progress.lost)
 		warn_once("%" PRId64 " samples were lost to a full ring; lower -F", progress.lost);
 	/* The kernel holds timers back when their interrupts take up a CPU, and tells nobody. */
-	if (!options->session.event && due >= MIN_DUE_SAMPLES && share < 1 - NOTABLE_SHORTFALL)
+	if (!*run->event && !run_is_unprivileged(run) && due >= MIN_DUE_SAMPLES &&
+	    share < 1 - NOTABLE_SHORTFALL)
 		warn_once("the kernel's timers gave only %s of the samples that were due; lower -F",
 			  percent_text(share).s);
 }
@@ -88,15 +89,16 @@ static bool sample(const struct options *options, struct session *session, struc
 		}
 	}
 	show_status(NULL);
-	warn_of_losses(options, session_progress(session));
+	warn_of_losses(session_run(session), session_progress(session));
 	/* After a failure too: what was kept until then gets its report. */
 	periods_add(periods, period);
 	return !*error;
 }
 
-static bool record(const struct options *options, struct child *child, GError **error)
+static bool record(const struct reporter *reporter, struct child *child, GError **error)
 {
-	struct periods *periods = periods_create(options);
+	const struct options *options = reporter->options;
+	struct periods *periods = periods_create(options, reporter);
 	struct period period = { 0 };
 	struct session *session = NULL;
 
@@ -122,8 +124,9 @@ static bool record(const struct options *options, struct child *child, GError **
 	return !*error;
 }
 
-static int record_command(const struct options *options, GError **error)
+static int record_command(const struct reporter *reporter, GError **error)
 {
+	const struct options *options = reporter->options;
 	struct child child;
 
 	if (!child_fork(&child, options->session.command, error))
@@ -131,7 +134,7 @@ static int record_command(const struct options *options, GError **error)
 	signals_catch(child.pid);
 	int64_t start_ns = now_ns();
 	g_autoptr(GError) failure = NULL;
-	bool ok = record(options, &child, &failure);
+	bool ok = record(reporter, &child, &failure);
 	bool out_of_time = options->session.duration_ns &&
 			   now_ns() - start_ns >= options->session.duration_ns && child.released &&
 			   !signals_came() && child_is_running(&child);
@@ -146,6 +149,15 @@ static int record_command(const struct options *options, GError **error)
 	int status = child_wait(&child);
 
 	return !ok ? child.failure_status : out_of_time ? EXIT_SUCCESS : status;
+}
+
+static int record_target(const struct reporter *reporter, GError **error)
+{
+	signals_catch(0);
+	bool ok = record(reporter, NULL, error);
+
+	scratch_remove();
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* An event comes when it comes, so there is no order to shuffle, and no step to explain by it. */
@@ -177,11 +189,12 @@ int run_record(struct options *options, GError **error)
 				       !options->recording && !options->session.wanted->len;
 	options->session.probes &= !options->session.only_stacks;
 	settle_event(&options->session);
-	if (options->session.command)
-		return record_command(options, error);
-	signals_catch(0);
-	bool ok = record(options, NULL, error);
+	struct reporter reporter;
 
-	scratch_remove();
-	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (!reporter_start(&reporter, options, error))
+		return options->session.command ? EXIT_WE_FAILED : EXIT_FAILURE;
+	int status = (options->session.command ? record_command : record_target)(&reporter, error);
+
+	reporter_end(&reporter);
+	return status;
 }

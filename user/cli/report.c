@@ -13,12 +13,14 @@ static bool report(const struct options *options, GError **error)
 	if (options->recording)
 		return fail_usage(error, "report makes no recording; copy the file to get %s",
 				  options->recording);
+	results_drop_privilege(options);
+	struct own_files own = { .options = options, .unix_ns = g_get_real_time() * NS_PER_US };
 	g_autoptr(job_t) job = results_check(options, error)
 				       ? job_open((const char *const *)options->files->pdata, error)
 				       : NULL;
 
-	return job && results_write(options, job, g_get_real_time() * NS_PER_US, !options->no_cache,
-				    error);
+	return job &&
+	       results_write(options, job, results_own_files(&own), !options->no_cache, error);
 }
 
 int run_report(struct options *options, GError **error)

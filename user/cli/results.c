@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/outfile.h"
+#include "base/privilege.h"
 #include "report/cache.h"
 
 char *results_path(const char *pattern, int64_t unix_ns)
@@ -73,17 +73,51 @@ static struct diagnosis *diagnose_for(struct job *job, const struct options *opt
 	return (use_cache ? diagnose_cached : diagnose)(job, &how, error);
 }
 
-static bool write_file(const char *path, const struct report *report, GError **error)
+static FILE *open_own(void *context, guint index, GError **error)
 {
-	struct outfile file = { 0 };
+	struct own_files *own = context;
+	g_autofree char *path = results_path(own->options->outputs->pdata[index], own->unix_ns);
 
-	if (!outfile_open(&file, path, error))
-		return false;
-	format_of_path(path, NULL)->write(file.stream, report);
-	if (job_check(report->job, error))
-		return outfile_commit(&file, error);
-	outfile_abandon(&file);
+	return outfile_open(&own->file, path, error) ? own->file.stream : NULL;
+}
+
+static bool close_own(void *context, bool complete, GError **error)
+{
+	struct own_files *own = context;
+
+	if (complete)
+		return outfile_commit(&own->file, error);
+	outfile_abandon(&own->file);
 	return false;
+}
+
+struct output_files results_own_files(struct own_files *own)
+{
+	return (struct output_files){ .open = open_own, .close = close_own, .context = own };
+}
+
+void results_drop_privilege(const struct options *options)
+{
+	g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint i = 0; i < options->outputs->len; i++)
+		g_ptr_array_add(outputs, results_path(options->outputs->pdata[i], 0));
+	g_ptr_array_add(outputs, NULL);
+	privilege_drop((const char *const *)options->files->pdata,
+		       (const char *const *)outputs->pdata);
+}
+
+static bool write_file(const struct options *options, guint index, struct output_files files,
+		       const struct report *report, GError **error)
+{
+	FILE *stream = files.open(files.context, index, error);
+
+	if (!stream)
+		return false;
+	format_of_path(options->outputs->pdata[index], NULL)->write(stream, report);
+	bool complete = job_check(report->job, error);
+
+	return files.close(files.context, complete, complete ? error : NULL);
 }
 
 /* What a later `report` asks for first has no filters. */
@@ -98,8 +132,8 @@ static void fill_cache(struct job *job, const struct options *options)
 		whole || !narrowed ? diagnose_cached(whole ?: job, &plain, NULL) : NULL;
 }
 
-bool results_write(const struct options *options, struct job *job, int64_t unix_ns, bool use_cache,
-		   GError **error)
+bool results_write(const struct options *options, struct job *job, struct output_files files,
+		   bool use_cache, GError **error)
 {
 	selection_narrow(&options->analysis.selection, job);
 	g_autoptr(diagnosis_t) diagnosis = diagnose_for(job, options, use_cache, error);
@@ -110,11 +144,8 @@ bool results_write(const struct options *options, struct job *job, int64_t unix_
 	struct report report = { job, &options->analysis.selection, options->roots,
 				 .diagnosis = diagnosis, .rows = (guint)options->rows };
 
-	for (guint i = 0; i < options->outputs->len; i++) {
-		g_autofree char *path = results_path(options->outputs->pdata[i], unix_ns);
-
-		ok &= write_file(path, &report, ok ? error : NULL);
-	}
+	for (guint i = 0; i < options->outputs->len; i++)
+		ok &= write_file(options, i, files, &report, ok ? error : NULL);
 	report.colour = stream_takes_colour(stdout);
 	show_status(NULL);
 	options->format->write(stdout, &report);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/outfile.h"
+#include "base/privilege.h"
 #include "cli/commands.h"
 #include "output/schedule.h"
 #include "pipeline/policies.h"
@@ -109,6 +110,7 @@ static bool schedule(const struct options *options, GError **error)
 	if ((options->policy && !policy) || !check_call(options, error) ||
 	    (options->rules && !rules_read(own_rules, options->rules, error)))
 		return false;
+	privilege_drop((const char *const *)options->files->pdata, NULL);
 	g_autoptr(pipeline_t) pipeline = load((char *const *)options->files->pdata, error);
 
 	if (!pipeline || (policy && !policy_add_rules(policy, pipeline, rules, error)))

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/privilege.h"
 #include "cli/commands.h"
 #include "cli/option_table.h"
 #include "engine/child.h"
@@ -97,19 +98,17 @@ static bool serve(const struct options *options, const struct listener *listener
 	return ok;
 }
 
-static int serve_live(const struct options *options, const struct listener *listener,
-		      const char *token, GError **error)
+struct served {
+	const struct options *options;
+	const struct listener *listener;
+	const char *token;
+};
+
+static bool serve_live(void *context, struct live *live, GError **error)
 {
-	int failure = options->session.command ? EXIT_WE_FAILED : EXIT_FAILURE;
-	struct live *live = live_start(&options->session, window_of(options), &failure, error);
+	const struct served *site = context;
 
-	if (!live)
-		return failure;
-	bool ok = serve(options, listener, token, live, error);
-	int status = live_command_status(live);
-
-	ok &= live_finish(live, ok ? error : NULL);
-	return ok ? status : failure;
+	return serve(site->options, site->listener, site->token, live, error);
 }
 
 int run_serve(struct options *options, GError **error)
@@ -122,11 +121,15 @@ int run_serve(struct options *options, GError **error)
 	G_GNUC_UNUSED auto_close int listening = listener.fd;
 	g_autofree char *token =
 		options->no_token ? NULL : token_obtain(options->token_file, error);
+	struct served site = { .options = options, .listener = &listener, .token = token };
 
 	if (!token && !options->no_token)
 		return EXIT_FAILURE;
 	if (!options->files->len)
-		return serve_live(options, &listener, token, error);
+		return live_run(&options->session, window_of(options),
+				(struct live_view){ .show = serve_live, .context = &site }, NULL,
+				error);
+	privilege_drop((const char *const *)options->files->pdata, NULL);
 	signals_catch(0);
 	return serve(options, &listener, token, NULL, error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -120,40 +120,34 @@ static bool show(struct view *view, const struct live *live, GError **error)
 	return ok && ((view->whole && !is_over(live)) || update(view, live, true, error));
 }
 
-static int top(const struct options *options, struct view *view, GError **error)
-{
-	int failure = options->session.command ? EXIT_WE_FAILED : EXIT_FAILURE;
-	struct live *live =
-		live_start(&options->session, options->span_ns ? options->span_ns : DEFAULT_SPAN_NS,
-			   &failure, error);
-
-	if (!live)
-		return failure;
-	bool ok = show(view, live, error);
-	int status = live_command_status(live);
-
-	ok &= live_finish(live, ok ? error : NULL);
-	return ok ? status : failure;
-}
-
-static void print_clean(const char *text)
+static void say_clean(struct live *live, const char *text)
 {
 	g_autofree char *clean = text_clean(text, -1);
 
-	puts(clean);
+	live_say(live, clean);
+	live_say(live, "\n");
 }
 
-static void print_verdict(const struct diagnosis *diagnosis)
+static bool top(G_GNUC_UNUSED void *context, struct live *live, GError **error)
 {
-	print_clean(diagnosis->verdict);
-	array_each(struct caveat, caveat, diagnosis->caveats)
+	g_autoptr(view_t) view = view_create();
+
+	signals_before_exit(terminal_restore);
+	bool ok = show(view, live, error);
+
+	if (!view->whole)
+		return ok;
+	say_clean(live,
+		  view->whole->verdict); /* after a failure too, of what was kept until then */
+	array_each(struct caveat, caveat, view->whole->caveats)
 		if (caveat->of_verdict)
-			print_clean(caveat->text);
+			say_clean(live, caveat->text);
+	return ok;
 }
 
 int run_top(struct options *options, GError **error)
 {
-	g_autoptr(view_t) view = view_create();
+	g_autofree char *verdict = NULL;
 
 	if (options->files->len) {
 		fail_usage(error,
@@ -165,10 +159,11 @@ int run_top(struct options *options, GError **error)
 	if (!terminal_claim(error))
 		return options->session.command ? EXIT_WE_FAILED : EXIT_FAILURE;
 	signals_before_exit(terminal_rescue);
-	int status = top(options, view, error);
+	int status = live_run(&options->session, options->span_ns ?: DEFAULT_SPAN_NS,
+			      (struct live_view){ .show = top, .at_start = terminal_keep_trimming },
+			      &verdict, error);
 
 	terminal_release();
-	if (view->whole) /* after a failure too, of what was kept until then */
-		print_verdict(view->whole);
+	fputs(verdict ?: "", stdout);
 	return status;
 }

@@ -1,8 +1,6 @@
 #include "engine/child.h"
 
 #include <errno.h>
-#include <grp.h>
-#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,24 +13,6 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-static bool become_invoker(void)
-{
-	uid_t uid;
-	gid_t gid;
-
-	if (!invoker_ids(&uid, &gid))
-		return true;
-	const struct passwd *user = getpwuid(uid);
-
-	if (user) {
-		setenv("HOME", user->pw_dir, true);
-		setenv("USER", user->pw_name, true);
-		setenv("LOGNAME", user->pw_name, true);
-	}
-	return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 &&
-	       setgid(gid) == 0 && setuid(uid) == 0;
-}
-
 /* What the gate carries back if the command cannot run. At a successful exec it just closes. */
 struct failure {
 	enum {
@@ -44,7 +24,7 @@ struct failure {
 
 static G_NORETURN void run_child(int gate_fd, char **command)
 {
-	bool is_user = become_invoker();
+	bool is_user = invoker_become();
 	struct failure failure = { .step = FAILED_TO_BE_USER, .cause = errno };
 	char go;
 

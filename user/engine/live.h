@@ -1,4 +1,7 @@
-/* A live profile that runs on a thread of its own, into a recording of its last minutes. */
+/*
+ * A live profile, into a recording of its last minutes. We record, while a process with no
+ * privilege looks at the recording.
+ */
 #pragma once
 
 #include "engine/options.h"
@@ -6,19 +9,22 @@
 
 struct live;
 
+struct live_view {
+	/* In that process, once sampling runs. The run ends when it returns. */
+	bool (*show)(void *context, struct live *live, GError **error);
+	void *context;
+	void (*at_start)(void); /* optional, and in ours, once it may have threads */
+};
+
 /*
  * Samples the options' target, a command included, and catches signals as signals.h says. Call it
- * while the process has one thread. Returns once sampling runs. If it cannot, and there is a
- * command, `*failure_status` becomes the exit status that fits.
+ * while the process has one thread. A command that still runs at the end is ended. Gives the exit
+ * status that fits. `last_words`, unless NULL, gets those of live_say(), which the caller frees.
  */
-struct live *live_start(const struct session_options *options, int64_t span_ns, int *failure_status,
-			GError **error);
+int live_run(const struct session_options *options, int64_t span_ns, struct live_view view,
+	     char **last_words, GError **error);
 
-/* Ends the run, and a command that still runs. Fails if the recording did. */
-bool live_finish(struct live *live, GError **error);
-
-/* The exit status of a command that has ended by itself, and otherwise 0. */
-int live_command_status(struct live *live);
+/* The rest is for the view. */
 
 /* The recording. Any thread may open it with job_open(); it moves on twice a second. */
 const char *live_path(const struct live *live);
@@ -28,3 +34,6 @@ struct progress live_progress(struct live *live);
 
 /* Readable once the run is over: the target ended, -d ran out, a signal came, or it failed. */
 int live_end_fd(const struct live *live);
+
+/* Leaves a text for the end. */
+void live_say(struct live *live, const char *text);

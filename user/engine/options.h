@@ -10,6 +10,7 @@ struct session_options {
 	char **command;
 	bool no_children;
 
+	const char *source; /* or NULL for the first that is allowed */
 	int frequency_hz;
 	const struct counted_event *event; /* or NULL for time */
 	int64_t duration_ns;		   /* or 0 */

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/invoker.h"
 #include "recording/writer.h"
 
 #define RANDOM_PART "XXXXXX"
@@ -42,8 +43,11 @@ static void remove_if_abandoned(const char *path)
 {
 	auto_close int fd = open_folder(path);
 	struct stat status;
+	uid_t uid;
+	gid_t gid;
 
-	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+	if (fd >= 0 && fstat(fd, &status) == 0 &&
+	    (status.st_uid == geteuid() || (invoker_ids(&uid, &gid) && status.st_uid == uid)) &&
 	    (status.st_mode & 0777) == 0700 && flock(fd, LOCK_EX | LOCK_NB) == 0)
 		remove_folder(fd, path);
 }
@@ -122,4 +126,9 @@ void scratch_remove(void)
 {
 	if (scratch_fd >= 0)
 		remove_folder(scratch_fd, scratch_path);
+}
+
+void scratch_give_to_invoker(void)
+{
+	invoker_give(scratch_fd);
 }

@@ -8,3 +8,6 @@ const char *scratch_folder(GError **error);
 
 /* Safe in a signal handler. */
 void scratch_remove(void);
+
+/* So that a process of the user who called sudo can read a recording there as it grows. */
+void scratch_give_to_invoker(void);

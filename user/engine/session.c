@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/privilege.h"
 #include "base/stall.h"
 #include "engine/runtime_table.h"
 #include "engine/signals.h"
@@ -36,6 +37,7 @@ static bool aim(struct session *session, const struct child *child, GError **err
 
 	session->target = target_create(!options->no_children);
 	if (child) {
+		session->target->is_new = true;
 		session->description = g_strdelimit(g_strjoinv(" ", child->command), "\n\t", ' ');
 		return target_add_pid(session->target, child->pid, error);
 	}
@@ -58,6 +60,7 @@ static bool load(struct session *session, GError **error)
 	const struct session_options *options = session->options;
 	g_autoptr(GError) lack = NULL;
 	struct capture_options capture = {
+		.source = options->source,
 		.target = session->target,
 		.frequency_hz = options->frequency_hz,
 		.event = options->event,
@@ -77,8 +80,18 @@ static bool load(struct session *session, GError **error)
 	session->capture = capture_create(source_table, &capture, error);
 	if (!session->capture)
 		return false;
-	if (lack)
+	bool sees_kernel = capture_source(session->capture)->sees_kernel;
+
+	if (!sees_kernel && options->wanted->len)
+		return fail(error, "perf events alone cannot probe the functions of --step and "
+				   "--wait; drop those options, or run with sudo");
+	if (!sees_kernel && options->wall)
+		warn_once("perf events alone have no stacks of waiting threads, so --wall adds "
+			  "nothing; run with sudo for those");
+	capture.probes &= sees_kernel;
+	if (lack && sees_kernel)
 		warn_once("%s", lack->message);
+	privilege_keep_for_recording(sees_kernel, capture.probes);
 	session->processes = processes_create();
 	struct runtime_options runtimes = { .processes = session->processes,
 					    .capture = session->capture,
@@ -152,6 +165,7 @@ static int64_t next_period_end_ns(const struct session *session)
 static void describe_run(struct session *session, int64_t start_ns)
 {
 	const struct session_options *options = session->options;
+	const struct event_source *source = capture_source(session->capture);
 	g_autoptr(GArray) cpus = kernel_online_cpus();
 
 	uname(&session->machine);
@@ -162,15 +176,17 @@ static void describe_run(struct session *session, int64_t start_ns)
 		.kernel = session->machine.release,
 		.target = session->description,
 		.cpu_order = options->fixed_order ? "fixed" : "shuffle",
+		.source = source->name,
 		.step_option = options->step,
-		.has_path = (!options->only_stacks || options->wall) && !options->event,
+		.has_path = (!options->only_stacks || options->wall) && !options->event &&
+			    source->sees_kernel,
 		.event = options->event ? options->event->name : "",
 		.event_period =
 			options->event ? event_period(options->event, options->frequency_hz) : 0,
 		.job = launcher_job(),
 		.frequency_hz = options->frequency_hz,
 		.seed = options->seed,
-		.wall = options->wall,
+		.wall = options->wall && source->sees_kernel,
 		.own_pid = getpid(),
 		.cpus = cpus->len,
 		.started_unix_ns = g_get_real_time() * NS_PER_US - (now_ns() - start_ns),

@@ -93,6 +93,11 @@ void signals_catch(pid_t child)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
+void signals_forget_child(void)
+{
+	child_pid = 0;
+}
+
 void signals_before_exit(void (*last_act)(void))
 {
 	before_exit = last_act;

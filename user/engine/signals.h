@@ -19,3 +19,6 @@ int signals_came(void);
 
 /* Ends the run as a first signal would, but leaves a command alone. */
 void signals_stop(void);
+
+/* In a fork of ours, which leaves it to us to pass signals on. */
+void signals_forget_child(void);

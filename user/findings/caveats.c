@@ -80,12 +80,26 @@ static void not_time(const struct analysis *analysis, GString *text)
 		    run->event_period, run->event);
 }
 
+static void unprivileged(const struct analysis *analysis, GString *text)
+{
+	if (!run_is_unprivileged(job_run(analysis->job, 0)))
+		return;
+	say(text,
+	    "This was recorded with perf events alone, so it has no steps, no critical path, no "
+	    "kernel frames and no stacks of waiting threads, and cannot name what preempts the "
+	    "job. Running with sudo, on Linux 6.1 or later, gives those.");
+	if (analysis->diagnosis->samples.lost_mappings)
+		say(text, "Records of context switches were lost too, so the threads' times are "
+			  "inexact.");
+}
+
 static void no_steps(const struct analysis *analysis, GString *text)
 {
 	const struct diagnosis *diagnosis = analysis->diagnosis;
 	const char *option = diagnosis->run.step_option;
 
 	if (analysis->only_stacks_recorded || diagnosis->run.event || !diagnosis->samples.kept ||
+	    run_is_unprivileged(job_run(analysis->job, 0)) ||
 	    diagnosis->run.duration_ns < MIN_JUDGED_NS)
 		return;
 	if (g_str_equal(option, STEP_BY_ITERATION) && !analysis->timeline->named)
@@ -235,6 +249,7 @@ static const struct caveat_row {
 	{ .kind = "ended-early", .word = ended_early, .of_verdict = true },
 	{ .kind = "accelerator-unseen", .word = accelerator_unseen, .of_verdict = true },
 	{ .kind = "not-time", .word = not_time, .of_verdict = true },
+	{ .kind = "unprivileged", .word = unprivileged, .of_verdict = true, .of_steps = true },
 	{ .kind = "no-samples", .word = no_samples },
 	{ .kind = "too-short", .word = too_short },
 	{ .kind = "filtered", .word = filtered },

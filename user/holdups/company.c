@@ -350,7 +350,9 @@ struct company *company_read(struct analysis *analysis)
 	};
 
 	/* The count is of one host's whole target, so bystanders that come and go would blur it. */
-	reading.counted = analysis->job->hosts == 1 && job_run(analysis->job, 0)->has_path &&
+	reading.counted = analysis->job->hosts == 1 &&
+			  (job_run(analysis->job, 0)->has_path ||
+			   run_is_unprivileged(job_run(analysis->job, 0))) &&
 			  fabs(sum.bystanding - reading.bystanders) < 2 * NEGLIGIBLE;
 	double share = rounds_scan(analysis->job, analysis->selection, analysis->stop_ns,
 				   read_round, &reading);

@@ -133,6 +133,30 @@ static void match_by_order(const struct pair *pair)
 	}
 }
 
+/* With no probes there are only windows, and the hosts' clocks must do. */
+static const char *match_by_clock(const struct pair *pair, const struct run *ours,
+				  const struct run *theirs)
+{
+	int64_t offset_ns = (ours->started_unix_ns - ours->start_ns) -
+			    (theirs->started_unix_ns - theirs->start_ns);
+	const char *why = "they did not run at the same time";
+	size_t other = 0;
+
+	for (size_t own = 0; own < pair->ours->steps->len; own++) {
+		int64_t middle_ns =
+			timeline_step(pair->ours, own)->start_ns + ours->window_ns / 2 + offset_ns;
+
+		while (other < pair->theirs->steps->len && end_of(pair->theirs, other) <= middle_ns)
+			other++;
+		if (other < pair->theirs->steps->len &&
+		    timeline_step(pair->theirs, other)->start_ns <= middle_ns) {
+			pair->partners[own] = (int64_t)other++;
+			why = NULL;
+		}
+	}
+	return why;
+}
+
 static const char *why_runs_differ(const struct job *job, uint32_t host)
 {
 	const struct run *first = job_run(job, 0), *run = job_run(job, host);
@@ -145,6 +169,8 @@ static const char *why_runs_differ(const struct job *job, uint32_t host)
 		return "their launchers gave them different job ids";
 	if (first->frequency_hz != run->frequency_hz || first->wall != run->wall)
 		return "they were sampled with different -F or --wall";
+	if (run_is_unprivileged(first) != run_is_unprivileged(run))
+		return "they were recorded from different sources";
 	if (*first->event || *run->event)
 		return "a recording made with -e has no steps to match";
 	if (apart_ns >
@@ -205,7 +231,9 @@ static void keep_matched(struct timeline *timeline, uint32_t hosts, const int64_
 
 void join_hosts(struct job *job, struct timeline *timeline)
 {
-	for (uint32_t host = 0; host < job->hosts; host++)
+	bool by_clock = run_is_unprivileged(job_run(job, 0));
+
+	for (uint32_t host = 0; host < job->hosts && !by_clock; host++)
 		keep_shared_steps(timeline_of_host(timeline, host));
 	size_t count = timeline->steps->len;
 	g_autofree int64_t *partners = g_new0(int64_t, job->hosts * count + 1);
@@ -217,7 +245,10 @@ void join_hosts(struct job *job, struct timeline *timeline)
 				     partners + host * count };
 		const char *why = why_runs_differ(job, host);
 
-		why = why ? why : match(&pair);
+		why = why
+			      ?: by_clock
+				 ? match_by_clock(&pair, job_run(job, 0), job_run(job, host))
+				 : match(&pair);
 		if (why && !job->readers[host]->error)
 			fail(&job->readers[host]->error,
 			     "%s and %s do not belong together: %s; report on each alone, or "

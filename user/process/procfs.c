@@ -1,5 +1,6 @@
 #include "process/procfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
@@ -10,6 +11,8 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "base/privilege.h"
 
 /* In /proc/PID/stat, counted from the state, which follows the name. */
 #define START_TIME_FIELD 19
@@ -90,7 +93,13 @@ int open_in_root(int root_fd, const char *path)
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 
-	return root_fd < 0 ? -1 : (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	int fd = root_fd < 0 ? -1 : (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+
+	/* Before Linux 5.6 a link can lead out of the root, which only a privilege would make
+	 * harmful. */
+	if (fd < 0 && root_fd >= 0 && errno == ENOSYS && !privilege_is_held())
+		fd = openat(root_fd, path + strspn(path, "/"), (int)how.flags);
+	return fd;
 }
 
 int procfs_open_under_root(uint32_t tid, const char *path)

@@ -89,16 +89,18 @@ static bool fail_as_taken(const struct recording_file *file, GError **error)
 struct recording_file *recording_file_claim(const char *path, GError **error)
 {
 	g_autoptr(recording_file_t) file = g_atomic_rc_box_new(struct recording_file);
-	g_autofree char *folder = g_path_get_dirname(path);
+	auto_close int folder_fd = outfile_folder(path);
 
 	*file = (struct recording_file){ .path = g_strdup(path),
 					 .name = g_path_get_basename(path),
 					 .fd = -1,
 					 .log_fd = -1,
 					 .spare_fd = -1 };
-	file->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (file->folder_fd < 0 && errno == EACCES) /* one may write where one may not list */
-		file->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	file->folder_fd =
+		folder_fd < 0 ? -1 : openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (folder_fd >= 0 && file->folder_fd < 0 &&
+	    errno == EACCES) /* one may write where one may not list */
+		file->folder_fd = fcntl(folder_fd, F_DUPFD_CLOEXEC, 0);
 	if (file->folder_fd < 0)
 		fail_to_write(path, errno, error);
 	else if (!claim_name(file) || is_being_written(file))

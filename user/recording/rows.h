@@ -26,6 +26,8 @@
 #define STEP_BY_ITERATION "auto:iteration"
 #define STEP_BY_BARRIERS "auto:barriers"
 
+#define SOURCE_NAME_PERF "perf"
+
 enum command_end {
 	COMMAND_UNKNOWN, /* there was none, or it outlived the recording */
 	COMMAND_EXITED,
@@ -38,6 +40,8 @@ struct run {
 	const char *host;
 	const char *kernel;
 	const char *target;
+	const char
+		*source; /* of its events: "bpf", which format 1 leaves out, or SOURCE_NAME_PERF */
 	const char *cpu_order;
 	const char *step_option;
 	const char *event;    /* on which samples were taken, or "" for time */
@@ -63,6 +67,12 @@ struct run {
 	bool has_path;		  /* its samples have `link_ns` and `others_awake` */
 	int64_t path_end_ns; /* the time of the critical path's last sample; the writer sets it */
 };
+
+/* Then it has no steps, no path, and no samples in the kernel or off the CPU. */
+static inline bool run_is_unprivileged(const struct run *run)
+{
+	return !g_strcmp0(run->source, SOURCE_NAME_PERF);
+}
 
 static inline int64_t window_at(const struct run *run, int64_t time_ns)
 {

@@ -74,7 +74,7 @@ static const struct column run_columns[] = {
 	COLUMN("command_code", command_code, .most = UINT8_MAX),
 	COLUMN("stop_signal", stop_signal, .most = UINT8_MAX), TEXT(cut_short),
 	TEXT(share_fields), NUMBER(summed), NUMBER(has_path), NUMBER(path_end_ns), TEXT(event),
-	SPAN(event_period) };
+	SPAN(event_period), TEXT(source) };
 #undef ROW
 #define ROW struct count_row
 static const struct column count_columns[] = {

@@ -7,6 +7,7 @@
 #include "elf/elf_file.h"
 #include "sources/bpf/programs.h"
 #include "sources/bpf/source.h"
+#include "sources/capture.h"
 #include "sources/sideband.h"
 
 /* What is known of files is cheap to learn again. */
@@ -28,7 +29,8 @@ struct known_process {
 
 struct finder {
 	struct finder_hooks hooks;
-	struct programs *programs; /* or NULL */
+	const struct capture *capture; /* this and the next may be NULL */
+	struct programs *programs;
 	struct processes *processes;
 	GHashTable *files;
 	GHashTable *targets;
@@ -50,6 +52,7 @@ struct finder *finder_create(const struct runtime_options *options, struct finde
 
 	*finder = (struct finder){
 		.hooks = hooks,
+		.capture = options->capture,
 		.programs = options->capture ? bpf_source_programs(options->capture) : NULL,
 		.processes = options->processes,
 		.files = keyed_table(g_free),
@@ -147,10 +150,13 @@ static void search_mapping(struct finder *finder, struct image *image, struct ma
 
 	found.walker.code_start = mapping->start + known.code_offset - mapping->file_offset;
 	image_attach(image, &attachment_owner, g_memdup2(&found, sizeof(found)), g_free);
-	if (finder->programs &&
-	    !(known.is_program && tell_bpf(finder, &known.sizes, &known.walker)))
-		tell_bpf(finder, &(struct walker_key){ .pid = image->lineage.pids[0] },
-			 &found.walker);
+	if (finder->capture)
+		capture_set_walker(finder->capture, image->lineage.pids[0], &found.walker);
+	if (!finder->programs)
+		return;
+	/* By its PID in any case, since a program with the same sizes may come later. */
+	tell_bpf(finder, &(struct walker_key){ .pid = image->lineage.pids[0] }, &found.walker);
+	finder->found_new |= !known.is_program || tell_bpf(finder, &known.sizes, &known.walker);
 }
 
 static bool is_wanted_library(const struct finder *finder, const char *path)

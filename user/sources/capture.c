@@ -34,9 +34,21 @@ struct capture {
 static const struct event_source *choose(const struct event_source *const *sources,
 					 const struct capture_options *options, GError **error)
 {
-	for (; *sources; sources++)
-		if ((*sources)->is_allowed(options, sources[1] ? NULL : error))
+	g_autoptr(GError) first = NULL;
+	g_autoptr(GError) last = NULL;
+
+	for (; *sources; sources++) {
+		if (options->source && !g_str_equal(options->source, (*sources)->name))
+			continue;
+		g_clear_error(&last);
+		if ((*sources)->is_allowed(options, first ? &last : &first))
 			return *sources;
+	}
+	/* Only the first can profile more than some processes. */
+	if (last && options->target->kind == TARGET_PIDS)
+		fail(error, "%s. Or else: %s", last->message, first->message);
+	else
+		g_propagate_error(error, g_steal_pointer(&first));
 	return NULL;
 }
 
@@ -119,7 +131,9 @@ static enum woken_by sleep_until(struct capture *capture, int64_t until_ns)
 	if (!fds[2].revents)
 		return WOKEN_BY_TIME;
 	epoll_wait(capture->epoll_fd, events, G_N_ELEMENTS(events), 0);
-	return WOKEN_BY_RECORDS;
+	return !capture->source->collect || capture->source->collect(capture->state)
+		       ? WOKEN_BY_RECORDS
+		       : WOKEN_BY_TIME;
 }
 
 static void *run(void *context)
@@ -176,6 +190,17 @@ bool capture_name_kernel_address(void *context, uint64_t address, char *name, si
 
 	return capture->source->name_kernel_address &&
 	       capture->source->name_kernel_address(capture->state, address, name, name_bytes);
+}
+
+void capture_set_walker(const struct capture *capture, uint32_t pid, const struct walker *walker)
+{
+	if (capture->source->set_walker)
+		capture->source->set_walker(capture->state, pid, walker);
+}
+
+const struct event_source *capture_source(const struct capture *capture)
+{
+	return capture->source;
 }
 
 void *capture_state_of(const struct capture *capture, const struct event_source *source)

@@ -104,12 +104,17 @@ bool kernel_check_lockdown(GError **error)
 			   "lockdown=integrity or lockdown=none");
 }
 
+long kernel_perf_setting(const char *name)
+{
+	g_autofree char *path = g_strconcat("/proc/sys/kernel/perf_event_", name, NULL);
+	char text[32];
+
+	return strtol(read_start(path, text, sizeof(text)), NULL, 10);
+}
+
 bool kernel_check_rate(int frequency_hz, GError **error)
 {
-	char text[32];
-	long limit_hz = strtol(
-		read_start("/proc/sys/kernel/perf_event_max_sample_rate", text, sizeof(text)), NULL,
-		10);
+	long limit_hz = kernel_perf_setting("max_sample_rate");
 
 	return !limit_hz || frequency_hz <= limit_hz ||
 	       fail(error,

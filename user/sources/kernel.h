@@ -29,6 +29,9 @@ bool kernel_explain(int cause, const char *action, GError **error);
 
 bool kernel_has_multi_uprobes(void);
 
+/* The sysctl kernel.perf_event_NAME, or 0. */
+long kernel_perf_setting(const char *name);
+
 /* The type of perf event that is a uprobe, or -1. */
 int kernel_uprobe_event_type(void);
 

@@ -2,29 +2,24 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "sources/kernel.h"
+#include "sources/perf_ring.h"
 
 /* Room for some 200 process starts on one CPU; we are woken at a quarter. */
 #define BUFFER_BYTES (256 * KIB)
 
-struct buffer {
-	int fd;
-	struct perf_event_mmap_page *page;
-};
-
 struct sideband {
-	struct buffer *buffers;
+	struct perf_ring *buffers;
 	int count;
 	GByteArray *unsorted;
 	GArray *entries;
-	bool draining;					     /* it has been drained before */
-	int64_t gap_end_ns;				     /* or 0 */
-	uint64_t event[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* the largest that perf can send */
+	bool draining;	    /* it has been drained before */
+	int64_t gap_end_ns; /* or 0 */
+	uint64_t event[PERF_EVENT_WORDS];
 };
 
 struct entry {
@@ -60,26 +55,17 @@ struct sideband *sideband_create(int possible_cpus)
 {
 	struct sideband *sideband = g_new0(struct sideband, 1);
 
-	sideband->buffers = g_new0(struct buffer, possible_cpus);
+	sideband->buffers = g_new0(struct perf_ring, possible_cpus);
 	sideband->count = possible_cpus;
 	sideband->unsorted = g_byte_array_new();
 	sideband->entries = array_of(struct entry);
 	return sideband;
 }
 
-static void close_buffer(struct buffer *buffer)
-{
-	if (!buffer->page)
-		return;
-	munmap(buffer->page, getpagesize() + BUFFER_BYTES);
-	close(buffer->fd);
-	buffer->page = NULL;
-}
-
 void sideband_destroy(struct sideband *sideband)
 {
 	for (int cpu = 0; cpu < sideband->count; cpu++)
-		close_buffer(&sideband->buffers[cpu]);
+		perf_ring_close(&sideband->buffers[cpu]);
 	g_byte_array_unref(sideband->unsorted);
 	g_array_unref(sideband->entries);
 	g_free(sideband->buffers);
@@ -105,23 +91,19 @@ int sideband_listen(struct sideband *sideband, int cpu, GError **error)
 		.wakeup_watermark = BUFFER_BYTES / 4,
 	};
 
-	close_buffer(&sideband->buffers[cpu]);
+	perf_ring_close(&sideband->buffers[cpu]);
 	int fd = kernel_open_cpu_event(&event, cpu);
 
 	if (fd < 0) {
 		kernel_explain(errno, "follow processes' mappings", error);
 		return -1;
 	}
-	void *page =
-		mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (page == MAP_FAILED) {
+	if (!perf_ring_map(&sideband->buffers[cpu], fd, BUFFER_BYTES)) {
 		fail(error, "cannot lock a buffer for CPU %d: %s; raise the limit with ulimit -l",
 		     cpu, g_strerror(errno));
 		close(fd);
 		return -1;
 	}
-	sideband->buffers[cpu] = (struct buffer){ fd, page };
 	if (sideband->draining) /* a CPU that has come online has run for a while unheard */
 		sideband->gap_end_ns = now_ns();
 	return fd;
@@ -172,9 +154,9 @@ static void add_process_record(struct sideband *sideband, enum record_kind kind,
 	record->parent_pid = parent_pid;
 }
 
-static void translate(struct sideband *sideband, const struct perf_event_header *event,
-		      uint64_t time_ns)
+void sideband_take(struct sideband *sideband, const struct perf_event_header *event)
 {
+	uint64_t time_ns = perf_event_time_ns(event);
 	const struct task_event *task = (const void *)event;
 
 	if (event->type == PERF_RECORD_LOST)
@@ -191,30 +173,14 @@ static void translate(struct sideband *sideband, const struct perf_event_header 
 		add_process_record(sideband, RECORD_EXIT, time_ns, task->pid, 0);
 }
 
-static void read_buffer(struct sideband *sideband, struct perf_event_mmap_page *page,
-			uint64_t until_ns)
+static void read_buffer(struct sideband *sideband, struct perf_ring *ring, uint64_t until_ns)
 {
-	const char *data = (const char *)page + page->data_offset;
-	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
-
-	while (tail < head) {
-		size_t at = tail % BUFFER_BYTES;
-		size_t size_bytes =
-			((const struct perf_event_header *)(const void *)(data + at))->size;
-		size_t before_wrap_bytes = MIN(size_bytes, BUFFER_BYTES - at);
-
-		memcpy(sideband->event, data + at, before_wrap_bytes);
-		memcpy((char *)sideband->event + before_wrap_bytes, data,
-		       size_bytes - before_wrap_bytes);
-		uint64_t time_ns = sideband->event[size_bytes / sizeof(uint64_t) - 1];
-
-		/* What caused a later record may be on a CPU that we have read already. */
-		if (time_ns > until_ns)
-			break;
-		translate(sideband, (const void *)sideband->event, time_ns);
-		tail += size_bytes;
-	}
-	__atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
+	/* What caused a later record may be on a CPU that we have read already. */
+	for (const struct perf_event_header *event;
+	     (event = perf_ring_peek(ring, sideband->event)) &&
+	     perf_event_time_ns(event) <= until_ns;
+	     perf_ring_pass(ring, event))
+		sideband_take(sideband, event);
 }
 
 static int by_time(const void *a, const void *b)
@@ -226,7 +192,7 @@ void sideband_drain(struct sideband *sideband, int64_t until_ns, GByteArray *bat
 {
 	for (int cpu = 0; cpu < sideband->count; cpu++)
 		if (sideband->buffers[cpu].page)
-			read_buffer(sideband, sideband->buffers[cpu].page, until_ns);
+			read_buffer(sideband, &sideband->buffers[cpu], until_ns);
 	if (sideband->gap_end_ns)
 		add_process_record(sideband, RECORD_SIDEBAND_LOST, sideband->gap_end_ns, 0, 0);
 	sideband->gap_end_ns = 0;

@@ -1,6 +1,8 @@
 /* Perf's side band: forks, execs, exits and new code mappings, on the samples' clock. */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "base/base.h"
 #include "records.h"
 
@@ -39,6 +41,9 @@ void sideband_destroy(struct sideband *sideband);
 
 /* Starts listening on a CPU, anew if it has been offline. Returns a descriptor to poll, or -1. */
 int sideband_listen(struct sideband *sideband, int cpu, GError **error);
+
+/* For a source that reads perf's rings itself. The event's last word is its time. */
+void sideband_take(struct sideband *sideband, const struct perf_event_header *event);
 
 /* Appends the records stamped up to `until_ns`, about every process we can see, oldest first. */
 void sideband_drain(struct sideband *sideband, int64_t until_ns, GByteArray *batch);

@@ -7,8 +7,10 @@
 #include "sources/batch.h"
 #include "sources/events.h"
 #include "sources/target.h"
+#include "walker_records.h"
 
 struct capture_options {
+	const char *source; /* the name of the only one to try; or NULL */
 	struct target *target;
 	int frequency_hz;
 	const struct counted_event *event; /* to sample on, or NULL for time */
@@ -39,6 +41,9 @@ struct capture_start {
 
 /* `state` is what open() gave. */
 struct event_source {
+	const char *name;
+	const char *gives; /* for `cprof-bpf check` */
+	bool sees_kernel;  /* then it has probes, wake-ups and the stacks of sleeping threads */
 	const struct requirement *requirements; /* ends with an empty one */
 
 	/* Whether this user may use it on this kernel. If not, the next source is tried. */
@@ -52,10 +57,14 @@ struct event_source {
 	void (*close)(void *state);
 	struct capture_start (*start)(void *state);
 
-	/* These three run on the draining thread. */
+	/* These four run on the draining thread. */
 
 	/* Optional. Does what is due, such as setting timers, and says when to call again. */
 	int64_t (*maintain)(void *state);
+
+	/* Optional. When one of its descriptors is ready; true if a drain is due because of that.
+	 */
+	bool (*collect)(void *state);
 
 	/* Adds the counters, the side band, and records until there are about `max_bytes`. */
 	void (*drain)(void *state, struct batch *batch, size_t max_bytes);
@@ -63,6 +72,9 @@ struct event_source {
 	/* Ends sampling, and leaves each thread's times for the one drain that follows. */
 	void (*stop)(void *state);
 
-	/* Optional, and on the recording thread. False if the kernel hides its symbols. */
+	/* Optional, and on the recording thread. For a source that has no BPF to walk runtimes. */
+	void (*set_walker)(void *state, uint32_t pid, const struct walker *walker);
+
+	/* Likewise. False if the kernel hides its symbols. */
 	bool (*name_kernel_address)(void *state, uint64_t address, char *name, size_t name_bytes);
 };

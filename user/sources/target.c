@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -33,9 +34,26 @@ void target_destroy(struct target *target)
 	g_free(target);
 }
 
-static bool process_has_ended(int pidfd)
+static bool process_has_ended(const struct target *target, int pidfd)
 {
+	char stat[512] = "";
+	auto_close int fd = target->has_folders ? openat(pidfd, "stat", O_RDONLY | O_CLOEXEC) : -1;
+
+	if (target->has_folders)
+		return fd < 0 || read(fd, stat, sizeof(stat) - 1) <= 0 ||
+		       g_str_has_prefix(strrchr(stat, ')') ?: "", ") Z");
 	return poll(&(struct pollfd){ pidfd, POLLIN, 0 }, 1, 0) > 0;
+}
+
+/* Before Linux 5.3 only its folder in /proc stands for a process, and that is never ready to read.
+ */
+static int open_folder(uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u", pid);
+
+	/* A thread's folder opens too, but only a process has a group of that number. */
+	return syscall(SYS_tgkill, pid, pid, 0) && errno == ESRCH ? -1
+								  : open(path, O_PATH | O_CLOEXEC);
 }
 
 static bool fail_on_pid(uint32_t pid, int cause, GError **error)
@@ -57,12 +75,14 @@ bool target_add_pid(struct target *target, uint32_t pid, GError **error)
 {
 	int pidfd = pidfd_open((pid_t)pid, 0);
 
+	target->has_folders = pidfd < 0 && errno == ENOSYS;
+	pidfd = target->has_folders ? open_folder(pid) : pidfd;
 	if (pidfd < 0)
 		return fail_on_pid(pid, errno, error);
 	target->kind = TARGET_PIDS;
 	g_array_append_val(target->pids, pid);
 	g_array_append_val(target->pidfds, pidfd);
-	if (process_has_ended(pidfd))
+	if (process_has_ended(target, pidfd))
 		return fail(error, "process %u has ended, and is a zombie; name a running one",
 			    pid);
 	return true;
@@ -126,12 +146,14 @@ bool target_has_ended(struct target *target)
 {
 	if (target->kind == TARGET_CGROUP)
 		return access(target->cgroup_path, F_OK) != 0;
-	while (target->pidfds->len && process_has_ended(target_end_fd(target)))
+	while (target->pidfds->len &&
+	       process_has_ended(target, g_array_index(target->pidfds, int, 0)))
 		g_array_remove_index_fast(target->pidfds, 0);
 	return target->kind == TARGET_PIDS && !target->pidfds->len;
 }
 
 int target_end_fd(const struct target *target)
 {
-	return target->pidfds->len ? g_array_index(target->pidfds, int, 0) : -1;
+	return target->pidfds->len && !target->has_folders ? g_array_index(target->pidfds, int, 0)
+							   : -1;
 }

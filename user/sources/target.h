@@ -7,8 +7,10 @@
 struct target {
 	enum target_kind kind;
 	bool follow_children;
-	GArray *pids;	/* of uint32_t, for TARGET_PIDS */
-	GArray *pidfds; /* of int: the processes that have not yet ended */
+	bool is_new;	  /* our own child, which has none yet */
+	GArray *pids;	  /* of uint32_t, for TARGET_PIDS */
+	GArray *pidfds;	  /* of int: the processes that have not yet ended */
+	bool has_folders; /* in their place */
 	char *cgroup_path;
 	uint64_t cgroup_id;
 	int cgroup_controller; /* see struct settings */

@@ -1,5 +1,6 @@
 #include "stragglers/explanation.h"
 
+#include "base/privilege.h"
 #include "stragglers/counters.h"
 #include "stragglers/hybrid.h"
 
@@ -65,7 +66,9 @@ void name_delaying_task(const struct analysis *analysis, uint32_t host, uint32_t
 	straggler->delayed_by = diagnosis_text(analysis->diagnosis, task->name);
 	straggler->delayed_by_pid = task->pid;
 	straggler->delayed_by_tid = task->tid;
-	if (task->pid && task->pid == job_run(analysis->job, host)->own_pid) {
+	/* The recorder, or the process that reports for it. */
+	if (task->pid && (task->pid == job_run(analysis->job, host)->own_pid ||
+			  g_str_equal(task->name, REPORTER_NAME))) {
 		straggler->delayed_by_role = ROLE_PROFILER;
 		return;
 	}

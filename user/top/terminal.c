@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -33,7 +35,8 @@ static struct {
 	struct termios modes;
 	char reset[256]; /* what endwin() would send */
 	size_t reset_bytes;
-	volatile sig_atomic_t on_screen, holding;
+	volatile sig_atomic_t holding;
+	atomic_bool *on_screen; /* shared with the process that draws, as either may end first */
 } tty;
 
 static int add_to_reset(int c)
@@ -92,11 +95,14 @@ bool terminal_claim(GError **error)
 		tty.real_fds[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STREAMS);
 	tty.in = fdopen(tty.real_fds[STDIN_FILENO], "r");
 	tty.out = fdopen(tty.real_fds[STDOUT_FILENO], "w");
-	if (nothing_fd < 0 || !tty.in || !tty.out)
+	tty.on_screen = mmap(NULL, sizeof(*tty.on_screen), PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (tty.on_screen == MAP_FAILED || nothing_fd < 0 || !tty.in || !tty.out)
 		return fail(error,
 			    "cannot set the terminal aside: %s; see that /dev/null exists, and "
 			    "raise ulimit -n",
 			    g_strerror(errno));
+	tcgetattr(terminal_keys_fd(), &tty.modes);
 	hold_back(nothing_fd);
 	return true;
 }
@@ -125,7 +131,7 @@ void terminal_release(void)
 		g_thread_join(g_steal_pointer(&tty.trimmer));
 		g_async_queue_unref(tty.trimmer_stop);
 	}
-	replay();
+	terminal_rescue();
 	for (int fd = 0; fd < STREAMS; fd++)
 		dup2(tty.real_fds[fd], fd);
 	if (stderr != tty.real_stderr)
@@ -133,16 +139,19 @@ void terminal_release(void)
 	stderr = tty.real_stderr;
 }
 
+void terminal_keep_trimming(void)
+{
+	tty.trimmer_stop = g_async_queue_new();
+	tty.trimmer = g_thread_new("cprof-bpf", keep_trimming, NULL);
+}
+
 bool terminal_open_screen(GError **error)
 {
 	setlocale(LC_CTYPE, "");
-	tty.trimmer_stop = g_async_queue_new();
-	tty.trimmer = g_thread_new("cprof-bpf", keep_trimming, NULL);
-	tcgetattr(terminal_keys_fd(), &tty.modes);
-	tty.on_screen = true;
+	*tty.on_screen = true;
 	tty.screen = newterm(NULL, tty.out, tty.in);
 	if (!tty.screen) {
-		tty.on_screen = false;
+		*tty.on_screen = false;
 		return fail(error, "cannot draw on this terminal; set TERM, as to xterm");
 	}
 	cbreak();
@@ -161,14 +170,20 @@ void terminal_close_screen(void)
 	/* On Ctrl-Z, ncurses would bring back a screen that is gone. */
 	signal(SIGTSTP, SIG_DFL);
 	endwin();
-	tty.on_screen = false;
+	*tty.on_screen = false;
 	g_clear_pointer(&tty.screen, delscreen);
+}
+
+void terminal_restore(void)
+{
+	if (atomic_exchange(tty.on_screen, false) &&
+	    write(tty.real_fds[STDOUT_FILENO], tty.reset, tty.reset_bytes) >= 0)
+		tcsetattr(terminal_keys_fd(), TCSANOW, &tty.modes);
 }
 
 void terminal_rescue(void)
 {
-	if (tty.on_screen && write(tty.real_fds[STDOUT_FILENO], tty.reset, tty.reset_bytes) >= 0)
-		tcsetattr(terminal_keys_fd(), TCSANOW, &tty.modes);
+	terminal_restore();
 	replay();
 }
 

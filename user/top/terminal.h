@@ -25,3 +25,9 @@ int terminal_keys_fd(void);
 
 /* Gives the view the last lines of what is held back. */
 void terminal_collect(struct view *view);
+
+/* Only the first half of that: it takes the screen away. */
+void terminal_restore(void);
+
+/* Starts the thread that cuts a command's output down to its end, until terminal_release(). */
+void terminal_keep_trimming(void);

@@ -180,6 +180,9 @@ static bool name_kernel_address(void *bpf, uint64_t address, char *name, size_t 
 }
 
 const struct event_source bpf_source = {
+	.name = "bpf",
+	.gives = "any target, with steps, the critical path, kernel frames and sleeping threads",
+	.sees_kernel = true,
 	.requirements = requirements,
 	.is_allowed = is_allowed,
 	.open = open_bpf,
