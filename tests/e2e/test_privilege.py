@@ -41,7 +41,7 @@ def assert_has_nothing(pid, uid):
 
 
 @pytest.mark.parametrize("under, uid", [((), 0), (SUDO_BY_NOBODY, NOBODY)], ids=["root", "sudo"])
-@pytest.mark.parametrize("verb, said", [(("record", "--every", "200ms"), "sampling"),
+@pytest.mark.parametrize("verb, said", [(("record", "--every", "500ms"), "sampling"),
                                         (("serve", "--listen", "127.0.0.1:0"), "serving")])
 def test_only_the_recorder_has_capabilities_and_only_those_explained(
         cprof, team, under, uid, verb, said):

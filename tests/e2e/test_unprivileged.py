@@ -73,7 +73,7 @@ def test_a_launcher_of_ones_own_is_followed_into_its_ranks(record, readable):
 
 
 def test_a_cycle_as_long_as_the_period_does_not_hide(record, spawn, build):
-    job = spawn(build("cycle.c"), under=AS_USER).expect("ready")
+    job = spawn(build("cycle.c"), CPUS[0], under=AS_USER).expect("ready")
     stacks = record("-F", 100, "--seed", 1, "-d", 3, "-p", job.pid).stacks
     assert stacks.share("short_phase") == pytest.approx(0.2, abs=0.11)
 
