@@ -20,6 +20,7 @@ test:
 	$(MAKE) test-races
 	$(MAKE) test-vm
 	$(MAKE) test-verdicts
+	$(MAKE) test-runtimes
 	@scripts/install-runtimes # once more, so that the run ends with what it left out
 
 # Lint. One file alone: make build/lint/user/base/text.c.ok

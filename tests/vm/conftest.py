@@ -36,7 +36,7 @@ def machine(pytestconfig):
 @pytest.fixture(scope="session")
 def initramfs(machine, tmp_path_factory, pytestconfig):
     return make_initramfs(machine, pytestconfig.getoption("kernels").split(),
-                          tmp_path_factory.mktemp("initramfs"))
+                          pytestconfig.getoption("scenarios"), tmp_path_factory.mktemp("initramfs"))
 
 
 @pytest.fixture(scope="session")

@@ -58,7 +58,7 @@ def boot(machine, series, initramfs, cpus, scenarios, folder, qemu_options=()):
     # and the guest dies of a stray breakpoint.
     output_of(*machine.emulator(series, cpus), "-accel", "tcg,thread=single", "-nic", "none",
               "-nodefaults", "-display", "none", "-no-reboot", *qemu_options,
-              "-smp", str(cpus), "-m", str(1024 + 16 * cpus),
+              "-smp", str(cpus), "-m", str(1536 + 16 * cpus),
               "-kernel", kernel_image(machine, series), "-initrd", initramfs,
               "-serial", f"file:{console}", "-chardev", f"file,id=results,path={results}",
               "-append", f"{KERNEL_OPTIONS} {machine.kernel_options} -- {scenarios}",

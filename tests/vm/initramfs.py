@@ -8,6 +8,7 @@ from pathlib import Path
 import instructions
 from guest import fuse_module, kernel_image, output_of
 from harness import BUILT, ROOT, WORKLOADS, builder
+from runtimes import tool
 from test_unwinding import EVERY_CALL, NO_UNWIND_TABLES
 
 HERE = Path(__file__).resolve().parent
@@ -76,6 +77,11 @@ class Tree:
         self.copy(program, f"bin/{name}")
         self.add_libraries(program)
 
+    def copy_with_libraries(self, program):
+        """For a program of this machine that finds its libraries by paths of its own."""
+        for path in [str(program), *re.findall(r"(/\S+) \(0x", output_of("ldd", program))]:
+            self.copy(path, os.path.normpath(path).lstrip("/"))
+
 
 def add_chains(tree, build, folder):
     # Debian's musl-gcc is this file of specs, whose paths are for a native compiler.
@@ -88,6 +94,10 @@ def add_chains(tree, build, folder):
                 print(process_name(kind, scene), kind, scene, file=listing)
 
 
+def go_settings(machine):
+    return {"GOARCH": machine.name, "GOPROXY": "off", "GOCACHE": str(BUILT.parent / "go")}
+
+
 def add_programs(tree, folder):
     source, library = tree.machine.root, "usr/lib/python3.11"
     tree.install(source / "usr/bin/xz", "xz")
@@ -96,9 +106,8 @@ def add_programs(tree, folder):
     tree.add_libraries(next((source / library).glob("lib-dynload/_ctypes.*")))
     tree.copy(WORKLOADS / "snakes.py", "bin/snakes.py")
     tree.install(source / "bin/true", "short")
-    go = {"GOARCH": tree.machine.name, "GOPROXY": "off", "GOCACHE": str(BUILT.parent / "go")}
     output_of("go", "build", "-ldflags=-s -w", "-o", tree.root / "bin/hot", WORKLOADS / "hot.go",
-              env=os.environ | go, cwd=folder)
+              env=os.environ | go_settings(tree.machine), cwd=folder)
 
 
 def add_release(tree, build):
@@ -107,7 +116,26 @@ def add_release(tree, build):
                  "release")
 
 
-def make_initramfs(machine, kernels, folder):
+def add_runtimes(tree, folder):
+    """Hundreds of megabytes, so only for the guests that run them."""
+    add_programs(tree, folder)
+    tree.install(Path("/usr/bin/setpriv"), "as-user")
+    tree.copy(WORKLOADS / "pauses.py", "bin/pauses.py")
+    output_of("go", "build", "-ldflags=-s -w", "-o", folder / "switches", WORKLOADS / "switches.go",
+              env=os.environ | go_settings(tree.machine) | {"CGO_ENABLED": "1"}, cwd=folder)
+    tree.install(folder / "switches", "switches")
+    node = Path(tool("node20", "node")).resolve()
+    tree.copy_with_libraries(node)
+    (tree.root / "bin/node").symlink_to(node)
+    tree.copy(WORKLOADS / "churn.js", "bin/churn.js")
+    home = Path("/usr/bin/java").resolve().parent.parent
+    output_of(home / "bin/jlink", "--add-modules", "java.base", "--output", tree.root / "jdk")
+    tree.add_libraries(home / "lib/server/libjvm.so")
+    tree.copy_with_libraries(home / "bin/java")
+    output_of("javac", "-d", tree.root / "classes", WORKLOADS / "Churn.java")
+
+
+def make_initramfs(machine, kernels, scenarios, folder):
     tree, archive = Tree(machine, folder / "root"), folder / "initramfs"
     compile_workload = builder(folder)
 
@@ -133,6 +161,8 @@ def make_initramfs(machine, kernels, folder):
         add_programs(tree, folder)
     else:
         tree.install(build(*instructions.recipe(folder)), "instructions")
+    if {"runtimes", "unprivileged"} & set(scenarios.split()):
+        add_runtimes(tree, folder)
     names = "\n".join(str(path.relative_to(tree.root)) for path in sorted(tree.root.rglob("*")))
     output_of("cpio", "--quiet", "-o", "-H", "newc", "-O", archive, input=names, cwd=tree.root)
     return archive

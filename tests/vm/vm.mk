@@ -12,13 +12,16 @@ test_in_guest = CPROF_BUILD=$(1) PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest -p 
 	$(2:%=tests/vm/test_%.py) --kernels='$(VM_KERNELS)' --cpus=$(3) \
 	--scenarios='$(or $(VM_SCENARIOS),$(4))' $(PYTEST_FLAGS)
 
-.PHONY: test-vm test-verdicts test-instructions test-wide test-arm64 all-arm64
+.PHONY: test-vm test-verdicts test-runtimes test-instructions test-wide test-arm64 all-arm64
 test-vm: all
 	$(call test_in_guest,$(BUILD),kernels,$(VM_CPUS),common)
 
 # One CPU, since counting can starve one of several until the guest locks up.
 test-verdicts: all
 	$(call test_in_guest,$(BUILD),verdicts,1,shapes iterations) --counted-clock
+
+test-runtimes: all
+	$(call test_in_guest,$(BUILD),runtimes,1,runtimes unprivileged)
 
 # Two CPUs, since placing a probe calls on every one, and each call waits for the emulator.
 test-instructions: all
