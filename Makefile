@@ -90,7 +90,7 @@ $(BUILD)/user/output/pprof.o $(BUILD)/lint/user/output/pprof.c.ok: $(BUILD)/gen/
 
 # The assembler embeds these, unseen by -MMD.
 PAGE_FILES := $(wildcard user/output/page/*)
-$(BUILD)/user/output/html.o: $(PAGE_FILES)
+$(BUILD)/user/output/html.o $(BUILD)/user/output/flame_graph.o: $(PAGE_FILES)
 
 $(BUILD)/bpf/%.o: bpf/%.c
 	@$(prepare)

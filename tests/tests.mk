@@ -134,7 +134,7 @@ $(BUILD)/tests/unit/%.o: tests/unit/%.c
 
 # End-to-end tests, on the running kernel. Some alone: make test-e2e PYTEST_FLAGS='-k cgroup'
 
-test-e2e: all
+test-e2e: all $(BUILD)/tests/bench/make_recording
 	$(AS_ROOT) env CPROF_BUILD=$(BUILD) CPROF_RUNTIMES=$(CPROF_RUNTIMES) CI='$(CI)' $(E2E_ENVIRONMENT) \
 		$(PYTHON) -B -m pytest -p no:cacheprovider tests/e2e $(PYTEST_FLAGS)
 

@@ -11,7 +11,7 @@ from selenium.webdriver.common.by import By
 
 FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
-         "--disable-dev-shm-usage", "--hide-scrollbars", "--window-size=1200,1600")
+         "--disable-dev-shm-usage", "--hide-scrollbars", "--window-size=1200,2400")
 
 
 @contextlib.contextmanager
@@ -32,6 +32,7 @@ class Page:
         for log in ("browser", "performance"):
             driver.get_log(log)
         self.set_scheme(scheme)
+        driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
         driver.get(url)
 
     def set_scheme(self, scheme):
@@ -65,6 +66,31 @@ class Page:
         self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
             "type": "mouseMoved", "x": box["x"] + x * box["width"],
             "y": box["y"] + y * box["height"]})
+
+    def become_phone(self):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": 390, "height": 2400, "deviceScaleFactor": 1, "mobile": False})
+
+    def touch(self, selector, *xs, y=0.5):
+        """A finger goes down at the first of these shares of the width, and up at the last."""
+        box = self.driver.execute_script("return arguments[0].getBoundingClientRect()",
+                                         self.find(selector))
+        points = [[{"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}]
+                  for x in xs]
+        kinds = ["touchStart", *["touchMove"] * (len(xs) - 1), "touchEnd"]
+        for kind, point in zip(kinds, [*points, []]):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                        {"type": kind, "touchPoints": point})
+
+    def figures(self):
+        return dict(zip(self.texts("#figures dt"), self.texts("#figures dd")))
+
+    def copied_by(self, selector):
+        """Clicks a button, and gives what it put on the clipboard."""
+        self.driver.execute_script("""addEventListener("copy", event => {
+            window.copied = event.clipboardData.getData("text/plain"); })""")
+        self.find(selector).click()
+        return self.driver.execute_script("return window.copied")
 
     def press(self, *keys):
         self.driver.switch_to.active_element.send_keys(*keys)

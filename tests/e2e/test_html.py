@@ -1,5 +1,6 @@
 """The HTML report, as a user meets it in a browser."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -8,7 +9,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from browser import Page, chromium
-from harness import CPUS, wait_for
+from harness import BUILT, CPUS, wait_for
 
 HEAT = "#heat-chart .plot"
 ORDER = "f0 f1 f2 b0 b1 b2"
@@ -86,6 +87,7 @@ def test_dragged_steps_have_the_samples_that_the_filter_gives(cprof, show, strag
 def test_the_keys_select_search_and_zoom(show, straggler):
     page = show(straggler)
     page.choose("thread")
+    page.choose("place")
     page.find(HEAT).send_keys(Keys.DOWN, Keys.DOWN)
     assert samples_shown(page) == straggler.thread(straggler.process.value("worker 1"))["samples"]
     page.press(Keys.RIGHT, Keys.SHIFT, Keys.RIGHT, Keys.RIGHT)
@@ -122,25 +124,32 @@ def test_one_late_step_among_thousands_stays_visible(cprof, build, show):
     page = show(profile)
     page.choose("thread")
     early, late = heat_colours(page, 0), heat_colours(page, 1)
-    [column] = [i for i, colours in enumerate(zip(early, late)) if len(set(colours)) > 1]
-    assert "A column is" in page.find("#heat-note").text
-    page.hover(HEAT, (column + 0.5) / len(late), 0.75)
-    assert "late by 89 ms at worst" in page.find("#tip").text
+    [x] = [i for i, colours in enumerate(zip(early, late)) if len(set(colours)) > 1]
+    assert "A column is" in page.find("#rows-note").text
+    assert page.find("#heat-top").text.startswith("89 ms")
+    page.find(HEAT).send_keys(Keys.RIGHT, *[Keys.PAGE_DOWN] * 35)
+    assert page.figures()["Late by"] == "89 ms" and str(tid) in page.figures()["Came last"]
+    assert x == pytest.approx(len(late) * 700 / profile.json["steps"]["count"], abs=1)
 
 
-def test_too_many_stacks_are_cut_short_and_no_sample_is_lost(show, straggler, folder):
-    change(straggler, """
+def add_stacks(profile, count, name):
+    """Each has one sample. `name` is SQL, of a number i from a million up."""
+    change(profile, f"""
         CREATE TEMP TABLE n AS WITH RECURSIVE up(i) AS
-            (SELECT 1000000 UNION ALL SELECT i + 1 FROM up WHERE i < 1059999) SELECT i FROM up;
+            (SELECT 1000000 UNION ALL SELECT i + 1 FROM up WHERE i < {999999 + count}) SELECT i FROM up;
         CREATE TEMP TABLE f AS SELECT * FROM frames WHERE name = 'relax' LIMIT 1;
         CREATE TEMP TABLE s AS SELECT * FROM samples WHERE state = 0 LIMIT 1;
         INSERT INTO frames (id, kind, name, module, source, line)
-            SELECT i, kind, printf('%.200c%d', 'f', i), module, source, line FROM n, f;
+            SELECT i, kind, {name}, module, source, line FROM n, f;
         INSERT INTO stacks (id, parent, frame) SELECT i, stack, i FROM n, s;
         CREATE TEMP TABLE more AS SELECT s.*, i FROM s, n;
         UPDATE more SET stack = i, time_ns = i;
         ALTER TABLE more DROP COLUMN i;
         INSERT INTO samples SELECT * FROM more;""")
+
+
+def test_too_many_stacks_are_cut_short_and_no_sample_is_lost(show, straggler, folder):
+    add_stacks(straggler, 60000, "printf('%.200c%d', 'f', i)")
     page = show(straggler)
     assert samples_shown(page) == straggler.stacks.total + 60000
     assert "[rare]" in page.texts(".frame") and "[rare]" in page.find("#flame-note").text
@@ -168,7 +177,7 @@ def test_a_pipeline_shows_every_fragment_of_its_typical_step(cprof, build, show)
 def test_each_gauge_has_a_chart(cprof, build, show):
     profile = cprof.record("--", build("gauges.c"), 50, "markers", "starved")
     page = show(profile)
-    assert len(page.texts("#gauges svg")) == len(profile.json["gauges"]) > 0
+    assert len(page.texts("#gauges canvas")) == len(profile.json["gauges"]) > 0
     assert profile.json["gauges"][0]["name"] in page.find("#gauges h2").text
 
 
@@ -180,10 +189,178 @@ def test_an_empty_profile_says_so(cprof, spawn, show, filters):
     assert page.find("#empty").is_displayed() and not page.find("#code").is_displayed()
 
 
-def test_the_page_works_under_the_policy_that_serve_sends(cprof, straggler, driver):
+@pytest.fixture
+def served(cprof, straggler):
     server = cprof.spawn("serve", straggler.recording, "--listen", "127.0.0.1:0")
-    url = re.search(r"http://127\.0\.0\.1:\S+", server.expect("cprof-bpf: serving").stderr)[0]
-    page = Page(driver, url)
+    return re.search(r"http://127\.0\.0\.1:\S+", server.expect("cprof-bpf: serving").stderr)[0]
+
+
+def test_the_page_works_under_the_policy_that_serve_sends(served, driver):
+    page = Page(driver, served)
     page.choose("up")
     assert "extra_work" in page.texts(".frame")
-    assert (page.console(), page.requests()) == ([], [url])
+    assert (page.console(), page.requests()) == ([], [served])
+
+
+def test_a_served_selection_outlives_a_reload_and_goes_back(served, driver):
+    page = Page(driver, served)
+    page.find("#slowest-steps .link").click()
+    chosen = page.find("#selected").text
+    wait_for(lambda: "range=" in driver.current_url, "the link to follow")
+    page.find("#search").send_keys("<b>&x")
+    wait_for(lambda: driver.current_url.endswith("x"), "the link to follow")
+    driver.refresh()
+    assert page.find("#selected").text == chosen != "Everything"
+    assert page.find("#search").get_property("value") == "<b>&x"
+    link = page.copied_by("#actions :last-child")
+    assert "token" not in link and link.split("#")[1] == driver.current_url.split("#")[1]
+    while "#" in driver.current_url:
+        driver.back()
+    wait_for(lambda: page.find("#selected").text == "Everything", "the page to go back")
+
+
+def test_serve_links_the_other_formats_and_says_what_is_wrong_with_a_url(served, driver):
+    page = Page(driver, served)
+    link = page.find("#formats [href$=folded]")
+    assert "token" not in link.get_property("href")
+    link.click()
+    wait_for(lambda: "report.folded" in driver.current_url, "the other format")
+    assert "extra_work" in page.find("body").text
+    for url, cause in [(served + "0", "token is wrong"), (served.split("?")[0], "token is missing"),
+                       (served + "&tid=x", "tid")]:
+        assert cause in Page(driver, url).find("body").text
+
+
+def test_a_link_to_what_the_page_lacks_selects_nothing(cprof, straggler, folder, driver):
+    cprof.run("report", straggler.recording, "-o", "report.html")
+    page = Page(driver, f"{(folder / 'report.html').as_uri()}"
+                "#kind=__proto__&lane=1@x&range=9_2&zoom=x&focus=99999&search=/(/")
+    assert page.find("#selected").text == "Everything" and "relax" in page.texts(".frame")
+    assert "regular expression" in page.find("#matches").text
+    assert page.console() == []
+
+
+def test_the_figures_and_the_step_chart_follow_the_selection(show, straggler):
+    page, tid = show(straggler), str(straggler.process.value("worker 1"))
+    page.choose("thread")
+    before = page.figures(), page.find("#steps-chart canvas").screenshot_as_png
+    page.find("#timeline-chart .row.marked").click()
+    assert tid in page.find("#steps-title").text
+    assert page.find("#steps-chart canvas").screenshot_as_png != before[1]
+    assert page.figures()["Samples"] != before[0]["Samples"]
+    assert float(page.figures()["Came last in"][:-1]) > 70
+
+
+@pytest.fixture
+def rare(cprof, build):
+    """Of 1,500 steps, every hundredth is slow."""
+    return cprof.record("-F", 999, "--", build("team.c"), "--pin", "--steps", 1500, "--work-us",
+                        1000, "--delay-ms", 300, "--extra-percent", 5000, "--every", 100)
+
+
+def test_one_slow_step_of_a_long_run_has_its_late_worker_and_its_code(show, rare):
+    page = show(rare)
+    page.choose("thread")
+    page.find("#slowest-steps tr:nth-child(4) .link").click()
+    assert re.fullmatch(r"step [\d,]+", page.find("#selected").text)
+    assert page.find("#scope").text.startswith(page.find("#selected").text + ":")
+    assert str(rare.process.value("worker 1")) in page.figures()["Came last"]
+    assert "extra_work" in page.texts(".frame")
+    page.find("#zoom-chosen").click()
+    assert len(page.texts("#timeline-chart .x-axis span")) == 1
+    page.choose("time")
+    assert all(text.endswith("s") for text in page.texts("#timeline-chart .x-axis span"))
+    page.find("#zoom-reset").click()
+    assert not page.find("#zoom-reset").is_enabled()
+
+
+def test_slow_steps_against_the_rest_show_the_added_code_alone(show, rare):
+    page = show(rare)
+    page.find("#slow").click()
+    assert page.texts("#functions .link")[0] == "extra_work"
+    colours = {name: page.frame(name).value_of_css_property("background-color")
+               for name in ("extra_work", "all")}
+    assert colours["extra_work"] == colours["all"]
+    assert "a step" in page.find("#flame-legend").text
+
+
+def test_a_finding_selects_its_worker_and_its_code(show, straggler):
+    page = show(straggler)
+    page.find("#findings button").click()
+    assert page.find("#selected").text != "Everything"
+    assert page.find("#search").get_property("value") == "extra_work"
+
+
+def test_a_filtered_page_says_what_it_leaves_out(show, straggler):
+    page = show(straggler, "--cpu", CPUS[0], "--steps", "10-40")
+    for part in ("#filters", "#selected", "#scope"):
+        assert f"--cpu {CPUS[0]} --steps 10-40" in page.find(part).text
+
+
+def test_narrow_frames_are_found_and_fill_the_bottom_up_graph(show, straggler):
+    add_stacks(straggler, 3000, "printf('tiny%d', i)")
+    page = show(straggler)
+    page.choose("up")
+    widths = page.driver.execute_script("""return [...document.querySelectorAll(".frame")]
+        .filter(box => box.style.top === "20px").map(box => parseFloat(box.style.width))""")
+    assert sum(widths) == pytest.approx(100, abs=0.1)
+    page.find("#search").send_keys("/^tiny100000[12]$/")
+    assert page.find("#matches").text.endswith(": 2 samples.")
+    assert sorted(page.texts("#functions .link")[:2]) == ["tiny1000001", "tiny1000002"]
+
+
+def test_a_function_is_one_box_until_its_lines_are_asked_for(cprof, build, show):
+    page = show(cprof.record("--lines", "-F", 999, "--", build("team.c", "-g"), "--steps", 50))
+    assert not any("team.c:" in name for name in page.texts(".frame"))
+    page.find("#lines").click()
+    assert any("team.c:" in name for name in page.texts(".frame"))
+
+
+def test_a_wall_page_has_one_total_of_samples(cprof, build, show):
+    page = show(cprof.record("--wall", "--", build("team.c"), "--steps", 50, "--nap-us", 5000))
+    assert page.figures()["Samples"] == f"{samples_shown(page):,}"
+
+
+def test_a_phone_fits_the_page_and_selects_by_touch(show, straggler):
+    page = show(straggler)
+    page.become_phone()
+    assert page.driver.execute_script("return document.documentElement.scrollWidth") <= 390
+    page.touch("#steps-chart .plot", 0.2, 0.4, 0.6)
+    wait_for(lambda: "–" in page.find("#selected").text, "the drag to select steps")
+
+
+def test_spinning_is_found_and_a_row_searches_and_copies_its_name(cprof, build, show):
+    page = show(cprof.record("-F", 999, "--", "env", "OMP_WAIT_POLICY=active",
+                             build("team.c", "-fopenmp"), "--pin", "--extra-percent", 100,
+                             "--steps", 100))
+    page.find("#search").send_keys("[spinning]")
+    assert page.find("#matches").text.startswith(page.figures()["Spinning"])
+    name = page.texts("#functions .link")[0]
+    assert page.copied_by("#functions .link + button") == name
+    page.find("#functions td:last-child").click()
+    assert page.find("#search").get_property("value") == name
+    page.frame("extra_work").click()
+    page.find("#unzoom").click()
+    assert "relax" in page.texts(".frame")
+
+
+def test_the_svg_zooms_and_searches(cprof, straggler, folder, driver):
+    cprof.run("report", straggler.recording, "-o", "flame.svg")
+    page = Page(driver, (folder / "flame.svg").as_uri())
+    page.find("input").send_keys("extra_")
+    assert float(page.find("output").text.split("%")[0]) == pytest.approx(
+        100 * straggler.stacks.share("extra_work"), abs=0.5)
+    box, root = page.find("[data-name=extra_work] rect"), page.find("[data-name=all] rect")
+    box.click()
+    assert box.get_attribute("width") == root.get_attribute("width")
+    assert not page.find("[data-name=relax]").is_displayed() and page.console() == []
+
+
+def test_the_page_of_a_wide_and_long_job_is_small(cprof, spawn, folder):
+    """Past 500 steps only their list grows, so a tenth of the run stands for all of it."""
+    spawn(BUILT.parent / "tests/bench/make_recording", 256, 2000, "wide.cprof").finish()
+    page = cprof.run("report", "wide.cprof", "--format", "html").stdout
+    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+    by_step = [data["listed"], *(view["holders"] for view in data["views"].values())]
+    assert len(data["listed"]["numbers"]) == 2000
+    assert len(page) + 9 * len(json.dumps(by_step)) < 8e6

@@ -41,7 +41,7 @@ def recorded(cprof, team):
     return cprof.record("-F", 499, "-d", 1, "-p", team("--extra-percent", 100).pid)
 
 
-def test_boxes_are_as_wide_as_their_samples_and_rest_on_their_callers(cprof, recorded, folder):
+def test_boxes_are_as_wide_as_their_samples_and_hang_from_their_callers(cprof, recorded, folder):
     cprof.run("report", recorded.recording, "-o", "flame.svg")
     picture = ElementTree.parse(folder / "flame.svg").getroot()
     counts, (root, *boxes) = samples_by_name(picture), boxes_of(picture)
@@ -51,9 +51,9 @@ def test_boxes_are_as_wide_as_their_samples_and_rest_on_their_callers(cprof, rec
     for box in boxes:
         assert box.right - box.left == pytest.approx(
             (root.right - root.left) * box.samples / root.samples, abs=2 * ROUNDING_PX)
-        row_below = min(other.y for other in (root, *boxes) if other.y > box.y)
+        row_above = max(other.y for other in (root, *boxes) if other.y < box.y)
         assert any(other.left - ROUNDING_PX <= box.left and box.right <= other.right + ROUNDING_PX
-                   for other in (root, *boxes) if other.y == row_below)
+                   for other in (root, *boxes) if other.y == row_above)
 
 
 def test_it_honours_by_and_the_filters(cprof, recorded):
@@ -77,4 +77,6 @@ def test_a_threads_name_stays_text(cprof, spinner, name, shown):
     picture = draw(cprof, cprof.record("-F", 499, "-d", 0.3, "-p", spinner("--name", name).pid))
     assert samples_by_name(picture)[shown] > 0
     assert {element.tag for element in picture.iter()} == {
-        SVG + tag for tag in ("svg", "title", "g", "rect", "text")}
+        SVG + tag for tag in ("svg", "title", "g", "rect", "text", "script")}
+    [script] = picture.iter(SVG + "script")
+    assert "a()" not in script.text

@@ -215,6 +215,8 @@ static void steps_slowed_by_other_load_come_with_a_warning(G_GNUC_UNUSED void **
 		compare(JOB(1), JOB(2, .faults = { { 0.5, FAULT_ON_CPU, 1, PART_PREEMPTED } }));
 
 	assert_int_equal(found->step_times[STEP_MEAN].change, CHANGE_GREW);
+	assert_false(found->changed);
+	assert_true(g_str_has_prefix(found->verdict, "No change in the program"));
 	assert_non_null(found->caveat);
 	assert_true(g_str_has_suffix(found->caveat, "for 0 a step before, and 5.0 ms after."));
 }

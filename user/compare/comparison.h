@@ -55,6 +55,7 @@ struct function_change {
 	const char *callee; /* NULL, or the helper in which it spent this time */
 	struct measure self;
 	int64_t samples[SIDES];
+	const char *caller; /* NULL, or the only one of its callers under which it changed */
 };
 
 struct finding_change {
@@ -62,6 +63,7 @@ struct finding_change {
 	const char *cause, *place;
 	const char *text; /* of the later run, if it has the finding */
 	double saving[SIDES];
+	bool of_machine; /* it is about what else the machine did */
 };
 
 /* The caller owns both, and keeps them for as long as the comparison. */

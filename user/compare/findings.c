@@ -41,6 +41,8 @@ static void add_change(struct comparison *comparison, const struct finding *befo
 		.place = finding->subject,
 		.text = finding->text,
 		.saving = { before ? before->saving : 0, after ? after->saving : 0 },
+		.of_machine = finding->cause == CAUSE_STEAL ||
+			      g_strcmp0(finding->suggestion.rule, "stranger-on-core") == 0,
 	};
 	bool marginal = change.fate != FATE_STAYED &&
 			finding->saving - finding->threshold < comparison->floor;

@@ -45,12 +45,14 @@ static void add_stack(struct leaves *leaves, const struct flame_node *node,
 static struct function_change judge_node(const struct leaves *leaves, const struct flame_node *node)
 {
 	return (struct function_change){
-		node->frame,
-		node->parent == ROOT_NODE ? NULL
-					  : flame_node(leaves->tree, node->parent)->frame.name,
-		judge_tally(leaves->comparison, leaves->cuts,
-			    tally_at(leaves->tallies, node->index), leaves->tree->nodes->len),
-		{ node->total[BEFORE], node->total[AFTER] }
+		.frame = node->frame,
+		.callee = node->parent == ROOT_NODE
+				  ? NULL
+				  : flame_node(leaves->tree, node->parent)->frame.name,
+		.self = judge_tally(leaves->comparison, leaves->cuts,
+				    tally_at(leaves->tallies, node->index),
+				    leaves->tree->nodes->len),
+		.samples = { node->total[BEFORE], node->total[AFTER] }
 	};
 }
 
@@ -88,6 +90,9 @@ static void judge_leaf(const struct leaves *leaves, const struct flame_node *lea
 	struct function_change change = judge_node(leaves, leaf);
 
 	leaves->comparison->functions_compared++;
+	if (calls->changed && calls->changed->len == 1 && calls->unchanged_samples[AFTER] &&
+	    !judge_tally(leaves->comparison, leaves->cuts, &calls->unchanged, 1).change)
+		change.caller = g_array_index(calls->changed, struct function_change, 0).frame.name;
 	if (lies_with_callers(leaves, leaf, calls))
 		g_array_append_vals(functions, calls->changed->data, calls->changed->len);
 	else if (change.self.change)

@@ -71,10 +71,10 @@ static void say_function(GString *text, const struct comparison *comparison)
 		comparison->functions->len > 1 ? " most" : "",
 		duration_text(first->self.ns[BEFORE]).s, duration_text(first->self.ns[AFTER]).s,
 		basis_phrases[comparison->basis]);
-	if (first->callee) {
-		g_autofree char *callee = text_shorten(first->callee, NAME_COLUMNS);
+	if (first->callee || first->caller) {
+		g_autofree char *other = text_shorten(first->callee ?: first->caller, NAME_COLUMNS);
 
-		g_string_append_printf(text, " in %s", callee);
+		g_string_append_printf(text, first->callee ? " in %s" : ", under %s", other);
 	}
 	g_string_append_c(text, '.');
 }
@@ -223,6 +223,21 @@ static void list_caveats(struct comparison *comparison)
 		add_caveats_of_run(comparison, side);
 }
 
+/* All that differs is what waiting for a CPU explains, and the findings about that. */
+static bool only_load_differs(const struct comparison *comparison, bool overall)
+{
+	bool of_machine = false;
+
+	array_each(struct finding_change, finding, comparison->findings) {
+		if (finding->fate != FATE_STAYED && !finding->of_machine)
+			return false;
+		of_machine |= finding->fate != FATE_STAYED;
+	}
+	if (comparison->functions->len || comparison->work.change)
+		return false;
+	return overall ? load_explains_steps(comparison) : of_machine;
+}
+
 void word_comparison(struct comparison *comparison)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -232,9 +247,12 @@ void word_comparison(struct comparison *comparison)
 		say_function(text, comparison);
 	else if (overall)
 		g_string_append(text, " No one function changed beyond noise.");
-	comparison->changed =
-		say_findings(text, comparison) || overall || comparison->functions->len;
-	comparison->verdict = comparison_text(comparison, "%s%s",
-					      comparison->changed ? "" : "No change. ", text->str);
+	bool differs = say_findings(text, comparison) || overall || comparison->functions->len;
+	const char *lead =
+		differs ? "No change in the program; the machine's load differed. " : "No change. ";
+
+	comparison->changed = differs && !only_load_differs(comparison, overall);
+	comparison->verdict =
+		comparison_text(comparison, "%s%s", comparison->changed ? "" : lead, text->str);
 	list_caveats(comparison);
 }

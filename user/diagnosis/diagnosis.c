@@ -38,6 +38,7 @@ struct diagnosis *diagnosis_create(void)
 	diagnosis->slow_steps.functions = diagnosis_array(diagnosis, sizeof(char *));
 	diagnosis->slow_steps.slowest = diagnosis_array(diagnosis, sizeof(struct slow_step));
 	diagnosis->functions = diagnosis_array(diagnosis, sizeof(struct function_summary));
+	diagnosis->call_paths = diagnosis_array(diagnosis, sizeof(struct call_path));
 	diagnosis->off_cpu = diagnosis_array(diagnosis, sizeof(struct function_summary));
 	diagnosis->suggestions = diagnosis_array(diagnosis, sizeof(struct suggestion));
 	diagnosis->inputs = diagnosis_array(diagnosis, sizeof(struct input));

@@ -176,6 +176,12 @@ struct function_summary {
 		call; /* off the CPU: the C library's function in which it mostly waited, or NULL */
 };
 
+struct call_path {
+	GArray *frames; /* of const char *: the innermost ones, callers first */
+	int64_t depth;	/* how many it has in all */
+	int64_t self, total;
+};
+
 static inline bool function_spins(const struct function_summary *function)
 {
 	return 2 * function->waiting > function->self;
@@ -383,8 +389,9 @@ struct diagnosis {
 	struct blocking blocking;
 	struct ring_levels rings;
 	struct slow_steps slow_steps;
-	GArray *functions; /* hottest first */
-	GArray *off_cpu;   /* likewise for time off the CPU, by the program's innermost function */
+	GArray *functions;  /* hottest first */
+	GArray *call_paths; /* heaviest first */
+	GArray *off_cpu;    /* likewise for time off the CPU, by the program's innermost function */
 	GArray *unnamed, *cuts, *hidden_scripts; /* of struct blind_spot, the largest first */
 	struct path_summary path;
 	struct pipeline_summary pipeline;

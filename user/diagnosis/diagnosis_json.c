@@ -153,6 +153,10 @@ static const struct field function_summary_fields[] = {
 	TEXT(name), TEXT(module), INTEGER(self), INTEGER(total), INTEGER(waiting), OPTIONAL(call),
 	END };
 #undef OWNER
+#define OWNER struct call_path
+static const struct field call_path_fields[] = {
+	TEXTS(frames), INTEGER(depth), INTEGER(self), INTEGER(total), END };
+#undef OWNER
 #define OWNER struct path_function
 static const struct field path_function_fields[] = {
 	TEXT(name), TEXT(module), REAL(path), REAL(samples), BOOLEAN(asleep), END };
@@ -268,7 +272,8 @@ static const struct field diagnosis_fields[] = {
 	LIST(inputs, input), OBJECT(blocking, blocking_fields), OBJECT(rings, rings_fields),
 	LIST(threads, thread_summary), LIST(cpus, cpu_summary),
 	LIST(sites, site_summary), OBJECT(slow_steps, slow_steps_fields),
-	LIST(functions, function_summary), LIST(off_cpu, function_summary), OBJECT(path, path_fields),
+	LIST(functions, function_summary), LIST(call_paths, call_path),
+	LIST(off_cpu, function_summary), OBJECT(path, path_fields),
 	LIST(gauges, gauge), INTEGER(fragment_marks_skipped), INTEGER(readings_skipped),
 	INTEGER(lost_marks),
 	OBJECT(pipeline, pipeline_fields),

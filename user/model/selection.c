@@ -130,6 +130,30 @@ char *selection_key(const struct selection *selection)
 	return g_string_free(key, false);
 }
 
+static void append_option(GString *text, const char *name, const GArray *ranges)
+{
+	for (guint i = 0; ranges && i < ranges->len; i++) {
+		const struct range *range = &g_array_index(ranges, struct range, i);
+
+		g_string_append_printf(text, "%s%" PRId64, i ? "," : name, range->first);
+		if (range->last != range->first)
+			g_string_append_printf(text, "-%" PRId64, range->last);
+	}
+}
+
+char *selection_as_options(const struct selection *selection)
+{
+	GString *text = g_string_new(NULL);
+
+	append_option(text, " --tid ", selection->tids);
+	append_option(text, " --cpu ", selection->cpus);
+	append_option(text, " --steps ", selection->steps);
+	g_string_append(text, selection->slow_steps ? " --steps slow" : "");
+	g_string_append(text, selection->time.first || selection->time.last ? " --time" : "");
+	g_string_append(text, selection->critical ? " --critical" : "");
+	return g_strchug(g_string_free(text, false));
+}
+
 void selection_clear(struct selection *selection)
 {
 	g_clear_pointer(&selection->tids, g_array_unref);

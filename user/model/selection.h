@@ -46,6 +46,9 @@ void selection_narrow(const struct selection *selection, struct job *job);
 /* The same text for selections that pick the same. The caller frees it. */
 char *selection_key(const struct selection *selection);
 
+/* Its filters as a user would type them, or "" for none. The caller frees it. */
+char *selection_as_options(const struct selection *selection);
+
 void selection_clear(struct selection *selection);
 
 static inline bool selection_has_filters(const struct selection *selection)

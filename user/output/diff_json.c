@@ -46,10 +46,11 @@ static json_t *functions_json(const struct comparison *comparison)
 		g_autoptr(GString) label = g_string_new(NULL);
 
 		append_label(label, &function->frame);
-		json_t *item = json_pack("{ss ss? ss sI sI}", "name", label->str, "callee",
-					 function->callee, "module", function->frame.module,
-					 "before_samples", (json_int_t)function->samples[BEFORE],
-					 "after_samples", (json_int_t)function->samples[AFTER]);
+		json_t *item = json_pack("{ss ss? ss? ss sI sI}", "name", label->str, "caller",
+					 function->caller, "callee", function->callee, "module",
+					 function->frame.module, "before_samples",
+					 (json_int_t)function->samples[BEFORE], "after_samples",
+					 (json_int_t)function->samples[AFTER]);
 
 		json_object_update_new(item, measure_json(&function->self));
 		json_array_append_new(list, item);

@@ -96,6 +96,8 @@ static void print_functions(FILE *out, const struct diff_report *report)
 		append_label(label, &function->frame);
 		if (function->callee)
 			g_string_append_printf(label, ", in %s", function->callee);
+		if (function->caller)
+			g_string_append_printf(label, ", under %s", function->caller);
 		add_measure(table, label->str, &function->self);
 	}
 	add_measure(table, comparison->basis == BASIS_STEP ? "(all but waiting)" : "(all)",

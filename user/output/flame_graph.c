@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "output/embed.h"
 #include "output/flame_layout.h"
 #include "output/labels.h"
 #include "output/table.h"
@@ -29,6 +30,8 @@
 #define INK "#1a1a1a"
 #define CAVEAT_INK "#9a3b00"
 #define FAINT_INK "#555555"
+
+EMBED(svg_script, FILE_TEXT("svg.js"));
 
 /* A wide character, as in Chinese, takes two columns. */
 static char *fitted(const char *text, double width)
@@ -101,7 +104,9 @@ static void draw_box(FILE *out, const struct flame_graph *graph, const struct fl
 	g_autoptr(GString) tooltip = g_string_new(name);
 
 	graph->describe(tooltip, box->node, graph->context);
-	fputs("<g><title>", out);
+	fprintf(out, "<g data-span=\"%.8f %.8f\" data-name=\"", box->left, box->width);
+	put_escaped(out, name);
+	fputs("\"><title>", out);
 	put_escaped(out, tooltip->str);
 	fprintf(out, "</title><rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"%s\"/>",
 		left, MARGIN + row * ROW_HEIGHT, width > PADDING ? width - GAP : width,
@@ -152,7 +157,7 @@ void draw_flame_graph(FILE *out, const struct flame_graph *graph)
 	if (!boxes->len)
 		draw_line(out, first_row, "", graph->if_empty);
 	array_each(struct flame_box, box, boxes)
-		draw_box(out, graph, box, end_row - 1 - (int)box->node->depth);
+		draw_box(out, graph, box, first_row + (int)box->node->depth);
 	if (layout.left_out) {
 		g_autofree char *note = g_strdup_printf(
 			"Frames too narrow or too deep to draw: %zu. Their time counts in their "
@@ -161,5 +166,9 @@ void draw_flame_graph(FILE *out, const struct flame_graph *graph)
 
 		draw_line(out, end_row, " fill=\"" FAINT_INK "\"", note);
 	}
+	if (boxes->len)
+		fprintf(out, "<script><![CDATA[\n%senliven(%d, %d, %d);\n]]></script>\n",
+			svg_script, MARGIN, GRAPH_WIDTH,
+			MARGIN + (first_row - HEADER_ROWS + TITLE_ROWS) * ROW_HEIGHT);
 	fputs("</svg>\n", out);
 }

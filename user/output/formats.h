@@ -13,7 +13,8 @@ struct report {
 	unsigned roots;			   /* --by: a set of enum split */
 	const struct diagnosis *diagnosis; /* may be a brief one, unless the format needs it all */
 	bool colour;
-	guint rows; /* --top: of each table in the text; 0 for what fits one screen */
+	bool served; /* by `serve`, which has the other formats too */
+	guint rows;  /* --top: of each table in the text; 0 for what fits one screen */
 };
 
 /* A format of this type is never written to a terminal. */

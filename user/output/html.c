@@ -1,18 +1,16 @@
 /* The report as one page, put together from the files in page/ and the data. */
+#include "output/embed.h"
 #include "output/html_data.h"
-
-#define FILE_TEXT(name) ".incbin \"user/output/page/" name "\"\n"
-#define EMBED(symbol, files)                                                                       \
-	__asm__(".pushsection .rodata\n" #symbol ":\n" files ".byte 0\n.popsection");              \
-	extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 /* clang-format off */
 EMBED(page_markup, FILE_TEXT("page.html"));
 EMBED(page_style, FILE_TEXT("theme.css") FILE_TEXT("page.css") FILE_TEXT("charts.css"));
 EMBED(page_script,
-	FILE_TEXT("dom.js") FILE_TEXT("model.js") FILE_TEXT("summary.js") FILE_TEXT("chart.js")
-	FILE_TEXT("heatmap.js") FILE_TEXT("steps.js") FILE_TEXT("pipeline.js")
-	FILE_TEXT("stacks.js") FILE_TEXT("flame.js") FILE_TEXT("code.js") FILE_TEXT("main.js"));
+	FILE_TEXT("dom.js") FILE_TEXT("model.js") FILE_TEXT("state.js") FILE_TEXT("link.js")
+	FILE_TEXT("stacks.js") FILE_TEXT("summary.js") FILE_TEXT("selection.js") FILE_TEXT("axis.js")
+	FILE_TEXT("chart.js") FILE_TEXT("rows.js") FILE_TEXT("timeline.js") FILE_TEXT("heatmap.js")
+	FILE_TEXT("steps.js") FILE_TEXT("pipeline.js") FILE_TEXT("flame.js") FILE_TEXT("code.js")
+	FILE_TEXT("main.js"));
 /* clang-format on */
 
 /* In JSON a `<` can only be in a string. Without any, no name can end the script element. */

@@ -55,7 +55,7 @@ void write_svg(FILE *out, const struct report *report)
 						 target);
 	g_autofree char *rate = rate_text(run->frequency_hz, run->event, run->event_period);
 	g_autofree char *subtitle =
-		g_strdup_printf("%" PRId64 " samples%s, %s over %s on %s%s. Callers are below what "
+		g_strdup_printf("%" PRId64 " samples%s, %s over %s on %s%s. Callers are above what "
 				"they call; point at a box for its numbers.",
 				flame_node(flame, ROOT_NODE)->total[AFTER],
 				filtered ? " that pass the filters" : "", rate,

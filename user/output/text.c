@@ -16,9 +16,12 @@
 #define SITE_ROWS 3
 #define SLOW_ROWS 3
 #define FUNCTION_ROWS 6
+#define CALL_PATH_ROWS 5
 #define PATH_ROWS 4
 #define WAIT_ROWS 4
 #define GAUGE_ROWS 3
+
+#define CALL_PATH_COLUMNS 76
 
 /* Slow steps that cost less are the machine's usual hiccups. */
 #define NOTABLE_SAVING 0.05
@@ -270,6 +273,45 @@ static void print_functions(const struct page *page)
 	table_print(table, page->out, page->colour);
 }
 
+/* As many of its innermost frames as fit. */
+static char *call_path_text(const struct call_path *path)
+{
+	GString *text = g_string_new(NULL);
+	int64_t shown = 0;
+
+	for (guint i = path->frames->len; i--; shown++) {
+		g_autofree char *name =
+			text_shorten(g_array_index(path->frames, char *, i), CALL_PATH_COLUMNS / 2);
+
+		if (shown && text->len + strlen(name) > CALL_PATH_COLUMNS)
+			break;
+		g_string_prepend(g_string_prepend(text, shown ? " > " : ""), name);
+	}
+	return g_string_free(g_string_prepend(text, shown < path->depth ? "… " : ""), false);
+}
+
+/* A finding names its own code, and its report fills the screen already. */
+static void print_call_paths(const struct page *page)
+{
+	const GArray *paths = page->diagnosis->call_paths;
+	int64_t samples = page->diagnosis->selected_samples;
+
+	if (!page->rows && (paths->len < 2 || page->diagnosis->findings->len))
+		return;
+	struct table *table = table_create("SELF\tTOTAL\t<PATH");
+
+	if (paths->len)
+		heading(page, "Heaviest call paths", 0, 0);
+	for (guint i = 0; i < MIN(paths->len, rows_or(page, CALL_PATH_ROWS)); i++) {
+		const struct call_path *path = &g_array_index(paths, struct call_path, i);
+		g_autofree char *text = call_path_text(path);
+
+		table_add(table, "%s\t%s\t%s", SHARE(path->self, samples),
+			  SHARE(path->total, samples), text);
+	}
+	table_print(table, page->out, page->colour);
+}
+
 static void print_waits(const struct page *page)
 {
 	const GArray *functions = page->diagnosis->off_cpu;
@@ -338,6 +380,7 @@ void write_text(FILE *out, const struct report *report)
 	}
 	print_path(&page);
 	print_functions(&page);
+	print_call_paths(&page);
 	print_waits(&page);
 	print_trust(&page);
 }

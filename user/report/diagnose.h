@@ -5,7 +5,7 @@
 #include "model/selection.h"
 
 /* Raise it whenever a recording would get another diagnosis, so that cached ones are dropped. */
-#define ANALYSIS_VERSION 8
+#define ANALYSIS_VERSION 9
 
 struct diagnose_options {
 	struct selection selection;

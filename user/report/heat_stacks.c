@@ -12,18 +12,28 @@
 /* Bounds our memory while we read. */
 #define MAX_TALLIES 1000000
 
-#define STATE_BITS 2
+#define NOTE_BITS 3
 #define GROUP_BITS 10
+
+/* What may end a stack. */
+enum note {
+	NOTE_NONE,
+	NOTE_RARE,
+	NOTE_RUNNABLE,
+	NOTE_BLOCKED,
+	NOTE_SPINNING
+};
 
 struct tally {
 	int64_t key;
 	struct heat_count at; /* its node is the call tree's, until the tree is cut */
-	enum thread_state state;
+	enum note note;
 };
 
 struct tallies {
 	GHashTable *table;
-	int columns_per_group;
+	int bins_per_group;
+	int groups[1 << GROUP_BITS]; /* by column */
 };
 
 struct builder {
@@ -38,36 +48,59 @@ struct builder {
 	struct heat_stacks *stacks;
 };
 
-/* They end a stack that was off the CPU, or else one that was cut short. */
 static const struct frame notes[] = {
-	[THREAD_ON_CPU] = { FRAME_NOTE, .name = "[rare]", .module = "", .source = "" },
-	[THREAD_RUNNABLE] = { FRAME_NOTE, .name = "[runnable]", .module = "", .source = "" },
-	[THREAD_BLOCKED] = { FRAME_NOTE, .name = "[blocked]", .module = "", .source = "" },
+	[NOTE_RARE] = { FRAME_NOTE, .name = "[rare]", .module = "", .source = "" },
+	[NOTE_RUNNABLE] = { FRAME_NOTE, .name = "[runnable]", .module = "", .source = "" },
+	[NOTE_BLOCKED] = { FRAME_NOTE, .name = "[blocked]", .module = "", .source = "" },
+	[NOTE_SPINNING] = { FRAME_NOTE, .name = "[spinning]", .module = "", .source = "" },
 };
 
-static void add_tally(GHashTable *table, struct heat_count at, enum thread_state state)
+static enum note note_of(const struct sample_row *sample)
 {
-	uint32_t cell = (at.lane << GROUP_BITS | (uint32_t)(at.group + 1)) << STATE_BITS | state;
+	if (sample->state != THREAD_ON_CPU)
+		return sample->state == THREAD_BLOCKED ? NOTE_BLOCKED : NOTE_RUNNABLE;
+	return sample_spins(sample) ? NOTE_SPINNING : NOTE_NONE;
+}
+
+static void add_tally(GHashTable *table, struct heat_count at, enum note note)
+{
+	uint32_t cell = (at.lane << GROUP_BITS | (uint32_t)(at.group + 1)) << NOTE_BITS | note;
 	struct tally *tally = keyed_get(table, key_pair(cell, at.node), sizeof(*tally));
 
 	at.count += tally->at.count;
 	tally->at = at;
-	tally->state = state;
+	tally->note = note;
 }
 
-/* Halves the number of groups, unless there is only one. */
+static void group_columns(struct tallies *tallies, const struct heatmap *map, int bins_per_group)
+{
+	int first = NO_COLUMN;
+
+	tallies->bins_per_group = bins_per_group;
+	for (int i = 0; i < (int)map->columns->len; i++) {
+		const struct heat_column *column = heat_column(map, i);
+
+		if (!column->alone &&
+		    (first == NO_COLUMN ||
+		     heat_column(map, first)->bin / bins_per_group != column->bin / bins_per_group))
+			first = i;
+		tallies->groups[i] = column->alone ? i : first;
+	}
+}
+
+/* Halves the number of groups, unless there is only one besides the columns that are alone. */
 static bool coarsen(struct tallies *tallies, const struct heatmap *map)
 {
-	if (tallies->columns_per_group >= (int)map->columns->len)
+	if (tallies->bins_per_group * map->steps_per_column >= map->steps)
 		return false;
 	g_autoptr(GHashTable) fine = tallies->table;
 
 	tallies->table = keyed_table(g_free);
-	tallies->columns_per_group *= 2;
+	group_columns(tallies, map, 2 * tallies->bins_per_group);
 	table_each(struct tally, tally, fine) {
 		if (tally->at.group != NO_COLUMN)
-			tally->at.group /= 2;
-		add_tally(tallies->table, tally->at, tally->state);
+			tally->at.group = tallies->groups[tally->at.group];
+		add_tally(tallies->table, tally->at, tally->note);
 	}
 	return true;
 }
@@ -90,12 +123,12 @@ static void add_sample(void *context, const struct sample *sample)
 			g_hash_table_lookup(builder->lanes[kind], GUINT_TO_POINTER(who)));
 		struct heat_count at = {
 			lane ? lane - 1 : map->lanes[kind]->len,
-			column == NO_COLUMN ? NO_COLUMN : column / tallies->columns_per_group,
+			column == NO_COLUMN ? NO_COLUMN : tallies->groups[column],
 			sample->node,
 			sample->row.weight,
 		};
 
-		add_tally(tallies->table, at, sample->row.state);
+		add_tally(tallies->table, at, note_of(&sample->row));
 		if (g_hash_table_size(tallies->table) > MAX_TALLIES)
 			coarsen(tallies, map);
 	}
@@ -108,13 +141,13 @@ static uint32_t add_node(GArray *nodes, uint32_t parent, const struct frame *fra
 	return g_array_append_val(nodes, node)->len - 1;
 }
 
-static uint32_t note_under(struct builder *builder, uint32_t parent, enum thread_state state)
+static uint32_t note_under(struct builder *builder, uint32_t parent, enum note note)
 {
-	void *key = GUINT_TO_POINTER(parent << STATE_BITS | state);
+	void *key = GUINT_TO_POINTER(parent << NOTE_BITS | note);
 	uint32_t node = GPOINTER_TO_UINT(g_hash_table_lookup(builder->notes, key));
 
 	if (!node) {
-		node = add_node(builder->stacks->nodes, parent, &notes[state]);
+		node = add_node(builder->stacks->nodes, parent, &notes[note]);
 		g_hash_table_insert(builder->notes, key, GUINT_TO_POINTER(node));
 	}
 	return node;
@@ -140,8 +173,7 @@ static bool cut_tree(struct builder *builder)
 			if (g_hash_table_add(frames, (void *)frame))
 				name_bytes += strlen(frame->name) + strlen(frame->source);
 		} else if (parent == ROOT_NODE || builder->totals[parent] >= stacks->rare_below) {
-			builder->kept[node] =
-				note_under(builder, builder->kept[parent], THREAD_ON_CPU);
+			builder->kept[node] = note_under(builder, builder->kept[parent], NOTE_RARE);
 		} else {
 			builder->kept[node] = builder->kept[parent];
 		}
@@ -161,16 +193,17 @@ static int by_cell(const void *first, const void *second)
 /* Moves the tallies onto the cut tree. False if they are too many even in one group. */
 static bool fit_counts(struct builder *builder, enum kind kind)
 {
-	struct tallies cut = { keyed_table(g_free), builder->tallies[kind].columns_per_group };
+	struct tallies cut = builder->tallies[kind];
 	GArray *counts = g_array_set_size(builder->stacks->counts[kind], 0);
 
+	cut.table = keyed_table(g_free);
 	table_each(struct tally, tally, builder->tallies[kind].table) {
 		struct heat_count at = tally->at;
 
 		at.node = builder->kept[at.node];
-		if (tally->state != THREAD_ON_CPU)
-			at.node = note_under(builder, at.node, tally->state);
-		add_tally(cut.table, at, THREAD_ON_CPU);
+		if (tally->note)
+			at.node = note_under(builder, at.node, tally->note);
+		add_tally(cut.table, at, NOTE_NONE);
 	}
 	while (g_hash_table_size(cut.table) > MAX_COUNTS && coarsen(&cut, builder->map))
 		continue;
@@ -178,20 +211,10 @@ static bool fit_counts(struct builder *builder, enum kind kind)
 		g_array_append_val(counts, tally->at);
 	g_hash_table_unref(cut.table);
 	g_array_sort(counts, by_cell);
-	builder->stacks->columns_per_group[kind] = cut.columns_per_group;
-	return counts->len <= MAX_COUNTS;
-}
-
-static GHashTable *index_lanes(const GPtrArray *lanes)
-{
-	GHashTable *indexes = g_hash_table_new(NULL, NULL);
-
-	for (guint i = 0; i < lanes->len; i++) {
-		const struct heat_lane *lane = lanes->pdata[i];
-
-		g_hash_table_insert(indexes, GUINT_TO_POINTER(lane->who), GUINT_TO_POINTER(i + 1));
-	}
-	return indexes;
+	g_array_append_vals(g_array_set_size(builder->stacks->groups[kind], 0), cut.groups,
+			    builder->map->columns->len);
+	return counts->len <= MAX_COUNTS ||
+	       builder->stacks->rare_below > builder->totals[ROOT_NODE];
 }
 
 struct heat_stacks *heat_stacks_create(struct job *job, const struct selection *selection,
@@ -212,8 +235,10 @@ struct heat_stacks *heat_stacks_create(struct job *job, const struct selection *
 
 	stacks->nodes = array_of(struct heat_node);
 	for (enum kind kind = 0; kind < LANE_KINDS; kind++) {
-		builder.lanes[kind] = index_lanes(map->lanes[kind]);
-		builder.tallies[kind] = (struct tallies){ keyed_table(g_free), 1 };
+		builder.lanes[kind] = heatmap_index_lanes(map, kind);
+		builder.tallies[kind].table = keyed_table(g_free);
+		group_columns(&builder.tallies[kind], map, 1);
+		stacks->groups[kind] = array_of(int);
 		stacks->counts[kind] = array_of(struct heat_count);
 	}
 	samples_scan(job, selection, INT64_MAX, add_sample, &builder);
@@ -231,8 +256,10 @@ struct heat_stacks *heat_stacks_create(struct job *job, const struct selection *
 
 void heat_stacks_destroy(struct heat_stacks *stacks)
 {
-	for (enum kind kind = 0; kind < LANE_KINDS; kind++)
+	for (enum kind kind = 0; kind < LANE_KINDS; kind++) {
 		g_array_unref(stacks->counts[kind]);
+		g_array_unref(stacks->groups[kind]);
+	}
 	g_array_unref(stacks->nodes);
 	g_free(stacks);
 }

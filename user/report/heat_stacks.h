@@ -15,7 +15,7 @@ struct heat_node {
 
 struct heat_count {
 	uint32_t lane; /* one past the map's last for samples that are in none */
-	int group;     /* of columns, or NO_COLUMN */
+	int group;     /* by its first column; or NO_COLUMN */
 	uint32_t node;
 	int64_t count;
 };
@@ -23,7 +23,7 @@ struct heat_count {
 struct heat_stacks {
 	GArray *nodes;
 	GArray *counts[LANE_KINDS]; /* by lane */
-	int columns_per_group[LANE_KINDS];
+	GArray *groups[LANE_KINDS]; /* of int: for each column, the first that shares its samples */
 	int64_t rare_below; /* calls with fewer samples are replaced by `[rare]`; 0 if none are */
 };
 

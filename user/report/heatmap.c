@@ -3,64 +3,19 @@
 #include <stdlib.h>
 
 #include "base/quantile.h"
+#include "model/path.h"
 #include "model/timeline.h"
-
-/* 256 lanes get all the columns, and more lanes get fewer. */
-#define MAX_CELLS (INT64_C(256) * HEATMAP_MAX_COLUMNS)
+#include "report/heat_columns.h"
 
 /* While it works, the means of columns and cells hold sums. */
 struct builder {
 	struct heatmap *map;
 	const struct job *job;
+	const struct timeline *timeline;
 	GHashTable *lanes[LANE_KINDS];
 	GHashTable *seen_cores;
 	GPtrArray *lasts;
 };
-
-static int64_t most_columns(const struct job *job)
-{
-	int64_t cores = 0;
-
-	for (uint32_t host = 0; host < job->hosts; host++)
-		cores += CLAMP(job_run(job, host)->cpus, 1, HEATMAP_MAX_LANES);
-	int64_t lanes = MAX(cores, job->threads->len);
-
-	return MIN(MAX_CELLS / CLAMP(lanes, 1, HEATMAP_MAX_LANES), HEATMAP_MAX_COLUMNS);
-}
-
-static bool is_mapped(const struct timeline *timeline, const struct selection *selection,
-		      const struct step *step)
-{
-	return step_is_main(timeline, step) && ranges_hold(selection->steps, step->number);
-}
-
-static void lay_out_columns(struct heatmap *map, const struct timeline *timeline,
-			    const struct selection *selection, int64_t most)
-{
-	int64_t placed = 0;
-
-	array_each(struct step, step, timeline->steps)
-		map->steps += is_mapped(timeline, selection, step);
-	map->steps_per_column = MAX((map->steps + most - 1) / most, 1);
-	g_array_set_size(map->columns,
-			 (map->steps + map->steps_per_column - 1) / map->steps_per_column);
-	map->column_of_step = g_new(int, timeline->steps->len);
-	for (guint i = 0; i < timeline->steps->len; i++) {
-		const struct step *step = timeline_step(timeline, i);
-
-		map->column_of_step[i] = NO_COLUMN;
-		if (!is_mapped(timeline, selection, step))
-			continue;
-		map->column_of_step[i] = (int)(placed++ / map->steps_per_column);
-		struct heat_column *column =
-			&g_array_index(map->columns, struct heat_column, map->column_of_step[i]);
-
-		column->first = column->steps++ ? column->first : step->number;
-		column->last = step->number;
-		column->mean_ns += step->duration_ns;
-		column->max_ns = MAX(column->max_ns, step->duration_ns);
-	}
-}
 
 static struct heat_lane *lane_of(struct builder *builder, enum kind kind, const struct share *share)
 {
@@ -84,13 +39,26 @@ static struct heat_lane *lane_of(struct builder *builder, enum kind kind, const 
 	return lane;
 }
 
-static void add_heat(struct heat_lane *lane, int column, int64_t heat_ns, int64_t work_ns)
+static struct heat_cell *cell_of(struct heat_lane *lane, int column)
 {
 	GArray *cells = lane->cells;
 
 	if (!cells->len || g_array_index(cells, struct heat_cell, cells->len - 1).column != column)
 		g_array_append_vals(cells, &(struct heat_cell){ .column = column }, 1);
-	struct heat_cell *cell = &g_array_index(cells, struct heat_cell, cells->len - 1);
+	return &g_array_index(cells, struct heat_cell, cells->len - 1);
+}
+
+static void add_times(struct heat_times *times, const struct share_row *share)
+{
+	times->running_ns += on_cpu_of(share->part_ns);
+	times->waiting_ns += share->wait_ns;
+	times->preempted_ns += runnable_of(share->part_ns);
+	times->blocked_ns += share->part_ns[PART_BLOCKED];
+}
+
+static void add_heat(struct heat_lane *lane, int column, int64_t heat_ns, int64_t work_ns)
+{
+	struct heat_cell *cell = cell_of(lane, column);
 
 	cell->steps++;
 	cell->mean_ns += heat_ns;
@@ -147,6 +115,43 @@ static int by_core(const void *a, const void *b)
 	return COMPARE(((const struct share *)a)->core, ((const struct share *)b)->core);
 }
 
+/* NULL if the step is not in the list. */
+static struct heat_step *entry_of(const struct builder *builder, int64_t index)
+{
+	const struct heatmap *map = builder->map;
+
+	if (index == NO_STEP || map->column_of_step[index] == NO_COLUMN)
+		return NULL;
+	struct heat_step *entry =
+		&g_array_index(map->listed, struct heat_step, map->entry_of_step[index]);
+
+	return entry->step == timeline_step(builder->timeline, index) ? entry : NULL;
+}
+
+static void note_last(struct heat_step *entry, const struct share *shares, size_t count)
+{
+	struct middle middle = middle_of_others(count, 0);
+
+	entry->holder[KIND_THREAD] = shares->thread->index;
+	entry->holder[KIND_CPU] = shares->core;
+	entry->late_ns =
+		shares->work_ns - (shares[middle.low].work_ns + shares[middle.high].work_ns) / 2;
+}
+
+/* Boyer and Moore's vote: a thread that has most of a step's samples on the path wins it. */
+static void vote_for_holder(void *context, const struct sample *sample)
+{
+	struct heat_step *entry = entry_of(context, sample->step_index);
+
+	if (!entry)
+		return;
+	if (!entry->votes) {
+		entry->holder[KIND_THREAD] = sample->thread->index;
+		entry->holder[KIND_CPU] = sample->core;
+	}
+	entry->votes += entry->holder[KIND_THREAD] == sample->thread->index ? 1 : -1;
+}
+
 static void add_step(void *context, size_t index, struct share *shares, size_t count)
 {
 	struct builder *builder = context;
@@ -154,33 +159,24 @@ static void add_step(void *context, size_t index, struct share *shares, size_t c
 
 	if (at == NO_COLUMN || !count)
 		return;
-	struct heat_column *column = &g_array_index(builder->map->columns, struct heat_column, at);
+	struct heat_column *column = heat_column(builder->map, at);
+	struct heat_step *entry = entry_of(builder, (int64_t)index);
 
+	column->shares += (int64_t)count;
 	for (const struct share *share = shares; share < shares + count; share++) {
-		column->shares++;
-		column->running_ns += on_cpu_of(share->row.part_ns);
-		column->waiting_ns += share->row.wait_ns;
-		column->preempted_ns += runnable_of(share->row.part_ns);
-		column->blocked_ns += share->row.part_ns[PART_BLOCKED];
+		add_times(&column->times, &share->row);
+		for (enum kind kind = 0; kind < LANE_KINDS; kind++)
+			add_times(&cell_of(lane_of(builder, kind, share), at)->times, &share->row);
 	}
 	qsort(shares, count, sizeof(*shares), builder->map->lateness ? by_most_work : by_core);
-	if (builder->map->lateness) {
-		add_lateness(builder, KIND_THREAD, at, shares, count);
-		add_lateness(builder, KIND_CPU, at, shares, count);
-	} else {
+	if (!builder->map->lateness) {
 		add_waits(builder, at, shares, count);
+		return;
 	}
-}
-
-static void finish_column(struct heat_column *column)
-{
-	int64_t shares = MAX(column->shares, 1);
-
-	column->mean_ns /= column->steps;
-	column->running_ns /= shares;
-	column->waiting_ns /= shares;
-	column->preempted_ns /= shares;
-	column->blocked_ns /= shares;
+	add_lateness(builder, KIND_THREAD, at, shares, count);
+	add_lateness(builder, KIND_CPU, at, shares, count);
+	if (entry)
+		note_last(entry, shares, count);
 }
 
 static int by_most_heat(const void *first, const void *second)
@@ -236,21 +232,23 @@ struct heatmap *heatmap_create(struct job *job, const struct selection *selectio
 	g_autoptr(GHashTable) cores = keyed_table(NULL);
 	g_autoptr(GHashTable) seen_cores = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) lasts = g_ptr_array_new();
-	struct builder builder = {
-		map, job, { [KIND_THREAD] = threads, [KIND_CPU] = cores }, seen_cores, lasts
-	};
+	struct builder builder = { map,	       job,
+				   timeline,   { [KIND_THREAD] = threads, [KIND_CPU] = cores },
+				   seen_cores, lasts };
 	size_t first = 0, end = timeline->steps->len;
 
 	map->lateness = timeline->source != SOURCE_WINDOW && diagnosis->steps.workers > 1;
-	map->columns = array_of(struct heat_column);
-	lay_out_columns(map, timeline, selection, most_columns(job));
+	lay_out_columns(map, job, selection);
 	while (first < end && map->column_of_step[first] == NO_COLUMN)
 		first++;
 	while (first < end && map->column_of_step[end - 1] == NO_COLUMN)
 		end--;
 	timeline_scan(job, job->readers, first, end, add_step, &builder);
+	if (!map->lateness && diagnosis->efficiency.workers > 1 && job->hosts == 1 &&
+	    job_path_trust(job) == PATH_SOUND)
+		path_scan(job, selection, INT64_MAX, vote_for_holder, &builder);
 	array_each(struct heat_column, column, map->columns)
-		finish_column(column);
+		column->mean_ns /= column->steps;
 	for (enum kind kind = 0; kind < LANE_KINDS; kind++)
 		finish_lanes(map, kind, builder.lanes[kind]);
 	return map;
@@ -261,6 +259,21 @@ void heatmap_destroy(struct heatmap *map)
 	for (enum kind kind = 0; kind < LANE_KINDS; kind++)
 		g_ptr_array_unref(map->lanes[kind]);
 	g_array_unref(map->columns);
+	g_array_unref(map->listed);
 	g_free(map->column_of_step);
+	g_free(map->entry_of_step);
 	g_free(map);
+}
+
+GHashTable *heatmap_index_lanes(const struct heatmap *map, enum kind kind)
+{
+	const GPtrArray *lanes = map->lanes[kind];
+	GHashTable *indexes = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < lanes->len; i++) {
+		const struct heat_lane *lane = lanes->pdata[i];
+
+		g_hash_table_insert(indexes, GUINT_TO_POINTER(lane->who), GUINT_TO_POINTER(i + 1));
+	}
+	return indexes;
 }

@@ -29,7 +29,7 @@
 /* A page is one file with its script inside. It gets no origin, and can fetch nothing. */
 #define PAGE_POLICY                                                                                \
 	POLICY "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "            \
-	       "sandbox allow-scripts"
+	       "sandbox allow-scripts allow-downloads"
 
 struct server {
 	const struct listener *listener;
@@ -126,15 +126,15 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 		     MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_COPY));
 }
 
-static bool has_token(const struct server *server, struct MHD_Connection *connection)
+/* NULL if the request has none. */
+static const char *token_given(struct MHD_Connection *connection)
 {
 	const char *header =
 		MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
 
 	if (header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0)
-		return token_matches(server->token, header + strlen(BEARER));
-	return token_matches(server->token, MHD_lookup_connection_value(
-						    connection, MHD_GET_ARGUMENT_KIND, "token"));
+		return header + strlen(BEARER);
+	return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "token");
 }
 
 static enum MHD_Result take_parameter(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind,
@@ -224,9 +224,14 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	if (!g_str_equal(method, "GET") && !g_str_equal(method, "HEAD"))
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
 			      "this server is read-only; use GET or HEAD");
-	if (server->token && !has_token(server, connection))
+	if (server->token && !token_given(connection))
 		return refuse(connection, MHD_HTTP_UNAUTHORIZED,
-			      "the token is missing or wrong; use the URL that serve printed");
+			      "the token is missing; put ?token=TOKEN before any #, with the token "
+			      "from the URL that serve printed");
+	if (server->token && !token_matches(server->token, token_given(connection)))
+		return refuse(connection, MHD_HTTP_UNAUTHORIZED,
+			      "the token is wrong; use the URL that serve printed at its last "
+			      "start, and join a filter to it with &, not ?");
 	if (!route_find(path, &route, &error))
 		return refuse(connection, MHD_HTTP_NOT_FOUND, error->message);
 	return answer(server, connection, &route);

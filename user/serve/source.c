@@ -221,6 +221,7 @@ bool source_write(struct source *source, const struct format *format,
 	struct report report = { .job = job,
 				 .selection = selection,
 				 .roots = roots,
+				 .served = true,
 				 .diagnosis = shared ? shared->diagnosis : brief };
 	bool ok = job && report.diagnosis && job_check(job, error) &&
 		  check_same_runs(shared, job, error);

@@ -1,6 +1,7 @@
 /* Samples and time, for the whole run, for each thread and for each CPU. */
 #include "summary/analysis.h"
 #include "summary/blind_spots.h"
+#include "summary/call_paths.h"
 #include "summary/hottest.h"
 
 struct core_totals {
@@ -259,6 +260,7 @@ void count_totals(struct analysis *analysis)
 	list_threads(&totals);
 	list_cpus(&totals);
 	find_hottest(analysis->diagnosis, tree, node_counts, waiting_counts);
+	find_call_paths(analysis->diagnosis, tree, node_counts);
 	find_blind_spots(analysis->diagnosis, tree, node_counts, waiting_counts);
 	find_longest_waits(analysis->diagnosis, tree, off_cpu_counts, analysis->diagnosis->off_cpu);
 }

@@ -1,96 +1,122 @@
 /* The flame graph's section: its controls, what it says of the selection, and the table. */
-/* global byId, make, legend, radios, percent, plural, whole */
-/* global data, report, stepNoun, state, update, watch, view, laneName, stepsName */
-/* global chosenColumns, buildCalls, matchingSamples */
-/* global drawFlame, listenToFlame, KIND_COLOURS, shareChange */
+/* global byId, make, button, copyButton, tableRow, legend, radios, percent, plural, duration */
+/* global whole, data, report, stepNoun, laneName, SELECTION, state, update, watch, view */
+/* global hasSelection, selectionName, sampledRange, buildCalls, matchingSamples */
+/* global drawFlame, listenToFlame, KIND_COLOURS, perStep, zoomedLabel */
 /* exported showCode */
 
 const TABLE_ROWS = 10;
 const KIND_NAMES = [["native", "native"], ["kernel", "kernel"], ["managed", "Python or JIT"]];
 
-const hasSelection = () => state.lane !== null || state.range !== null;
-
-function scopeText(root) {
-	const parts = [];
-	if (state.lane !== null)
-		parts.push(laneName(view().lanes[state.lane]));
-	if (state.range)
-		parts.push(stepsName(...chosenColumns()));
-	const rest = root.rest ? `, against ${whole(root.rest)} in the rest` : "";
-	return `${parts.join(", ") || "Everything"}: ${plural(root.count, "sample")}${rest}.`;
+function scopeText({ root, shares }) {
+	const rest = shares ? ` without spinning, against ${whole(root.rest)} in the rest` : "";
+	return `${selectionName(sampledRange())}: ${plural(root.count, "sample")}${rest}.`;
 }
 
 function flameNote() {
-	const size = view().columns_per_group, { rare_below } = data.tree;
+	const { rare_below } = data.tree, merged = view().groups.some((group, i) => group !== i);
 	return [
 		`Width is the share of samples${report.run.wall ? ", on the CPU or off it" : ""}.`,
 		"Click a frame to zoom.",
-		size > 1 && "Coarsened to keep the page small: stacks are kept for every " +
-			`${plural(size * data.steps_per_column, stepNoun)} together.`,
+		merged && "To keep the page small, neighbouring columns share their stacks.",
 		rare_below && `Calls with fewer than ${whole(rare_below)} samples in all show as [rare].`,
-		(size > 1 || rare_below) && "A report of fewer steps or threads has more detail.",
+		(merged || rare_below) && "A report of fewer steps or threads has more detail.",
 	].filter(Boolean).join(" ");
 }
 
-function flameLegend(root) {
-	if (root.rest)
-		return [["more", "a larger share than in the rest"], ["less", "a smaller one"]];
+function flameLegend({ shares }) {
+	if (shares)
+		return [["more", `more time a ${stepNoun} than in the rest`], ["less", "less"]];
 	const used = new Set(data.tree.kinds.map(kind => KIND_COLOURS[kind]));
 	return KIND_NAMES.filter(([colour]) => used.has(colour));
 }
 
-function functionRows({ root, functions }) {
-	const row = (tag, texts) => make("tr", "", ...texts.map(text => make(tag, "", text)));
-	const weight = call => root.rest ? Math.abs(shareChange(call, root)) : call.count;
-	const points = change => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)} points`;
-	const heads = ["Innermost function", "Samples", "Share"];
-	const spinning = new Set(
-		report.functions.filter(({ self, waiting }) => 2 * waiting > self).map(({ name }) => name));
-	const noted = label => spinning.has(label) ? `${label} (spinning)` : label;
-	const cells = call => [
-		noted(data.tree.labels[call.frame]), whole(call.count), percent(call.count / root.count),
-		...root.rest ? [percent(call.rest / root.rest), points(shareChange(call, root))] : []];
-	return [row("th", root.rest ? [...heads, "In the rest", "Difference"] : heads),
-		...functions.sort((a, b) => weight(b) - weight(a)).slice(0, TABLE_ROWS)
-			.map(call => row("td", cells(call)))];
+/* By frame. Text between slashes is a regular expression. Throws if that is malformed. */
+function matchingFrames() {
+	const [, pattern] = state.search.match(/^\/(.+)\/$/) || [], text = state.search.toLowerCase();
+	const expression = pattern && new RegExp(pattern, "i");
+	return data.tree.labels.map((label, frame) => Boolean(text && frame) &&
+		(expression ? expression.test(label) : label.toLowerCase().includes(text)));
 }
 
-function drawWithSearch(root) {
-	const wanted = byId("search").value.toLowerCase();
-	const matches = data.tree.labels.map(
-		(label, frame) => wanted && frame && label.toLowerCase().includes(wanted));
-	byId("matches").textContent = wanted && root.count
-		? `${percent(matchingSamples(root, matches) / root.count)} match the search.` : "";
-	drawFlame(root, matches);
+const ownPart = call => call.children.get(call.frame) || { count: 0, rest: 0 };
+
+function functionRow(call, { root, shares }) {
+	const label = data.tree.labels[call.frame], own = shares && perStep(ownPart(call), shares);
+	const name = make("span", "", button(label, "link"),
+		2 * call.spinning > call.self ? " (spinning) " : " ", copyButton("Copy", () => label));
+	const row = tableRow("td", [name, ...shares
+		? [duration(own.ns), duration(own.restNs), own.beyondChance ? duration(own.moreNs) : "–"]
+		: [whole(call.self), percent(call.self / root.count), percent(call.count / root.count)]]);
+	row.addEventListener("click", () => update({ search: state.search === label ? "" : label }));
+	return row;
+}
+
+/* In a search, the matches come first. */
+function functionRows(calls, matches) {
+	const weight = call =>
+		calls.shares ? Math.abs(perStep(ownPart(call), calls.shares).moreNs) : call.self;
+	const listed = calls.functions.filter(call => matches[call.frame] || weight(call))
+		.sort((a, b) => matches[b.frame] - matches[a.frame] || weight(b) - weight(a));
+	return [tableRow("th", calls.shares
+		? ["Function's own time", `A ${stepNoun}`, "In the rest", "Difference"]
+		: ["Function", "Samples", "Self", "Total"]),
+	...listed.slice(0, TABLE_ROWS).map(call => functionRow(call, calls))];
+}
+
+function drawCalls(calls) {
+	const { root } = calls;
+	let matches = data.tree.labels.map(() => false), said;
+	try {
+		matches = matchingFrames();
+		const count = matchingSamples(root.children.values(), matches);
+		said = `${percent(count / root.count)} match the search: ${plural(count, "sample")}.`;
+	} catch (error) {
+		said = error.message;
+	}
+	byId("search").value = state.search;
+	byId("matches").textContent = state.search && root.count ? said : "";
+	byId("functions").replaceChildren(...root.count ? functionRows(calls, matches) : []);
+	drawFlame(calls, matches);
+	byId("zoomed").hidden = !zoomedLabel();
 }
 
 function listLanes() {
 	byId("lane").hidden = !view().lanes.length;
 	byId("lane").replaceChildren(
 		make("option", "", state.kind === "cpu" ? "All cores" : "All threads"),
-		...view().lanes.map(lane => make("option", "", laneName(lane))));
+		...view().lanes.map((_, lane) => make("option", "", laneName(state.kind, lane))));
+}
+
+function listenToControls() {
+	const on = (id, type, changes) =>
+		byId(id).addEventListener(type, ({ target }) => update(changes(target)));
+	on("search", "input", ({ value }) => ({ search: value }));
+	on("compare", "change", ({ checked }) => ({ compare: checked, focus: [] }));
+	on("lines", "change", ({ checked }) => ({ lines: checked, focus: [] }));
+	on("unzoom", "click", () => ({ focus: [] }));
+	on("lane", "change", ({ selectedIndex: at }) => ({ lane: at ? at - 1 : null }));
+	byId("zoomed").append(copyButton("Copy name", zoomedLabel));
+	byId("lines").parentElement.hidden = data.tree.functions.every((plain, i) => plain === i);
 }
 
 function showCode() {
-	const showDirection = radios("direction", direction => update({ direction }));
+	const showDirection = radios("direction", direction => update({ direction, focus: [] }));
+	const shape = [...SELECTION, "compare", "direction", "lines"];
 	let calls;
 	listenToFlame();
-	byId("search").addEventListener("input", () => drawWithSearch(calls.root));
-	byId("compare").addEventListener("change", ({ target }) => update({ compare: target.checked }));
-	byId("clear").addEventListener("click", () => update({ lane: null, range: null }));
-	byId("lane").addEventListener("change", ({ target }) =>
-		update({ lane: target.selectedIndex ? target.selectedIndex - 1 : null }));
+	listenToControls();
 	watch(["kind"], listLanes);
-	watch(["kind", "lane", "range", "compare", "direction"], () => {
+	watch(shape, () => {
 		calls = buildCalls(state.compare && hasSelection());
 		showDirection(state.direction);
 		byId("lane").selectedIndex = state.lane === null ? 0 : state.lane + 1;
 		byId("compare").checked = state.compare;
-		byId("compare").disabled = byId("clear").disabled = !hasSelection();
-		byId("scope").textContent = scopeText(calls.root);
-		byId("flame-legend").replaceChildren(...legend(flameLegend(calls.root)));
+		byId("compare").disabled = !hasSelection();
+		byId("lines").checked = state.lines;
+		byId("scope").textContent = scopeText(calls);
+		byId("flame-legend").replaceChildren(...legend(flameLegend(calls)));
 		byId("flame-note").textContent = flameNote();
-		byId("functions").replaceChildren(...calls.root.count ? functionRows(calls) : []);
-		drawWithSearch(calls.root);
 	});
+	watch([...shape, "search", "focus"], () => drawCalls(calls));
 }

@@ -1,6 +1,6 @@
 /* Making elements, and spelling numbers. Strings enter the page only as text nodes. */
 /* exported byId, make, place, legend, showTip, hideTip, radios */
-/* exported duration, percent, whole, amount, plural */
+/* exported button, copyButton, tableRow, clamp, duration, percent, whole, amount, plural */
 
 const byId = id => document.getElementById(id);
 
@@ -11,6 +11,27 @@ function make(tag, className, ...children) {
 	element.append(...children);
 	return element;
 }
+
+function button(text, className = "") {
+	return Object.assign(make("button", className, text), { type: "button" });
+}
+
+/* The newer clipboard calls are denied to a page without an origin, as under `serve`. */
+function copyButton(label, getText) {
+	const element = button(label), saidMs = 1500;
+	element.addEventListener("click", event => {
+		document.addEventListener("copy", copying => {
+			copying.clipboardData.setData("text/plain", getText());
+			copying.preventDefault();
+		}, { once: true });
+		element.textContent = document.execCommand("copy") ? "Copied" : "Not copied";
+		setTimeout(() => { element.textContent = label; }, saidMs);
+		event.stopPropagation();
+	});
+	return element;
+}
+
+const tableRow = (tag, cells) => make("tr", "", ...cells.map(cell => make(tag, "", cell)));
 
 /* `shares` maps properties such as `left` to shares of the parent's size. */
 function place(element, shares) {
@@ -55,6 +76,7 @@ function duration(ns) {
 	return ns ? `${Number((ns / size).toPrecision(3))} ${unit}` : "0";
 }
 
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const percent = share => `${(100 * share).toFixed(1)}%`;
 const whole = number => number.toLocaleString("en");
 /* G for a billion, since B would read as bytes. */

@@ -1,18 +1,12 @@
-/* The heat map: one pixel of a canvas for each cell, stretched over the plot. */
-/* global byId, make, place, radios, duration, plural, clamp, stepChart */
-/* global data, report, stepNoun, state, update, watch, view, laneName, laneAt, stepsName */
+/* The heat map: how late each lane was in each column. */
+/* global byId, make, radios, duration, data, report, columnOf, columnSpan, laneName, stepsName */
+/* global state, update, view, rowOrder, rowChart, stepsByPixel */
 /* exported showHeatmap */
 
-const LABEL_PX = 16;
-
-function rowPx() {
-	return clamp(Math.floor(420 / view().lanes.length), 2, 30);
-}
-
-/* Tied to the length of a step, so that jitter stays pale and one freak step outshines nothing. */
+/* It reaches the worst, but is at least half of a step, so that jitter stays pale. */
 function hottestNs() {
 	const mostUs = Math.max(...view().lanes.map(lane => Math.max(...lane[state.statistic])));
-	return Math.max(clamp(1000 * mostUs, report.steps.median_ns / 2, report.steps.median_ns), 1);
+	return Math.max(1000 * mostUs, report.steps.median_ns / 2, 1);
 }
 
 /* Four bytes for each of 256 levels, and so the colours of the legend. */
@@ -27,85 +21,56 @@ function heatRamp() {
 	return new Uint32Array(context.getImageData(0, 0, 256, 1).data.buffer);
 }
 
+/* A pixel that holds several columns shows the worst of them. */
 function paintHeat(canvas) {
-	const { lanes } = view(), ramp = heatRamp(), topNs = hottestNs();
-	const image = new ImageData(data.columns.length, lanes.length);
+	const rows = rowOrder(), ramp = heatRamp(), topNs = hottestNs();
+	const image = new ImageData(canvas.width, rows.length), spans = stepsByPixel(canvas.width);
 	const pixels = new Uint32Array(image.data.buffer);
-	lanes.forEach((lane, row) => lane[state.statistic].forEach((us, column) => {
-		const level = Math.min(255, Math.round(255 * 1000 * us / topNs));
-		if (us >= 0)
-			pixels[row * image.width + column] = ramp[level];
-	}));
-	canvas.width = image.width;
+	/* By square roots, one freak step does not outshine all that is late by a whole step. */
+	const rooted = topNs > 2 * report.steps.median_ns;
+	rows.forEach((lane, row) => {
+		const values = view().lanes[lane][state.statistic];
+		spans.forEach((span, x) => {
+			let us = -1;
+			for (let at = span && columnOf[span[0]]; span && at <= columnOf[span[1]]; at++)
+				us = Math.max(us, values[at]);
+			const heat = 1000 * us / topNs;
+			if (us >= 0)
+				pixels[row * image.width + x] =
+					ramp[Math.round(255 * (rooted ? Math.sqrt(heat) : heat))];
+		});
+	});
 	canvas.height = image.height;
 	canvas.getContext("2d").putImageData(image, 0, 0);
-	byId("heat-top").textContent = `${duration(topNs)} or more`;
+	byId("heat-top").textContent = `${duration(topNs)}${rooted ? ", by square roots" : ""}`;
 }
 
-function toggleLane(lane) {
-	update({ lane: lane === state.lane ? null : lane });
-}
-
-/* Where not all labels fit, the chosen lane's and the stragglers' come first. */
-function labelLanes(yAxis) {
-	const { lanes } = view(), apart = Math.ceil(LABEL_PX / rowPx()), shown = [];
-	const marked = [state.lane, ...report.stragglers.map(who => laneAt(state.kind, who))];
-	for (const index of [...marked, ...lanes.keys()])
-		if (index !== null && shown.every(other => Math.abs(other - index) >= apart))
-			shown.push(index);
-	yAxis.replaceChildren(...shown.map(index => {
-		const label = make("span", marked.includes(index) ? "row marked" : "row",
-			laneName(lanes[index]));
-		label.title = label.textContent;
-		label.addEventListener("click", () => toggleLane(index));
-		return place(label, { top: (index + 0.5) / lanes.length });
-	}));
-}
-
-function describeCell(column, index) {
+function describeCell(step, index) {
 	if (index === null)
-		return stepsName(column, column);
-	const lane = view().lanes[index], worstUs = lane.max_us[column];
+		return stepsName(step, step);
+	const column = columnOf[step], lane = view().lanes[index], worstUs = lane.max_us[column];
 	let text = `${data.lateness ? "late by" : "waited to run for"} ${duration(1000 * worstUs)}`;
-	if (data.steps_per_column > 1)
+	if (data.columns[column].steps > 1)
 		text += ` at worst, ${duration(1000 * lane.mean_us[column])} on average`;
 	if (worstUs < 0)
 		text = "took no part";
-	return `${laneName(lane)}, ${stepsName(column, column)}\n${text}`;
-}
-
-function heatNote() {
-	const leftOut = view().left_out;
-	return [
-		data.lateness && "How long after the median of the others each arrived.",
-		stepNoun === "window" && `A window is ${duration(report.run.window_ns)}.`,
-		data.steps_per_column > 1 && `A column is ${plural(data.steps_per_column, stepNoun)}.`,
-		leftOut && `The ${plural(leftOut, "row")} with the least to show are left out.`,
-		`Click a row, or drag over ${stepNoun}s, to narrow the flame graph.`,
-	].filter(Boolean).join(" ");
+	return `${laneName(state.kind, index)}, ${stepsName(...columnSpan(column))}\n${text}`;
 }
 
 function showHeatmap() {
-	const title = data.lateness ? "Lateness" : "Time waiting to run", canvas = make("canvas");
-	const { plot, yAxis } = stepChart(byId("heat-chart"), {
-		name: title,
-		heightPx: 0,
-		describe: describeCell,
-		onRow: ({ lane, column }, event) =>
-			event.shiftKey ? update({ lane, range: [column, column] }) : toggleLane(lane),
-	});
-	const showKind = radios("kind", kind => update({ kind, lane: null }));
+	const name = data.lateness ? "Lateness" : "Time waiting to run";
 	const showStatistic = radios("statistic", statistic => update({ statistic }));
-	byId("heat-title").textContent = title;
+	byId("heat-title").textContent = name;
+	byId("heat-note").textContent =
+		data.lateness ? "How long after the median of the others each arrived." : "";
 	byId("statistic").hidden = data.steps_per_column === 1;
-	plot.prepend(canvas);
-	watch(["kind", "statistic"], () => {
-		showKind(state.kind);
-		showStatistic(state.statistic);
-		plot.style.height = `${rowPx() * view().lanes.length}px`;
-		byId("heat-note").textContent = heatNote();
-		paintHeat(canvas);
+	rowChart(byId("heat-chart"), {
+		name,
+		describe: describeCell,
+		keys: ["statistic"],
+		paint(canvas) {
+			showStatistic(state.statistic);
+			paintHeat(canvas);
+		},
 	});
-	watch(["kind", "lane"], () => labelLanes(yAxis));
-	matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => paintHeat(canvas));
 }

@@ -1,6 +1,7 @@
 /* Shows the sections for which there is data. */
-/* global byId, hideTip, data, report, state, update, view, kindFor */
-/* global showSummary, showHeatmap, showSteps, showGauges, showPipeline, showCode */
+/* global byId, hideTip, data, report, stepNoun, NOTHING_CHOSEN, update, view, followLink */
+/* global showSummary, showSelection, showRowControls, showTimeline, showHeatmap, showSteps */
+/* global showGauges, showSlowest, showPipeline, showCode */
 
 function section(id, wanted, ...parts) {
 	byId(id).hidden = !wanted;
@@ -16,18 +17,22 @@ function onPageKey(event) {
 		event.preventDefault();
 	} else if (event.key === "Escape") {
 		hideTip();
-		update({ lane: null, range: null });
+		update(NOTHING_CHOSEN);
 	}
 }
 
-const hasSamples = data.tree.parents.length > 1;
+const hasSamples = data.tree.parents.length > 1, hasRows = view().lanes.length > 0;
+const redraw = () => update({ size: innerWidth });
 
-if (report.findings.length && report.findings[0].tid !== null)
-	state.kind = kindFor(report.findings[0]);
+followLink();
 showSummary();
-section("heat", view().lanes.length, showHeatmap, showSteps, showGauges);
+showSelection();
+section("charts", hasRows, showRowControls, showTimeline, showHeatmap, showSteps, showGauges);
+section("slowest", hasRows && stepNoun === "step", showSlowest);
 section("pipeline", report.pipeline.steps, showPipeline);
 section("code", hasSamples, showCode);
 section("keys", hasSamples);
 section("empty", !hasSamples);
 document.addEventListener("keydown", onPageKey);
+addEventListener("resize", redraw);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);

@@ -1,6 +1,6 @@
 /* The fragments of a pipeline's typical step, a row for each stage. */
 /* global byId, make, place, legend, showTip, hideTip, duration, percent, plural, whole */
-/* global report, makeChart, ticks */
+/* global report, makeChart, markAxis, ticks */
 /* exported showPipeline */
 
 const STAGE_PX = 32;
@@ -22,8 +22,9 @@ function showPipeline() {
 	const { pipeline } = report, { stages, timeline } = pipeline;
 	const spanNs = timeline.reduce((most, span) => Math.max(most, span.end_ns), pipeline.step_ns);
 	const names = [...new Set(timeline.map(span => span.name))].slice(0, FRAGMENT_COLOURS.length);
-	const { plot, yAxis } = makeChart(byId("pipeline-chart"), STAGE_PX * stages.length, "time",
-		ticks(0, spanNs, 10).map(ns => [ns / spanNs, duration(ns)]));
+	const chart = makeChart(byId("pipeline-chart"), STAGE_PX * stages.length);
+	const { plot, yAxis } = chart;
+	markAxis(chart, "time", ticks(0, spanNs, 4).map(ns => [ns / spanNs, duration(ns)]));
 	stages.forEach(({ stage, idle }, row) => yAxis.append(place(
 		make("span", "", `stage ${stage}, ${percent(idle)} idle`),
 		{ top: (row + 0.45) / stages.length })));

@@ -1,58 +1,79 @@
 /* Where each step's time went, and the gauges on the same axis. */
-/* global byId, make, legend, duration, amount, percent, plural, stepChart, valueAxis, drawBoxes */
-/* global data, report, stepNoun, stepsName */
+/* global byId, make, legend, duration, amount, percent, plural, stepChart, valueAxis, painter */
+/* global data, report, stepNoun, steps, columnOf, laneName, stepsName, state, watch, view */
+/* global AXIS, stepAxis, stepsByPixel, ACTIVITIES, activitiesOf */
 /* exported showSteps, showGauges */
 
 const HEADROOM = 1.06;
-const PARTS = [
-	["running", "running"],
-	["preempted", "preempted or throttled"],
-	["blocked", "blocked"],
-	["waiting", "waiting for others"],
-].filter(([part]) => part !== "waiting" || stepNoun === "step");
 
-function describeColumn(index) {
-	const column = data.columns[index];
-	const longest = column.steps > 1 ? ` on average, longest ${duration(column.max_ns)}` : "";
-	return [`${stepsName(index, index)}: ${duration(column.mean_ns)}${longest}`,
-		...PARTS.map(([part, text]) => `${text} ${duration(column[`${part}_ns`])}`)].join("\n");
+/* The ACTIVITIES of the chosen lane in a column, or of the mean one, as shares. */
+function meanActivities(column) {
+	const known = view().means = view().means || [];
+	if (state.lane !== null)
+		return activitiesOf(state.lane, column);
+	if (!known[column]) {
+		const all = [...view().lanes.keys()].map(lane => activitiesOf(lane, column));
+		const sums = ACTIVITIES.map((_, i) => all.reduce((sum, shares) => sum + shares[i], 0));
+		const total = sums.reduce((sum, part) => sum + part);
+		known[column] = sums.map(sum => total && sum / total);
+	}
+	return known[column];
 }
 
-function showSteps() {
-	const title = stepNoun === "step" ? "Step time of the mean worker" : "Time of the mean thread";
-	const chart = stepChart(byId("steps-chart"),
-		{ name: title, heightPx: 120, describe: describeColumn });
-	const tops = data.columns.map(() => 0), layers = {}, keys = [...PARTS];
-	for (const [part] of PARTS)
-		layers[part] = data.columns.map(
-			(column, x) => [x, 1, tops[x], tops[x] += column[`${part}_ns`]]);
-	const high = HEADROOM * Math.max(1, ...tops, ...data.columns.map(column => column.max_ns));
-	if (stepNoun === "step") {
-		layers.ink = data.columns.map(({ max_ns }, x) => [x, 1, max_ns, max_ns + high / 60]);
-		keys.push(["ink", data.steps_per_column > 1 ? "longest step" : "whole step"]);
-	}
-	byId("steps-title").textContent = title;
-	byId("steps-legend").append(...legend(keys));
-	drawBoxes(chart, 0, high, layers);
+function describeStep(step) {
+	const holder = view().holders[step], shares = meanActivities(columnOf[step]);
+	return [`${stepsName(step, step)}: ${duration(steps.lengthsNs[step])}`,
+		data.lateness && holder >= 0 && `${laneName(state.kind, holder)} came last, ` +
+			`${duration(1000 * steps.lateUs[step])} late`,
+		ACTIVITIES.map(([, name], i) => `${name} ${percent(shares[i])}`).join(", "),
+	].filter(Boolean).join("\n");
+}
+
+/* A pixel that holds several steps shows the longest. */
+function paintSteps(chart) {
+	const box = painter(chart), { width } = chart.canvas, { lengthsNs } = steps;
+	const longest = stepsByPixel(width).map(span => {
+		let found = span && span[0];
+		for (let step = found; span && step <= span[1]; step++)
+			found = lengthsNs[step] > lengthsNs[found] ? step : found;
+		return found;
+	});
+	const high = HEADROOM * Math.max(1, ...longest.map(step => lengthsNs[step] || 0));
+	longest.forEach((step, x) => step === null || meanActivities(columnOf[step]).reduce(
+		(bottom, share, i) => {
+			const top = bottom + share * lengthsNs[step] / high;
+			box(ACTIVITIES[i][0], x / width, (x + 1) / width, bottom, top);
+			return top;
+		}, 0));
 	valueAxis(chart, 0, high, duration);
 }
 
-/* The report has its own runs of steps: this gives each one's left edge and width in columns. */
+function showSteps() {
+	const name = stepNoun === "step" ? "Step time" : "Time";
+	const chart = stepChart(byId("steps-chart"), { name, heightPx: 120, describe: describeStep });
+	watch(["kind", "lane", ...AXIS], () => {
+		const mean = state.kind === "cpu" ? "the mean core" : "the mean thread";
+		byId("steps-title").textContent =
+			`${name} of ${state.lane === null ? mean : laneName(state.kind, state.lane)}`;
+		paintSteps(chart);
+	});
+}
+
+/* The report has its own runs of steps: this gives each one's first and last step. */
 function gaugeBins(gauge) {
-	const columnsPerStep = data.steps / report.steps.count / data.steps_per_column;
-	let x = 0;
+	const listed = count => Math.floor(count * steps.count / report.steps.count);
+	let before = 0;
 	return gauge.series.map((levels, index) => {
-		const width = report.steps.series[index].count * columnsPerStep;
-		x += width;
-		return { ...levels, x: x - width, width };
+		const first = listed(before);
+		before += report.steps.series[index].count;
+		return { ...levels, first, last: Math.max(first, listed(before) - 1) };
 	}).filter(bin => bin.readings);
 }
 
-function describeGauge(bins, column) {
-	const near = bins.filter(({ x, width }) => x < column + 0.999 && x + width > column + 0.001);
-	const low = Math.min(...near.map(bin => bin.min)), high = Math.max(...near.map(bin => bin.max));
-	const levels = near.length ? `lowest ${amount(low)}, highest ${amount(high)}` : "no reading";
-	return `${stepsName(column, column)}\n${levels}`;
+function describeGauge(bins, step) {
+	const bin = bins.find(({ first, last }) => first <= step && step <= last);
+	return bin ? `${stepsName(bin.first, bin.last)}\n` +
+		`lowest ${amount(bin.min)}, highest ${amount(bin.max)}` : "no reading";
 }
 
 function showGauge(gauge) {
@@ -64,11 +85,14 @@ function showGauge(gauge) {
 		make("p", "quiet", `empty in ${percent(gauge.dry)} of ${stepNoun}s${cost}`),
 		make("p", "legend", ...legend([["running", "mean reading"], ["preempted", "was empty"]]))));
 	const chart = stepChart(byId("gauges"),
-		{ name, heightPx: 72, describe: column => describeGauge(bins, column) });
-	drawBoxes(chart, low, high, {
-		running: bins.map(bin => [bin.x, bin.width, 0, bin.mean]),
-		preempted: bins.filter(bin => bin.dry_steps)
-			.map(bin => [bin.x, bin.width, low, low + (high - low) / 8]),
+		{ name, heightPx: 72, describe: step => describeGauge(bins, step) });
+	watch(AXIS, () => {
+		const box = painter(chart), axis = stepAxis(), y = value => (value - low) / (high - low);
+		for (const { first, last, mean, dry_steps } of bins) {
+			box("running", axis.left(first), axis.right(last), y(0), y(mean));
+			if (dry_steps)
+				box("preempted", axis.left(first), axis.right(last), 0, 1 / 8);
+		}
 	});
 	valueAxis(chart, low, high, amount);
 }

@@ -1,19 +1,20 @@
-/* The verdict, the findings, the caveats and the run's figures. */
-/* global byId, make, duration, percent, whole, plural, data, report, stepNoun, update, laneAt */
-/* exported showSummary, kindFor */
+/* The verdict, the findings, the account and the caveats. */
+/* global byId, make, button, percent, plural, data, report, update, laneAt, kindFor, steps */
+/* exported showSummary */
 
-const kindFor = finding => finding.follows === "thread" ? "thread" : "cpu";
-
-function compareButton(finding) {
-	const kind = kindFor(finding), lane = laneAt(kind, finding);
-	if (lane === null || !report.selected_samples)
+function chooseButton(finding) {
+	const kind = kindFor(finding), lane = laneAt(kind, finding), [code = ""] = finding.functions;
+	const rare = steps.slow.length && report.stragglers.some(
+		({ tid, pattern }) => tid === finding.tid && pattern === "rare");
+	if (lane === null && !code)
 		return "";
-	const button = make("button", "", "Compare its code");
-	button.addEventListener("click", () => {
-		update({ kind, lane, range: null, compare: true });
-		byId("code").scrollIntoView({ block: "nearest" });
+	const element = button("Select");
+	element.addEventListener("click", () => {
+		update({ kind, lane, range: rare ? "slow" : null, search: code, focus: [],
+			compare: lane !== null });
+		byId("selection").scrollIntoView();
 	});
-	return button;
+	return element;
 }
 
 function findingItem(finding) {
@@ -21,7 +22,7 @@ function findingItem(finding) {
 	const pieces = action.split("`").map((piece, i) => i % 2 ? make("code", "", piece) : piece);
 	const item = make("li", finding.kind, ...details.map(line => make("p", "quiet", line)),
 		make("p", "", advice.slice(0, -action.length), make("strong", "", ...pieces),
-			compareButton(finding)));
+			chooseButton(finding)));
 	if (finding !== report.findings[0])
 		item.prepend(make("p", "", `Also: ${text}`));
 	return item;
@@ -29,22 +30,18 @@ function findingItem(finding) {
 
 const caveatItem = ({ text, of_verdict }) => make("li", of_verdict ? "of-verdict" : "", text);
 
-function figures() {
-	const { steps, samples, run } = report;
-	const list = [["Duration", duration(run.duration_ns)]];
-	if (stepNoun === "step" && steps.count)
-		list.push([`Steps (${steps.source})`, whole(steps.count)],
-			["Workers", whole(steps.workers)],
-			["Median step", duration(steps.median_ns)],
-			["99th percentile", duration(steps.p99_ns)],
-			["Longest", duration(steps.max_ns)],
-			["Mean worker's waiting", percent(steps.waiting)]);
-	list.push(["Samples", whole(samples.kept)]);
-	if (samples.kept)
-		list.push(["Whole stacks", percent(samples.complete / samples.kept)]);
-	if (samples.lost)
-		list.push(["Lost samples", whole(samples.lost)]);
-	return list;
+/* The token is added only on the way out, so that a copied link does not hold it. */
+function formatLink(ending) {
+	const link = make("a", "", ending.slice(1)), url = new URL(`report${ending}`, location.href);
+	url.search = location.search;
+	const withToken = url.href;
+	url.searchParams.delete("token");
+	link.href = url.href;
+	link.addEventListener("click", event => {
+		event.preventDefault();
+		location.assign(withToken);
+	});
+	return link;
 }
 
 const MIN_SHOWN_LOSS = 0.01;
@@ -81,6 +78,10 @@ function showSummary() {
 	showAccount();
 	byId("caveats").append(
 		...report.caveats.filter(({ text }) => text !== report.verdict).map(caveatItem));
-	byId("figures").append(...figures().map(
-		([name, value]) => make("div", "", make("dt", "", name), make("dd", "", value))));
+	if (data.filters)
+		byId("filters").textContent = `This page was made with ${data.filters}, and leaves out ` +
+			"all other samples. What follows is about that part, and may not hold for the job.";
+	if (data.served_endings)
+		byId("formats").append("Also as",
+			...data.served_endings.flatMap(ending => [" ", formatLink(ending)]));
 }
