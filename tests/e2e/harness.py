@@ -127,7 +127,7 @@ def builder(folder):
                     *flags, WORKLOADS / source).finish()
         else:
             Process(compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", ROOT / "include",
-                    WORKLOADS / source, "-o", output, *flags).finish()
+                    WORKLOADS / source, "-o", output, *flags, cwd=output.parent).finish()
         return output
 
     return compile_workload

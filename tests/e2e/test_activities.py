@@ -8,7 +8,7 @@ import pytest
 from faults import OPEN_MPI
 from harness import PYTHON, WORKLOADS, Process
 
-ACTIVITIES = ("own", "waiting", "lock", "communication", "accelerator", "input")
+ACTIVITIES = ("own", "waiting", "lock", "communication", "accelerator", "input", "gc", "gil")
 OPTIONS = ("--wall", "--step", "none", "-F", 999)
 MPICH = ("mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-np", 2,
          "env", "UCX_TLS=self,sm")

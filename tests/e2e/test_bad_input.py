@@ -81,7 +81,8 @@ def test_without_privilege_the_remedy_is_sudo(cprof, target):
 def test_a_kernel_without_btf_is_explained(cprof, target):
     hide_btf = ("unshare", "--mount", "sh", "-c",
                 'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh")
-    assert "BTF" in cprof.refusal(*target, status=1, under=hide_btf)
+    assert "BTF" in cprof.refusal("--source", "bpf", *target, status=1, under=hide_btf)
+    assert cprof.record(*target, under=hide_btf).caveat("unprivileged")
 
 
 @pytest.mark.parametrize("name", ["absent/run.cprof", "absent/run.json"])
@@ -135,7 +136,7 @@ def test_a_command_that_cannot_run_has_the_kernels_reason(cprof, folder, path, c
 
 def test_a_command_never_runs_as_root_for_want_of_the_right_to_be_the_user(cprof, folder):
     under = (*SUDO_BY_NOBODY, "setpriv", "--bounding-set=-setuid")
-    message = cprof.refusal("--", "touch", "ran", status=126, under=under)
+    message = cprof.run("--", "touch", "ran", status=126, under=under).stderr
     assert "as the user who called sudo: Operation not permitted" in message
     assert not (folder / "ran").exists()
 

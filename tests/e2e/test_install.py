@@ -91,7 +91,8 @@ def test_uninstall_removes_just_what_install_put(cprof, folder):
     assert files_in(folder / "a b/opt/cprof") == {
         "bin/cprof-bpf", "include/cprof.h", "lib64/libother.so", "lib64/pkgconfig/cprof.pc",
         "lib64/libcprof.so", "lib64/libcprof.so.0", f"lib64/libcprof.so.{version}",
-        "share/man/man1/cprof-bpf.1", "share/bash-completion/completions/cprof-bpf"}
+        "share/man/man1/cprof-bpf.1", "share/bash-completion/completions/cprof-bpf",
+        "lib/systemd/system/cprof-bpf.service"}
     make("uninstall", *places)
     assert files_in(folder) == {f"a b/{LIBDIR}/libother.so"}
 

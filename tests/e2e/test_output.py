@@ -84,8 +84,7 @@ def test_help_needs_no_root_and_has_the_options_and_examples(cprof):
 
 def test_check_passes_as_root_and_tells_others_the_remedy(cprof):
     assert "BTF" in cprof.run("check").stdout
-    refused = cprof.run("check", status=1, under=UNPRIVILEGED)
-    assert "sudo" in refused.stdout + refused.stderr
+    assert "sudo" in cprof.run("check", under=UNPRIVILEGED).stdout
 
 
 @pytest.mark.parametrize("name, shown", [

@@ -138,7 +138,7 @@ def test_a_run_whose_folder_is_gone_reports_and_spares_the_next_one_there(cprof,
     shutil.rmtree(folder / "out")
     (folder / "out").mkdir()
     second = start("second", "out/x.cprof").expect(SAMPLING)
-    assert stop(first).names == kept(cprof, "out/x.1.cprof").names == {"first"}
+    assert stop(first).names == {"first"} and "only its report is left" in first.stderr
     assert (folder / "out/x.cprof-wal").exists()
     await_samples(cprof, second, "out/x.cprof")
     shutil.rmtree(folder / "out")

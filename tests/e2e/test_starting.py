@@ -47,7 +47,7 @@ def test_what_is_no_obstacle_gives_whole_named_stacks(cprof, spinner, under):
     (with_tmpfs("/sys"), "mount /sys"),
 ], ids=["only BPF", "only PERFMON", "powerless root", "threads", "file size", "/proc", "/sys"])
 def test_what_is_lacking_is_named_with_its_remedy(cprof, target, under, remedy):
-    assert remedy in cprof.refusal(*target, status=1, under=under)
+    assert remedy in cprof.refusal("--source", "bpf", *target, status=1, under=under)
 
 
 def test_the_proc_of_another_pid_namespace_is_refused_or_for_a_command_warned_of(cprof, build):

@@ -7,10 +7,11 @@ import shutil
 import signal
 import termios
 import time
+from pathlib import Path
 
 import pytest
 from harness import CPUS, wait_for
-from killing import session_of, threads_of
+from killing import program_of, session_of, threads_of
 
 SAMPLING = "cprof-bpf: sampling"
 # Signals that come closer together than 20 ms count as one.
@@ -70,7 +71,8 @@ def test_the_output_does_not_wait_for_a_command_that_ignores_the_signal(cprof):
 def test_a_stopped_command_is_ended_too(cprof, options, status):
     process = cprof.spawn(*options, "--", "sh", "-c", "trap 'exit 143' TERM; kill -STOP $$")
     if not options:
-        [command] = session_of(process.expect(SAMPLING).pid) - {process.pid}
+        [command] = [pid for pid in session_of(process.expect(SAMPLING).pid)
+                     if program_of(pid) == Path("/bin/sh").resolve()]
         wait_for(lambda: threads_of(command)[str(command)][0] == "T", "the stop")
         process.signal(signal.SIGTERM)
     process.finish(status)

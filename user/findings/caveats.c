@@ -87,7 +87,8 @@ static void unprivileged(const struct analysis *analysis, GString *text)
 	say(text,
 	    "This was recorded with perf events alone, so it has no steps, no critical path, no "
 	    "kernel frames and no stacks of waiting threads, and cannot name what preempts the "
-	    "job. Running with sudo, on Linux 6.1 or later, gives those.");
+	    "job. Running with sudo, on Linux 6.1 or later, gives those; "
+	    "`cprof-bpf check` says what is missing.");
 	if (analysis->diagnosis->samples.lost_mappings)
 		say(text, "Records of context switches were lost too, so the threads' times are "
 			  "inexact.");

@@ -85,8 +85,8 @@ static bool explain(int cause, GError **error)
 		return fail(
 			error,
 			"kernel.perf_event_paranoid is %ld, so a user may not sample even their "
-			"own "
-			"programs; ask an administrator for `sysctl kernel.perf_event_paranoid=2`",
+			"own programs; use sudo, or ask an administrator for "
+			"`sysctl kernel.perf_event_paranoid=2`",
 			paranoia);
 	if (cause == EMFILE)
 		return fail(
@@ -94,9 +94,8 @@ static bool explain(int cause, GError **error)
 			"each thread takes three files on each CPU, which is too many; raise the "
 			"limit with ulimit -n, or start the job under cprof-bpf");
 	return fail(error,
-		    "the kernel refuses to sample that process (%s); name one of your own, and see "
-		    "that "
-		    "no container forbids perf_event_open()",
+		    "the kernel refuses to sample that process (%s); name one of your own or use "
+		    "sudo, and in a container allow CAP_BPF, CAP_PERFMON and perf_event_open()",
 		    g_strerror(cause));
 }
 
