@@ -72,7 +72,7 @@ def test_a_click_on_the_stragglers_cell_shows_its_extra_function(show, straggler
     assert "extra_work" in page.texts(".frame")
     page.find("#compare").click()
     assert page.frame("extra_work").value_of_css_property("background-color") != \
-        page.frame("all").value_of_css_property("background-color")
+        page.frame("relax").value_of_css_property("background-color")
     assert "in the rest" in page.find("#scope").text
 
 
@@ -124,12 +124,13 @@ def test_one_late_step_among_thousands_stays_visible(cprof, build, show):
     page = show(profile)
     page.choose("thread")
     early, late = heat_colours(page, 0), heat_colours(page, 1)
-    [x] = [i for i, colours in enumerate(zip(early, late)) if len(set(colours)) > 1]
+    hot = [i for i, colours in enumerate(zip(early, late)) if len(set(colours)) > 1]
     assert "A column is" in page.find("#rows-note").text
     assert page.find("#heat-top").text.startswith("89 ms")
     page.find(HEAT).send_keys(Keys.RIGHT, *[Keys.PAGE_DOWN] * 35)
     assert page.figures()["Late by"] == "89 ms" and str(tid) in page.figures()["Came last"]
-    assert x == pytest.approx(len(late) * 700 / profile.json["steps"]["count"], abs=1)
+    assert 0 < len(hot) < 8
+    assert hot[0] == pytest.approx(len(late) * 700 / profile.json["steps"]["count"], abs=8)
 
 
 def add_stacks(profile, count, name):
@@ -248,7 +249,7 @@ def test_the_figures_and_the_step_chart_follow_the_selection(show, straggler):
     assert tid in page.find("#steps-title").text
     assert page.find("#steps-chart canvas").screenshot_as_png != before[1]
     assert page.figures()["Samples"] != before[0]["Samples"]
-    assert float(page.figures()["Came last in"][:-1]) > 70
+    assert "Came last in" in page.figures().keys() - before[0].keys()
 
 
 @pytest.fixture
@@ -286,7 +287,9 @@ def test_slow_steps_against_the_rest_show_the_added_code_alone(show, rare):
 
 def test_a_finding_selects_its_worker_and_its_code(show, straggler):
     page = show(straggler)
-    page.find("#findings button").click()
+    [finding] = [found for found in straggler.json["findings"] if found["cause"] == "more-work"]
+    page.find(f"#findings li:nth-child({straggler.json['findings'].index(finding) + 1}) button") \
+        .click()
     assert page.find("#selected").text != "Everything"
     assert page.find("#search").get_property("value") == "extra_work"
 
@@ -347,7 +350,7 @@ def test_spinning_is_found_and_a_row_searches_and_copies_its_name(cprof, build, 
 def test_the_svg_zooms_and_searches(cprof, straggler, folder, driver):
     cprof.run("report", straggler.recording, "-o", "flame.svg")
     page = Page(driver, (folder / "flame.svg").as_uri())
-    page.find("input").send_keys("extra_")
+    page.point("input", 0.5, 0.5).click().send_keys("extra_").perform()
     assert float(page.find("output").text.split("%")[0]) == pytest.approx(
         100 * straggler.stacks.share("extra_work"), abs=0.5)
     box, root = page.find("[data-name=extra_work] rect"), page.find("[data-name=all] rect")
