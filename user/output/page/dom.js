@@ -42,10 +42,10 @@ function place(element, shares) {
 
 /* Each entry is the name of a colour in theme.css, and what it means. */
 function legend(entries) {
-	return entries.flatMap(([colour, text]) => {
+	return entries.map(([colour, text]) => {
 		const swatch = make("span", "swatch");
 		swatch.style.background = `var(--${colour})`;
-		return [swatch, make("span", "", text)];
+		return make("span", "", swatch, text);
 	});
 }
 

@@ -59,7 +59,8 @@ function showAccount() {
 		piece.style.width = `${100 * share}%`;
 		piece.title = words[i];
 		byId("account-bar").append(piece);
-		byId("account-legend").append(make("span", `swatch part-${name}`), words[i]);
+		byId("account-legend").append(
+			make("span", "", make("span", `swatch part-${name}`), words[i]));
 	});
 	if (workers > 1)
 		byId("account-legend").append(make("span", "quiet",
