@@ -42,4 +42,4 @@ def test_a_user_gets_whole_stacks(guest, program):
 
 
 def test_a_user_whom_the_kernel_refuses_is_told_what_to_ask_for(guest):
-    assert "sysctl kernel.perf_event_paranoid=2" in guest.run("user_refused", status=1).stderr
+    assert "sysctl kernel.perf_event_paranoid=2" in guest.run("user_refused", status=125).stderr

@@ -72,8 +72,10 @@ static bool begin(struct outfile *file, const char *path, GError **error)
 {
 	int folder_fd = open_folder(path, false);
 
-	if (folder_fd < 0)
-		return fail_to_write(path, errno, error);
+	if (folder_fd < 0) {
+		fail_to_write(path, errno, error);
+		return false;
+	}
 	*file = (struct outfile){ .path = g_strdup(path),
 				  .folder_fd = folder_fd,
 				  .name = g_path_get_basename(path) };

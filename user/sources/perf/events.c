@@ -85,7 +85,7 @@ static bool explain(int cause, GError **error)
 		return fail(
 			error,
 			"kernel.perf_event_paranoid is %ld, so a user may not sample even their "
-			"own programs; use sudo, or ask an administrator for "
+			"own programs; ask an administrator for "
 			"`sysctl kernel.perf_event_paranoid=2`",
 			paranoia);
 	if (cause == EMFILE)
