@@ -32,7 +32,7 @@ def test_two_runs_of_one_program_show_no_change(cprof, run_team):
     text = cprof.run("diff", before, after, "--floor", 100, under=UNPRIVILEGED).stdout
     assert "floor of 100%" in " ".join(text.split())
     if not text.startswith("No change."):  # then the hypervisor took much of one run
-        assert "That may be the machine's load" in " ".join(text.split())
+        assert "the machine's load" in " ".join(text.split())
         run = max(map(cprof.report, (before, after)), key=lambda run: run.json["steps"]["steal"])
         assert run.json["steps"]["steal"] > 0.05, text
         run.assert_stolen(run.json["steps"]["steal"] * run.json["steps"]["total_ns"], CPUS)

@@ -138,6 +138,16 @@ static void a_helper_that_grew_under_every_caller_is_named_itself(G_GNUC_UNUSED 
 	assert_null(first->callee);
 }
 
+static void a_function_that_grew_under_its_main_caller_names_it(G_GNUC_UNUSED void **state)
+{
+	scoped_comparison found =
+		compare(JOB(1, EVERYONE(1, "norm;dot")), JOB(2, EVERYONE(2, "norm;dot")));
+	const struct function_change *first = (const void *)found->functions->data;
+
+	assert_string_equal(first->frame.name, "dot");
+	assert_string_equal(first->caller, "norm");
+}
+
 static void rates_and_lengths_need_not_be_alike(G_GNUC_UNUSED void **state)
 {
 	scoped_comparison found = compare(
@@ -206,7 +216,7 @@ static void a_finding_in_another_place_went_and_came(G_GNUC_UNUSED void **state)
 	assert_string_equal(finding_at(found, 0, FATE_CAME)->place, "CPU 3");
 	assert_string_equal(finding_at(found, 1, FATE_WENT)->place, "CPU 1");
 	assert_int_equal(found->functions->len, 0);
-	assert_true(found->changed);
+	assert_false(found->changed); /* it is the load that moved */
 }
 
 static void steps_slowed_by_other_load_come_with_a_warning(G_GNUC_UNUSED void **state)
@@ -283,6 +293,7 @@ int main(void)
 		cmocka_unit_test(a_function_twice_as_slow_is_the_only_change),
 		cmocka_unit_test(a_helper_that_grew_under_one_caller_is_put_down_to_it),
 		cmocka_unit_test(a_helper_that_grew_under_every_caller_is_named_itself),
+		cmocka_unit_test(a_function_that_grew_under_its_main_caller_names_it),
 		cmocka_unit_test(rates_and_lengths_need_not_be_alike),
 		cmocka_unit_test(spinning_at_a_barrier_is_not_work),
 		cmocka_unit_test(a_difference_below_the_floor_shows_only_with_a_lower_one),

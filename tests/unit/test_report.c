@@ -105,6 +105,13 @@ static void sharing_work_out_saves_less_than_removing_it(G_GNUC_UNUSED void **st
 	assert_says(of_five, "the excess would save 50% of the time, and sharing it out 40%");
 }
 
+static void a_function_that_only_calls_others_is_among_the_call_paths(G_GNUC_UNUSED void **state)
+{
+	g_autofree char *text = report_of(JOB(), "");
+
+	assert_says(text, "Heaviest call paths SELF TOTAL PATH 0% 100% _start > main > solve ");
+}
+
 static void a_job_that_mostly_sleeps_is_pointed_to_wall(G_GNUC_UNUSED void **state)
 {
 	g_autofree char *text = report_of(JOB(), NO_STEPS RUNNING(20, 1));
@@ -355,6 +362,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sharing_work_out_saves_less_than_removing_it),
+		cmocka_unit_test(a_function_that_only_calls_others_is_among_the_call_paths),
 		cmocka_unit_test(a_job_that_mostly_sleeps_is_pointed_to_wall),
 		cmocka_unit_test(idle_helpers_and_sleep_at_barriers_get_no_suggestion),
 		cmocka_unit_test(a_worker_that_waits_for_a_busy_one_is_not_blocked),

@@ -290,13 +290,14 @@ static char *call_path_text(const struct call_path *path)
 	return g_string_free(g_string_prepend(text, shown < path->depth ? "… " : ""), false);
 }
 
-/* A finding names its own code, and its report fills the screen already. */
+/* A parallel job's finding names its own code, and its report fills the screen already. */
 static void print_call_paths(const struct page *page)
 {
 	const GArray *paths = page->diagnosis->call_paths;
 	int64_t samples = page->diagnosis->selected_samples;
+	bool explained = page->diagnosis->findings->len && page->diagnosis->efficiency.workers > 1;
 
-	if (!page->rows && (paths->len < 2 || page->diagnosis->findings->len))
+	if (!page->rows && (paths->len < 2 || explained))
 		return;
 	struct table *table = table_create("SELF\tTOTAL\t<PATH");
 

@@ -161,7 +161,7 @@ void detect_collector(struct detections *detections)
 		if (!worst || ((struct thread_account *)workers->pdata[i])->lost_ns[LOSS_GC] >
 				      worst->lost_ns[LOSS_GC])
 			worst = workers->pdata[i];
-	if (!(workers->len > 1 && add_if_late(detections, worst)) &&
+	if (!(worst && workers->len > 1 && add_if_late(detections, worst)) &&
 	    efficiency->lost[LOSS_GC] >= MUCH_COLLECTING)
 		add_for_all(detections);
 }
