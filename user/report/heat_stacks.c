@@ -9,8 +9,8 @@
 #define MAX_NODES 40000
 #define MAX_NAME_BYTES MIB
 
-/* Bounds our memory while we read. */
-#define MAX_TALLIES 1000000
+/* Bounds our memory and time while we read. Cutting the tree may merge some. */
+#define MAX_TALLIES (2 * MAX_COUNTS)
 
 #define NOTE_BITS 3
 #define GROUP_BITS 10
