@@ -63,9 +63,10 @@ static void is_json(const struct output *output)
 /* The data is one script element's whole content. */
 static void is_page(const struct output *output)
 {
-	const char *data = strstr(output->text, "{\"report\":");
+	const char *data = strstr(output->text, "id=\"data\">");
 
 	g_assert_nonnull(data);
+	data = strchr(data, '>') + 1;
 	size_t bytes = strcspn(data, "<");
 
 	parse_json(data, bytes);
@@ -77,9 +78,10 @@ static void is_svg(const struct output *output)
 	static const GMarkupParser no_callbacks;
 	g_autoptr(GMarkupParseContext) parser =
 		g_markup_parse_context_new(&no_callbacks, 0, NULL, NULL);
+	g_auto(GStrv) parts = g_strsplit(output->text, "<script>", 2); /* our own has tabs */
 	GError *error = NULL;
 
-	is_text(output);
+	is_text(&(struct output){ .text = parts[0], .bytes = strlen(parts[0]) });
 	if (g_markup_parse_context_parse(parser, output->text, (gssize)output->bytes, &error))
 		g_markup_parse_context_end_parse(parser, &error);
 	g_assert_no_error(error);
