@@ -348,7 +348,7 @@ static void with_no_source_allowed_the_error_is_the_refusal(G_GNUC_UNUSED void *
 							      NULL };
 	g_autoptr(GError) error = NULL;
 
-	assert_null(open_first_of(sources, &(struct target){ .kind = }, &error));
+	assert_null(open_first_of(sources, &(struct target){ .kind = TARGET_ALL }, &error));
 	assert_string_equal(error->message, "not for this user");
 }
 
