@@ -126,7 +126,8 @@ static bool tell_bpf(const struct finder *finder, const struct walker_key *key,
 	struct walker told;
 	bool is_known = !bpf_map_lookup_elem(fd, key, &told);
 
-	if (is_known && !memcmp(&told, walker, sizeof(told)))
+	/* As bytes, which is how the map keeps them. */
+	if (is_known && !memcmp((const char *)&told, (const char *)walker, sizeof(told)))
 		return false;
 	bool clashes = is_known && !key->pid;
 

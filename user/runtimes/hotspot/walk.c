@@ -8,9 +8,9 @@
 #define MAX_SITES (32 * KIB)
 
 /* Of an interpreted frame, in bytes from its frame pointer. */
-#define CALLERS_SP_AT (-1 * WORD_BYTES)
-#define SP_AT_CALL_AT (-2 * WORD_BYTES)
-#define METHOD_AT (-3 * WORD_BYTES)
+#define CALLERS_SP_AT (-1L * WORD_BYTES)
+#define SP_AT_CALL_AT (-2L * WORD_BYTES)
+#define METHOD_AT (-3L * WORD_BYTES)
 
 /* Where the interpreter has those two until it has made the frame. */
 #if defined(__aarch64__)

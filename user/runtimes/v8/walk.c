@@ -8,8 +8,8 @@
 #define MAX_KNOWN (32 * KIB)
 
 /* From a frame pointer. */
-#define CONTEXT_AT (-1 * WORD_BYTES)
-#define FUNCTION_AT (-2 * WORD_BYTES)
+#define CONTEXT_AT (-1L * WORD_BYTES)
+#define FUNCTION_AT (-2L * WORD_BYTES)
 
 /* These only run the function whose frame it is. */
 #define INTERPRETER                                                                                \
