@@ -1,5 +1,7 @@
 #include "engine/live.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -29,6 +31,7 @@ struct live {
 	int start_fd, end_fd;
 	struct shared *shared;
 	pid_t view_pid;
+	int view_pipe[2]; /* only the view holds its writing end */
 	GError *error;
 };
 
@@ -79,10 +82,13 @@ static bool start(struct live *live, const struct session_options *options, stru
 		return false;
 	scratch_give_to_invoker();
 	live->path = g_build_filename(folder, "live.cprof", NULL);
+	if (pipe2(live->view_pipe, O_CLOEXEC))
+		return fail(error, "cannot make a pipe; raise the limit with ulimit -n");
 	/* A signal that the view catches, so as to leave the terminal as it was. */
 	live->view_pid = privilege_fork(SIGUSR1, error);
 	if (!live->view_pid)
 		run_view(live, view);
+	close_fd(&live->view_pipe[1]);
 	g_autoptr(recording_file_t) file =
 		live->view_pid > 0 ? recording_file_claim(live->path, error) : NULL;
 
@@ -101,6 +107,8 @@ static int watch(struct live *live, struct live_view view, GError **error)
 	if (view.at_start)
 		view.at_start();
 	eventfd_write(live->start_fd, 1);
+	/* ThreadSanitizer holds signals back during a waitpid(), but not during this. */
+	TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = live->view_pipe[0] }, 1, -1));
 	waitpid(live->view_pid, &view_status, 0);
 	live->view_pid = 0;
 	if (live->child.pid > 0 && !child_is_running(&live->child)) {
@@ -136,6 +144,7 @@ static void finish(struct live *live)
 		child_wait(&live->child);
 	}
 	g_clear_error(&live->error);
+	close_fd(&live->view_pipe[0]);
 	close_fd(&live->start_fd);
 	close_fd(&live->end_fd);
 	munmap(live->shared, sizeof(*live->shared));
@@ -148,6 +157,7 @@ int live_run(const struct session_options *options, int64_t span_ns, struct live
 	struct live live = {
 		.child.failure_status = EXIT_WE_FAILED,
 		.span_ns = span_ns,
+		.view_pipe = { -1, -1 },
 		.start_fd = eventfd(0, EFD_CLOEXEC),
 		.end_fd = eventfd(0, EFD_CLOEXEC),
 		.shared = mmap(NULL, sizeof(*live.shared), PROT_READ | PROT_WRITE,
