@@ -46,7 +46,7 @@ def costs(cprof, job, trap_ns):
     """In the steady part: the share of a rank's time that hits take, and our share of a CPU."""
     def look(pid):
         ran_ns = sum(int(Path(task, "schedstat").read_text().split()[0])
-                    for task in Path(f"/proc/{pid}/task").iterdir())
+                     for task in Path(f"/proc/{pid}/task").iterdir())
         return time.monotonic_ns(), ran_ns, bpf_stats.runs(pid)["on_probe"]
 
     with bpf_stats.timing_programs():

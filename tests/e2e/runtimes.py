@@ -16,7 +16,8 @@ def tool(runtime, name):
 
 def needs(*runtimes):
     """Marks for a test, which leave it out if one is missing."""
-    return [pytest.mark.lacks(f"{runtime}: put micromamba on PATH, and run scripts/install-runtimes")
+    remedy = "put micromamba on PATH, and run scripts/install-runtimes"
+    return [pytest.mark.lacks(f"{runtime}: {remedy}")
             for runtime in runtimes
             if runtime not in DEBIANS and not (INSTALLED / runtime / "installed").exists()]
 

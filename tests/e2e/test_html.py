@@ -137,7 +137,8 @@ def add_stacks(profile, count, name):
     """Each has one sample. `name` is SQL, of a number i from a million up."""
     change(profile, f"""
         CREATE TEMP TABLE n AS WITH RECURSIVE up(i) AS
-            (SELECT 1000000 UNION ALL SELECT i + 1 FROM up WHERE i < {999999 + count}) SELECT i FROM up;
+            (SELECT 1000000 UNION ALL SELECT i + 1 FROM up WHERE i < {999999 + count})
+            SELECT i FROM up;
         CREATE TEMP TABLE f AS SELECT * FROM frames WHERE name = 'relax' LIMIT 1;
         CREATE TEMP TABLE s AS SELECT * FROM samples WHERE state = 0 LIMIT 1;
         INSERT INTO frames (id, kind, name, module, source, line)

@@ -75,7 +75,8 @@ def test_the_hottest_methods_have_the_shares_that_jfr_gives_them(cprof, spawn, j
                               "run.jfr").finish().stdout)["recording"]["events"]
     theirs = Counter(event["values"]["stackTrace"]["frames"][0]["method"]["name"]
                      for event in events)
-    mine, jfrs = (counts["heavy"] / (counts["heavy"] + counts["light"]) for counts in (ours, theirs))
+    mine, jfrs = (counts["heavy"] / (counts["heavy"] + counts["light"])
+                  for counts in (ours, theirs))
     assert mine == pytest.approx(jfrs, abs=0.05)
 
 

@@ -54,7 +54,8 @@ def test_a_jitdump_file_names_code_and_unwinds_it_with_no_frame_pointer(cprof, s
     ("PHP", ("php", "-r", 'echo "ready\\n"; for ($i = 0;; $i++);')),
     ("Perl", ("perl", "-e", '$| = 1; print "ready\\n"; $i++ while 1')),
     ("Lua", ("lua5.4", "-e", "print('ready') io.flush() while true do end")),
-    ("LuaJIT", ("luajit", "-e", "print('ready') io.flush() local i = 0 while true do i = i + 1 end")),
+    ("LuaJIT", ("luajit", "-e",
+                "print('ready') io.flush() local i = 0 while true do i = i + 1 end")),
 ])
 def test_scripts_that_are_not_shown_are_said_to_be_missing(cprof, spawn, language, command):
     profile = attach(cprof, spawn(*command), 0.3)

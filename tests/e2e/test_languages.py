@@ -61,15 +61,16 @@ def test_go_is_whole_in_c_on_the_systems_stack_and_in_the_vdso(cprof, spawn, swi
     for caller, switch in [("callC", "runtime.asmcgocall"), ("traceBack", "runtime.systemstack")]:
         switched = stacks.through(switch).through(f"main.{caller}")
         assert switched.total >= 10
-        assert {tuple(stack.frames[:5]) for stack in switched} == {(*GO_CHAIN[:4], f"main.{caller}")}
+        assert {tuple(stack.frames[:5]) for stack in switched} == {
+            (*GO_CHAIN[:4], f"main.{caller}")}
     assert stacks.through("main.tellTime").total >= 10
 
 
 @each_of("go1.26")
 def test_gos_collector_is_put_down_to_the_code_that_allocates(cprof, spawn, switches):
     job = spawn("env", "GOMAXPROCS=1", "GOGC=20", *switches, "litter").expect("ready")
-    [finding] = [found for found in cprof.record("-F", 499, "-d", 1.5, "-p", job.pid).json["findings"]
-                 if found["cause"] == "gc"]
+    report = cprof.record("-F", 499, "-d", 1.5, "-p", job.pid).json
+    [finding] = [found for found in report["findings"] if found["cause"] == "gc"]
     assert finding["functions"][0] == "main.litter"
 
 

@@ -58,7 +58,8 @@ def test_the_hottest_functions_have_the_shares_that_node_gives_them(cprof, spawn
         ours[(functions(stack) or [""])[-1]] += stack.count
     for node in json.loads((folder / "own.json").read_text())["nodes"]:
         theirs[node["callFrame"]["functionName"]] += node["hitCount"]
-    mine, nodes = (counts["heavy"] / (counts["heavy"] + counts["light"]) for counts in (ours, theirs))
+    mine, nodes = (counts["heavy"] / (counts["heavy"] + counts["light"])
+                   for counts in (ours, theirs))
     assert mine == pytest.approx(nodes, abs=0.05)
 
 

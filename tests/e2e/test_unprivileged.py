@@ -66,7 +66,8 @@ def test_ranks_with_a_recorder_each_are_joined_by_the_clock(cprof, spawn, folder
 
 
 def test_a_launcher_of_ones_own_is_followed_into_its_ranks(record, readable):
-    job = (*OPEN_MPI, "lmp", "-in", readable("uneven_box.lmp"), "-log", "none", "-var", "steps", 500)
+    job = (*OPEN_MPI, "lmp", "-in", readable("uneven_box.lmp"), "-log", "none",
+           "-var", "steps", 500)
     [finding] = [found for found in record("-F", 299, "--", *job).json["findings"]
                  if found["kind"] == "straggler" and found["rank"] == 0]
     assert "PairLJCut::compute" in finding["functions"][0]
@@ -95,7 +96,8 @@ while True:
 def test_records_that_a_stopped_profiler_loses_are_counted(cprof, spawn, build):
     job = spawn(build("spinner.c"), under=AS_USER).expect("ready")
     profile = cprof.start("-F", 999, "-d", 1, "-p", job.pid, under=AS_USER)
-    spawn("sh", "-c", f"kill -STOP {profile.process.pid}; sleep 0.4; kill -CONT {profile.process.pid}").finish()
+    pid = profile.process.pid
+    spawn("sh", "-c", f"kill -STOP {pid}; sleep 0.4; kill -CONT {pid}").finish()
     samples = profile.finish().json["samples"]
     assert samples["lost"] > 100 and samples["taken"] == samples["kept"] + samples["lost"]
     assert profile.caveat("lost-samples")

@@ -153,15 +153,16 @@ void detect_collector(struct detections *detections)
 {
 	const struct efficiency *efficiency = &detections->diagnosis->efficiency;
 	const GPtrArray *workers = detections->analysis->account->workers;
-	const struct thread_account *worst = NULL;
 
-	if (!efficiency->lost[LOSS_GC] || efficiency->steady_ns < MIN_JUDGED_NS)
+	if (!workers->len || !efficiency->lost[LOSS_GC] || efficiency->steady_ns < MIN_JUDGED_NS)
 		return;
-	for (guint i = 0; i < workers->len; i++)
-		if (!worst || ((struct thread_account *)workers->pdata[i])->lost_ns[LOSS_GC] >
-				      worst->lost_ns[LOSS_GC])
+	const struct thread_account *worst = workers->pdata[0];
+
+	for (guint i = 1; i < workers->len; i++)
+		if (((struct thread_account *)workers->pdata[i])->lost_ns[LOSS_GC] >
+		    worst->lost_ns[LOSS_GC])
 			worst = workers->pdata[i];
-	if (!(worst && workers->len > 1 && add_if_late(detections, worst)) &&
+	if (!(workers->len > 1 && add_if_late(detections, worst)) &&
 	    efficiency->lost[LOSS_GC] >= MUCH_COLLECTING)
 		add_for_all(detections);
 }

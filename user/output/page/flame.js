@@ -49,7 +49,8 @@ function describeCall(call) {
 	return `${labelOf(call)}\n` +
 		`${plural(call.count, "sample")}, ${percent(call.count / flame.root.count)}` +
 		(matching ? `, of which ${matching} match` : "") +
-		(times ? `\n${duration(times.ns)} a ${stepNoun}; in the rest, ${duration(times.restNs)}` : "");
+		(times ? `\n${duration(times.ns)} a ${stepNoun}; in the rest, ${duration(times.restNs)}`
+			: "");
 }
 
 /* Widest first. Those too narrow to draw share one box, so that no sample is out of sight. */

@@ -86,7 +86,8 @@ function rowsNote() {
 		stepNoun === "window" && `A window is ${report.run.window_ns / 1e6} ms.`,
 		data.steps_per_column > 1 &&
 			`A column is up to ${plural(data.steps_per_column, stepNoun)}` +
-			(stepNoun === "step" ? `; ${alone} steps, the slowest among them, have their own.` : "."),
+			(stepNoun === "step" ? `; ${alone} steps, the slowest among them, have their own.`
+				: "."),
 		steps_per_entry > 1 && `Only the slowest of every ${steps_per_entry} is listed.`,
 		leftOut && `The ${plural(leftOut, "row")} with the least to show are left out.`,
 		`Click a row, or drag over ${stepNoun}s, to select. Ctrl and the wheel zoom.`,

@@ -1,7 +1,7 @@
 /* What each worker did in each step, and the critical path across them. */
-/* global byId, legend, percent, data, report, stepNoun, columnOf, columnSpan, laneName, laneTimes */
+/* global byId, legend, percent, data, report, stepNoun, columnOf, columnSpan, laneName */
 /* global stepsName, state, view, spins, stepAxis, rowOrder, rowPx, rowChart, stepsByPixel */
-/* global pixelOf */
+/* global pixelOf, laneTimes */
 /* exported showTimeline, ACTIVITIES, activitiesOf */
 
 const ACTIVITIES = [["running", "useful"], ["preempted", "preempted"], ["blocked", "blocked"],

@@ -184,7 +184,7 @@ static const struct rule *add_interpreted(struct java_walk *walk, const struct c
 	bool is_begun = !cursor->is_return && fp + METHOD_AT < cursor->registers[REGISTER_SP];
 	struct location callers_sp = { .kind = LOCATION_SAVED,
 				       .target = REGISTER_SP,
-				       .offset = CALLERS_SP_AT - 2 * WORD_BYTES };
+				       .offset = CALLERS_SP_AT - 2L * WORD_BYTES };
 
 	if (has_fp && is_begun) {
 		method = cursor->registers[METHOD_REGISTER];
