@@ -54,6 +54,13 @@ def test_extra_work_is_found_with_its_function(record, build, name):
     assert shapes.finding_for(report["findings"], shapes.LATE), report["findings"]
 
 
+def test_the_slow_rank_of_a_ddp_job_is_found_although_its_peer_mostly_sleeps(record, readable):
+    profile = record("-F", 499, "--", "env", "OPENBLAS_NUM_THREADS=1", PYTHON, readable("ddp.py"),
+                     150)
+    assert [found["tid"] for found in profile.json["findings"] if found["cause"] == "more-work"
+            and "augment" in found["functions"][0]] == [profile.process.value("rank 1")]
+
+
 def test_ranks_with_a_recorder_each_are_joined_by_the_clock(cprof, spawn, folder, readable):
     job = lammps.uneven_box(600)
     job = (*job[:job.index("lmp")], cprof.program, "-F", 299, "-o", "rank%p.cprof", "--",

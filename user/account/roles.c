@@ -5,10 +5,18 @@
 /* Of the other workers' samples. A function with less is not what they do. */
 #define MIN_SHARED_SHARE 0.02
 
+/*
+ * A process is a straggler's peer if this much of its work lies under a call that the workers make
+ * too. One with more than the second share of theirs, such as main(), is common to any program.
+ */
+#define MIN_CALL_SHARE 0.25
+#define MAX_CALL_SHARE 0.5
+
 /* The useful samples of one thread, or of all workers, in one function. */
 struct use {
 	int64_t key; /* of the thread's index and the function's number */
 	int64_t samples;
+	int64_t under; /* with its callees; only of processes' main threads */
 };
 
 #define ALL_WORKERS UINT32_MAX
@@ -29,7 +37,7 @@ static bool is_programs_own(const struct frame *frame)
 	       !g_str_equal(frame->name, "_start");
 }
 
-static void add_use(struct survey *survey, uint32_t thread, const char *function, int64_t samples)
+static struct use *use_of(struct survey *survey, uint32_t thread, const char *function)
 {
 	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(survey->numbers, function));
 
@@ -37,8 +45,19 @@ static void add_use(struct survey *survey, uint32_t thread, const char *function
 		number = g_hash_table_size(survey->numbers) + 1;
 		g_hash_table_insert(survey->numbers, (char *)function, GUINT_TO_POINTER(number));
 	}
-	((struct use *)keyed_get(survey->uses, key_pair(thread, number), sizeof(struct use)))
-		->samples += samples;
+	return keyed_get(survey->uses, key_pair(thread, number), sizeof(struct use));
+}
+
+static void count_calls(struct survey *survey, const struct sample *sample, bool is_worker)
+{
+	for (uint32_t node = sample->node; frame_is_code(calltree_frame(survey->tree, node));
+	     node = calltree_parent(survey->tree, node)) {
+		const struct frame *frame = calltree_frame(survey->tree, node);
+
+		if (is_programs_own(frame) && frame->kind != FRAME_UNNAMED)
+			use_of(survey, is_worker ? ALL_WORKERS : sample->thread->index, frame->name)
+				->under += sample->count;
+	}
 }
 
 static void count_sample(void *context, const struct sample *sample)
@@ -65,10 +84,12 @@ static void count_sample(void *context, const struct sample *sample)
 	    sample_activity(&sample->row) != ACTIVITY_OWN)
 		return;
 	survey->samples[index] += sample->count;
-	add_use(survey, index, innermost, sample->count);
+	use_of(survey, index, innermost)->samples += sample->count;
+	if (sample->thread->row.tid == sample->thread->row.pid)
+		count_calls(survey, sample, account_of(survey->account, index)->is_worker);
 	if (account_of(survey->account, index)->is_worker) {
 		survey->workers_samples += sample->count;
-		add_use(survey, ALL_WORKERS, innermost, sample->count);
+		use_of(survey, ALL_WORKERS, innermost)->samples += sample->count;
 	}
 }
 
@@ -81,6 +102,16 @@ static bool others_run_it(const struct survey *survey, const struct use *use)
 	return all && (double)(all->samples - among_them * use->samples) >
 			      MIN_SHARED_SHARE * (double)(survey->workers_samples -
 							  among_them * survey->samples[index]);
+}
+
+static bool is_shared_call(const struct survey *survey, const struct use *use)
+{
+	const struct use *all = keyed_find(survey->uses, key_pair(ALL_WORKERS, (uint32_t)use->key));
+	double theirs = all ? ratio((double)all->under, (double)survey->workers_samples) : 0;
+
+	return theirs > MIN_SHARED_SHARE && theirs < MAX_CALL_SHARE &&
+	       (double)use->under >
+		       MIN_CALL_SHARE * (double)survey->samples[(uint64_t)use->key >> 32];
 }
 
 struct role *find_roles(struct analysis *analysis)
@@ -103,8 +134,10 @@ struct role *find_roles(struct analysis *analysis)
 
 		if (index != ALL_WORKERS && others_run_it(&survey, use))
 			shared[index] += use->samples;
+		if (index != ALL_WORKERS && is_shared_call(&survey, use))
+			survey.roles[index].shares_code = true;
 	}
 	for (guint i = 0; i < count; i++)
-		survey.roles[i].shares_code = 2 * shared[i] > samples[i];
+		survey.roles[i].shares_code |= 2 * shared[i] > samples[i];
 	return survey.roles;
 }
