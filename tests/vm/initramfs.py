@@ -119,7 +119,6 @@ def add_release(tree, build):
 def add_runtimes(tree, folder):
     """Hundreds of megabytes, so only for the guests that run them."""
     add_programs(tree, folder)
-    tree.install(Path("/usr/bin/setpriv"), "as-user")
     tree.copy(WORKLOADS / "pauses.py", "bin/pauses.py")
     output_of("go", "build", "-ldflags=-s -w", "-o", folder / "switches", WORKLOADS / "switches.go",
               env=os.environ | go_settings(tree.machine) | {"CGO_ENABLED": "1"}, cwd=folder)
@@ -155,6 +154,7 @@ def make_initramfs(machine, kernels, scenarios, folder):
         tree.copy(module, f"modules/{module.name}")
     if machine.name == "amd64":
         add_release(tree, build)
+        tree.install(Path("/usr/bin/setpriv"), "as-user")
     # On x86-64 the end-to-end tests cover these, with no emulator.
     if machine.name == "arm64":
         add_chains(tree, build, folder)

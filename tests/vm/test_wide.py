@@ -54,3 +54,8 @@ def test_maps_and_rings_take_under_a_megabyte_a_cpu(guest, series, name, capsys)
               len(run.path("files").read_text().split()), "files")
     assert sizes["rings"] == run.json["rings"]["size_bytes"]
     assert sum(sizes.values()) <= MAX_KERNEL_BYTES_PER_CPU * guest.cpus
+
+
+def test_a_user_has_a_recorder_on_every_cpu_at_once(guest):
+    for cpu in range(guest.cpus):
+        assert guest.run(f"rank{cpu}").json["samples"]["kept"] > 0

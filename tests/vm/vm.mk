@@ -30,7 +30,7 @@ test-instructions: all
 test-wide:
 	scripts/install-deps test
 	$(MAKE) $(JOBS) all
-	$(call test_in_guest,$(BUILD),wide,64,every_cpu hard_limit)
+	$(call test_in_guest,$(BUILD),wide,64,every_cpu hard_limit ranks)
 
 all-arm64:
 	scripts/install-deps arm64

@@ -28,8 +28,16 @@ static json_t *times_json(const struct heatmap *map, const struct heat_lane *lan
 {
 	g_autofree guint8 *bytes = g_new0(guint8, (size_t)PACKED_BYTES * map->columns->len);
 
-	array_each(struct heat_cell, cell, lane->cells)
-		pack_times(bytes + PACKED_BYTES * cell->column, &cell->times);
+	array_each(struct heat_cell, cell, lane->cells) {
+		const struct heat_column *column = heat_column(map, (int)cell->column);
+		struct heat_times times = cell->times;
+		int64_t busy_ns = times.running_ns + times.waiting_ns + times.preempted_ns;
+
+		/* A core is not idle just because threads that last ran on it sleep. */
+		if (!lane->place.name)
+			times.blocked_ns = MAX(column->mean_ns * column->steps - busy_ns, 0);
+		pack_times(bytes + PACKED_BYTES * cell->column, &times);
+	}
 	g_autofree char *text = g_base64_encode(bytes, (size_t)PACKED_BYTES * map->columns->len);
 
 	return json_string(text);

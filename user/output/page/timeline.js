@@ -58,8 +58,8 @@ function paintRows(canvas) {
 	const colours = [...ACTIVITIES.map(([colour]) => pixelOf(colour)), 0];
 	const places = stepsByPixel(width).map((span, x) => {
 		const step = span && span[1], left = axis.left(step) * width;
-		const wide = axis.right(step) * width - left;
-		return span && { column: columnOf[step], across: wide >= WIDE_STEP_PX && (x - left) / wide,
+		const wide = axis.right(step) * width - left, share = Math.max(0, x - left) / wide;
+		return span && { column: columnOf[step], across: wide >= WIDE_STEP_PX && share,
 			dither: height > 4 ? 0.5 : (x + 1) * GOLDEN_RATIO % 1 };
 	});
 	rows.forEach((lane, row) => {
