@@ -59,9 +59,12 @@ static void keep_sample(GHashTable *by_run, struct captured *captured,
 
 static struct captured capture_samples(uint32_t pid)
 {
-	struct capture_options options = { target_create(true),	  CAPTURE_HZ,
-					   .window_ns = NS_PER_S, .duration_ns = CAPTURE_NS,
-					   .stop_fd = -1,	  .stack_limit_bytes = 512 * KIB };
+	struct capture_options options = { .target = target_create(true),
+					   .frequency_hz = CAPTURE_HZ,
+					   .window_ns = NS_PER_S,
+					   .duration_ns = CAPTURE_NS,
+					   .stop_fd = -1,
+					   .stack_limit_bytes = 512 * KIB };
 	g_autoptr(GHashTable) by_run = g_hash_table_new(NULL, NULL);
 	GError *error = NULL;
 
@@ -142,14 +145,13 @@ static struct progress record(const struct captured *captured, struct size size,
 {
 	const struct sample_record *first = captured->samples->pdata[0];
 	int64_t start_ns = now_ns(), rounds = (int64_t)size.seconds * REPLAY_HZ;
-	struct run run = { "replay",
-			   "host",
-			   "kernel",
-			   "replay",
-			   "shuffle",
-			   "auto",
-			   "",
-			   REPLAY_HZ,
+	struct run run = { .id = "replay",
+			   .host = "host",
+			   .kernel = "kernel",
+			   .target = "replay",
+			   .cpu_order = "shuffle",
+			   .step_option = "auto",
+			   .frequency_hz = REPLAY_HZ,
 			   .cpus = CPUS,
 			   .start_ns = start_ns,
 			   .origin_ns = start_ns,

@@ -23,6 +23,7 @@ struct recorded {
 	GArray *shares;	     /* of the step at hand */
 	int first, per_host; /* this host's workers */
 	int64_t start_ns, end_ns;
+	int64_t taken; /* samples since the last commit */
 	uint32_t other_task, interrupt;
 };
 
@@ -67,8 +68,7 @@ static void sample_stretch(struct recorded *recorded, struct sample_row *from, c
 		sample.stack = stack_of(recorded, site, code ?: usual_code[usual],
 					sample.state == THREAD_BLOCKED);
 		writer_sample(recorded->writer, &sample);
-		if (sample.state == THREAD_ON_CPU)
-			writer_count(recorded->writer, sample.time_ns, COUNTER_TAKEN, 1);
+		recorded->taken += sample.state == THREAD_ON_CPU;
 	}
 }
 
@@ -131,8 +131,11 @@ static void write_step(void *context, const struct madeup_step *step)
 		writer_step(recorded->writer, &row, (void *)recorded->shares->data,
 			    recorded->shares->len);
 	recorded->end_ns = MAX(recorded->end_ns, row.end_ns);
-	if ((row.number + 1) % STEPS_PER_COMMIT == 0 && !recorded->error)
-		writer_commit(recorded->writer, recorded->end_ns, &recorded->error);
+	if ((row.number + 1) % STEPS_PER_COMMIT || recorded->error)
+		return;
+	writer_count(recorded->writer, recorded->end_ns, COUNTER_TAKEN, recorded->taken);
+	recorded->taken = 0;
+	writer_commit(recorded->writer, recorded->end_ns, &recorded->error);
 }
 
 static struct writer *create_writer(const struct recorded *recorded, const char *path,
@@ -185,6 +188,7 @@ static bool write_job(const struct madeup *options, bool outline, const char *pa
 						    MADEUP_FIRST_TID + recorded.first + i, "solver",
 						    .start_ns = recorded.start_ns });
 	madeup_play(options, write_step, &recorded);
+	writer_count(recorded.writer, recorded.end_ns, COUNTER_TAKEN, recorded.taken);
 	bool written = !recorded.error && writer_finish(recorded.writer, recorded.end_ns, error);
 
 	if (recorded.error)

@@ -1,6 +1,6 @@
 /* The sums that are written while recording give what a look at every sample gives. */
 #include "model/calltree.h"
-#include "model/selection.h"
+#include "model/scan.h"
 #include "model/timeline.h"
 #include "recording/writer.h"
 

@@ -137,7 +137,7 @@ void close_fd(const int *fd)
 /* GLib's own hash folds the halves together, so that pairs of small numbers collide. */
 static guint hash_key(gconstpointer key)
 {
-	return (guint)(*(const uint64_t *)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+	return keyed_hash(*(const int64_t *)key);
 }
 
 GHashTable *keyed_table(GDestroyNotify destroy)

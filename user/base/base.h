@@ -82,6 +82,32 @@ void *keyed_find(GHashTable *table, int64_t key);
 void *keyed_get(GHashTable *table, int64_t key, size_t value_bytes);
 void keyed_remove(GHashTable *table, int64_t key);
 
+static inline guint keyed_hash(int64_t key)
+{
+	return (guint)((uint64_t)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+/* The values that were last asked of one such table. Zero it whenever the table loses any. */
+#define KEYED_MEMO_BITS 12
+
+struct keyed_memo {
+	int64_t *values[1 << KEYED_MEMO_BITS];
+};
+
+static inline int64_t **keyed_memo_slot(struct keyed_memo *memo, int64_t key)
+{
+	return &memo->values[keyed_hash(key) >> (32 - KEYED_MEMO_BITS)];
+}
+
+/* keyed_get(), for a loop that asks for the same few keys millions of times. */
+static inline void *keyed_get_again(GHashTable *table, struct keyed_memo *memo, int64_t key,
+				    size_t value_bytes)
+{
+	int64_t **slot = keyed_memo_slot(memo, key);
+
+	return *slot && **slot == key ? *slot : (*slot = keyed_get(table, key, value_bytes));
+}
+
 static inline int64_t key_pair(uint32_t high, uint32_t low)
 {
 	return (int64_t)((uint64_t)high << 32 | low);

@@ -38,9 +38,11 @@ static void delete_oldest(struct periods *periods)
 	struct kept *oldest = g_queue_pop_head(&periods->kept);
 	const GPtrArray *outputs = periods->options->outputs;
 	g_autofree char *cache = g_strconcat(oldest->recording, ".cache", NULL);
+	g_autofree char *charts = g_strconcat(oldest->recording, ".charts", NULL);
 
 	outfile_remove(oldest->recording);
 	outfile_remove(cache);
+	outfile_remove(charts);
 	for (guint i = 0; i < outputs->len; i++) {
 		g_autofree char *path = results_path(outputs->pdata[i], oldest->unix_ns);
 

@@ -141,8 +141,12 @@ bool results_write(const struct options *options, struct job *job, struct output
 
 	if (!diagnosis)
 		return false;
-	struct report report = { job, &options->analysis.selection, options->roots,
-				 .diagnosis = diagnosis, .rows = (guint)options->rows };
+	struct report report = { job,
+				 &options->analysis.selection,
+				 options->roots,
+				 .diagnosis = diagnosis,
+				 .use_cache = use_cache,
+				 .rows = (guint)options->rows };
 
 	for (guint i = 0; i < options->outputs->len; i++)
 		ok &= write_file(options, i, files, &report, ok ? error : NULL);

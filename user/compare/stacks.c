@@ -1,5 +1,6 @@
 /* Puts two runs' samples into one tree, and finds the stacks that changed. */
 #include "compare/parts.h"
+#include "model/scan.h"
 #include "model/timeline.h"
 
 #define UNMATCHED_THREAD "[other threads]"

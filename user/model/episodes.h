@@ -1,7 +1,7 @@
 /* What happened when: a job's steps, shares, fragments and readings, filtered and on one clock. */
 #pragma once
 
-#include "model/selection.h"
+#include "model/scan.h"
 #include "model/timeline.h"
 
 enum episode_kind {

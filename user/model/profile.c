@@ -1,4 +1,5 @@
 #include "model/profile.h"
+#include "model/scan.h"
 
 #include "base/text.h"
 #include "model/timeline.h"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "model/selection.h"
+#include "model/scan.h"
 
 struct round {
 	uint32_t host;

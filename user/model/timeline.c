@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/quantile.h"
+#include "base/ranked.h"
 #include "model/join.h"
 
 /* A slow step takes half as long again as its site's median, and lies well outside the spread. */
@@ -225,16 +226,26 @@ int64_t timeline_index_of(const struct timeline *timeline, const struct job_thre
 	return best;
 }
 
-static void add_share(const struct job *job, uint32_t host, const struct share_row *row,
-		      GArray *shares)
-{
-	struct share share = { .row = *row };
+/* One step's shares, from all hosts. */
+struct gathered {
+	struct share *shares;
+	size_t count, room;
+};
 
-	share.thread = job_thread(job, host, share.row.thread);
-	share.core = core_of(host, share.row.cpu);
-	share.work_ns = sum_of_parts(share.row.part_ns);
-	if (share.thread)
-		g_array_append_val(shares, share);
+static void add_share(const struct job *job, uint32_t host, const struct share_row *row,
+		      struct gathered *step)
+{
+	if (step->count == step->room) {
+		step->room *= 2;
+		step->shares = g_renew(struct share, step->shares, step->room);
+	}
+	struct share *share = &step->shares[step->count];
+
+	share->thread = job_thread(job, host, row->thread);
+	share->row = *row;
+	share->core = core_of(host, row->cpu);
+	share->work_ns = sum_of_parts(row->part_ns);
+	step->count += share->thread != NULL;
 }
 
 /* One host's shares, of its steps or its windows. */
@@ -252,12 +263,12 @@ static void advance(struct share_cursor *at)
 void timeline_scan(const struct job *job, struct reader **readers, size_t first, size_t end,
 		   visit_step *visit, void *context)
 {
-	/* With room for one, a step without shares still gives its visitor a pointer. */
-	g_autoptr(GArray) shares = g_array_sized_new(false, true, sizeof(struct share), 1);
-	g_autofree struct share_cursor *cursors = g_new0(struct share_cursor, job->hosts);
-
 	if (first >= end)
 		return;
+	/* With room for one, a step without shares still gives its visitor a pointer. */
+	struct gathered step = { .shares = g_new(struct share, 1), .room = 1 };
+	g_autofree struct share_cursor *cursors = g_new0(struct share_cursor, job->hosts);
+
 	for (uint32_t host = 0; host < job->hosts; host++) {
 		struct share_cursor *at = &cursors[host];
 		int64_t id = timeline_step(timeline_of_host(job->timeline, host), first)->id;
@@ -268,7 +279,7 @@ void timeline_scan(const struct job *job, struct reader **readers, size_t first,
 		advance(at);
 	}
 	for (size_t index = first; index < end; index++) {
-		g_array_set_size(shares, 0);
+		step.count = 0;
 		for (uint32_t host = 0; host < job->hosts; host++) {
 			int64_t id =
 				timeline_step(timeline_of_host(job->timeline, host), index)->id;
@@ -276,10 +287,43 @@ void timeline_scan(const struct job *job, struct reader **readers, size_t first,
 
 			for (; at->row && at->row->step <= id; advance(at))
 				if (at->row->step == id)
-					add_share(job, host, at->row, shares);
+					add_share(job, host, at->row, &step);
 		}
-		visit(context, index, (struct share *)(void *)shares->data, shares->len);
+		visit(context, index, step.shares, step.count);
 	}
 	for (uint32_t host = 0; host < job->hosts; host++)
 		rows_close(cursors[host].rows);
+	g_free(step.shares);
+}
+
+void shares_sort_by_work(struct share *shares, size_t count)
+{
+	g_autofree struct share *unsorted = g_memdup2(shares, count * sizeof(*shares));
+	g_autofree struct ranked *ranks = g_new(struct ranked, count);
+
+	for (size_t i = 0; i < count; i++)
+		ranks[i] = (struct ranked){ .number = -shares[i].work_ns, .index = i };
+	sort_ranked(ranks, count);
+	for (size_t i = 0; i < count; i++)
+		shares[i] = unsorted[ranks[i].index];
+}
+
+size_t shares_first_of_each(const struct share *shares, size_t count,
+			    uint32_t (*place_of)(const struct share *share),
+			    const struct share **firsts)
+{
+	g_autofree struct ranked *ranks = g_new(struct ranked, count);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		ranks[i] = (struct ranked){ .number = place_of(&shares[i]), .index = i };
+	sort_ranked(ranks, count);
+	for (size_t i = 0; i < count; i++)
+		firsts[ranks[i].index] = i && ranks[i].number == ranks[i - 1].number
+						 ? NULL
+						 : &shares[ranks[i].index];
+	for (size_t i = 0; i < count; i++)
+		if (firsts[i])
+			firsts[kept++] = firsts[i];
+	return kept;
 }

@@ -30,3 +30,21 @@ typedef void visit_step(void *context, size_t index, struct share *shares, size_
  */
 void timeline_scan(const struct job *job, struct reader **readers, size_t first, size_t end,
 		   visit_step *visit, void *context);
+
+/* Most work first. Equal ones keep the order of their threads. */
+void shares_sort_by_work(struct share *shares, size_t count);
+
+static inline uint32_t share_core(const struct share *share)
+{
+	return share->core;
+}
+
+static inline uint32_t share_host(const struct share *share)
+{
+	return share->thread->host;
+}
+
+/* Lists the first share of each core or host, in order. `firsts` has room for all. */
+size_t shares_first_of_each(const struct share *shares, size_t count,
+			    uint32_t (*place_of)(const struct share *share),
+			    const struct share **firsts);

@@ -13,6 +13,7 @@ struct report {
 	unsigned roots;			   /* --by: a set of enum split */
 	const struct diagnosis *diagnosis; /* may be a brief one, unless the format needs it all */
 	bool colour;
+	bool use_cache;
 	bool served; /* by `serve`, which has the other formats too */
 	guint rows;  /* --top: of each table in the text; 0 for what fits one screen */
 };

@@ -1,6 +1,7 @@
 /* The report as one page, put together from the files in page/ and the data. */
 #include "output/embed.h"
 #include "output/html_data.h"
+#include "report/cache.h"
 
 /* clang-format off */
 EMBED(page_markup, FILE_TEXT("page.html"));
@@ -13,21 +14,45 @@ EMBED(page_script,
 	FILE_TEXT("main.js"));
 /* clang-format on */
 
+#define COMPACTLY (JSON_COMPACT | JSON_REAL_PRECISION(6))
+
 /* In JSON a `<` can only be in a string. Without any, no name can end the script element. */
-static int write_escaped(const char *text, size_t length, void *out)
+static void write_escaped(FILE *out, const char *json)
 {
-	for (size_t i = 0; i < length; i++) {
-		if (text[i] == '<')
+	for (size_t length; *json; json += length) {
+		length = MAX(strcspn(json, "<"), 1);
+		if (*json == '<')
 			fputs("\\u003c", out);
 		else
-			fputc(text[i], out);
+			fwrite(json, 1, length, out);
 	}
-	return ferror(out) ? -1 : 0;
+}
+
+static char *make_charts(const void *report)
+{
+	g_autoptr(json_t) charts = html_charts(report);
+
+	return json_dumps(charts, COMPACTLY);
+}
+
+/* One object with the members of both. */
+static void write_data(FILE *out, const struct report *report)
+{
+	g_autoptr(json_t) summary = html_summary(report);
+	g_autofree char *members = json_dumps(summary, COMPACTLY | JSON_EMBED);
+	g_autofree char *charts =
+		report->use_cache && report->diagnosis->coverage.complete
+			? charts_cached(report->job, report->selection, make_charts, report)
+			: make_charts(report);
+
+	fputc('{', out);
+	write_escaped(out, members);
+	fputc(',', out);
+	write_escaped(out, charts + strlen("{"));
 }
 
 void write_html(FILE *out, const struct report *report)
 {
-	g_autoptr(json_t) data = html_data(report);
 	g_autoptr(GString) page = g_string_new(page_markup);
 
 	g_string_replace(page, "/* style */", page_style, 1);
@@ -35,6 +60,6 @@ void write_html(FILE *out, const struct report *report)
 	g_auto(GStrv) halves = g_strsplit(page->str, "/* data */", 2);
 
 	fputs(halves[0], out);
-	json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_REAL_PRECISION(6));
+	write_data(out, report);
 	fputs(halves[1], out);
 }

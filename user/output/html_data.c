@@ -213,21 +213,28 @@ static json_t *losses_json(void)
 	return phrases;
 }
 
-json_t *html_data(const struct report *report)
+json_t *html_summary(const struct report *report)
 {
-	g_autoptr(heatmap_t) map =
-		heatmap_create(report->job, report->selection, report->diagnosis);
-	g_autoptr(heat_stacks_t) stacks = heat_stacks_create(report->job, report->selection, map);
 	json_t *diagnosis = diagnosis_to_full_json(report->diagnosis);
 	g_autofree char *filters = selection_as_options(report->selection);
 
 	/* The page does not show it, and it has no bound. */
 	json_object_del(diagnosis, "threads");
-	return json_pack("{ss so* so so so sb sI sI so s{so so} so}", "filters", filters,
-			 "served_endings", report->served ? endings_json() : NULL, "listed",
-			 listed_json(map, job_run(report->job, 0)), "report", diagnosis, "losses",
-			 losses_json(), "lateness", map->lateness, "steps", (json_int_t)map->steps,
-			 "steps_per_column", (json_int_t)map->steps_per_column, "columns",
-			 columns_json(map), "views", "thread", view_json(map, stacks, KIND_THREAD),
-			 "cpu", view_json(map, stacks, KIND_CPU), "tree", tree_json(stacks));
+	return json_pack("{ss so* so so}", "filters", filters, "served_endings",
+			 report->served ? endings_json() : NULL, "report", diagnosis, "losses",
+			 losses_json());
+}
+
+json_t *html_charts(const struct report *report)
+{
+	g_autoptr(heatmap_t) map =
+		heatmap_create(report->job, report->selection, report->diagnosis);
+	g_autoptr(heat_stacks_t) stacks = heat_stacks_create(report->job, report->selection, map);
+
+	return json_pack("{so sb sI sI so s{so so} so}", "listed",
+			 listed_json(map, job_run(report->job, 0)), "lateness", map->lateness,
+			 "steps", (json_int_t)map->steps, "steps_per_column",
+			 (json_int_t)map->steps_per_column, "columns", columns_json(map), "views",
+			 "thread", view_json(map, stacks, KIND_THREAD), "cpu",
+			 view_json(map, stacks, KIND_CPU), "tree", tree_json(stacks));
 }

@@ -4,4 +4,6 @@
 #include "diagnosis/diagnosis_json.h"
 #include "output/formats.h"
 
-json_t *html_data(const struct report *report);
+/* The script gets one object with the members of both. Only the second reads the recording. */
+json_t *html_summary(const struct report *report);
+json_t *html_charts(const struct report *report);

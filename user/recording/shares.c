@@ -120,35 +120,39 @@ void unpacker_begin(struct unpacker *unpacker, int64_t step, int64_t start_ns, c
 		unpacker->damaged = true;
 }
 
-static bool take_number(struct unpacker *unpacker, int64_t *number)
+/* Returns the end of the number, or NULL if there is none. */
+static const char *take_number(const char *at, int64_t *number)
 {
-	bool negative = take(unpacker, '-');
-	const char *first = unpacker->at, *at = first;
-	int64_t size = 0;
+	bool negative = *at == '-';
+	const char *first = at += negative;
+	uint64_t size = 0;
 
-	while (at < first + MAX_DIGITS && *at >= '0' && *at <= '9')
-		size = size * 10 + (*at++ - '0');
-	unpacker->at = at;
-	*number = negative ? -size : size;
-	return at > first;
+	for (unsigned digit; (digit = (unsigned)*at - '0') <= 9; at++)
+		size = size * 10 + digit;
+	*number = (int64_t)(negative ? -size : size);
+	return at > first && at - first <= MAX_DIGITS ? at : NULL;
 }
 
+/* A report on many workers does this millions of times, so it keeps its place in a register. */
 static bool take_share(struct unpacker *unpacker, struct share_row *share)
 {
+	const char *at = unpacker->at;
+
 	*share = (struct share_row){ .step = unpacker->step, .arrive_ns = unpacker->start_ns };
-	if (!take(unpacker, '['))
+	if (*at++ != '[')
 		return false;
-	for (size_t place = 0; !take(unpacker, ']'); place++) {
+	for (size_t place = 0; *at != ']'; place++) {
 		const struct column *column =
 			place < MAX_SHARE_FIELDS ? unpacker->columns[place] : NULL;
 		int64_t number;
 
-		if ((place && !take(unpacker, ',')) || !take_number(unpacker, &number))
+		if ((place && *at++ != ',') || !(at = take_number(at, &number)))
 			return false;
-		if (column)
+		if (column && number)
 			column_set_number(column, share,
 					  number + (is_arrival(column) ? unpacker->start_ns : 0));
 	}
+	unpacker->at = at + 1;
 	return true;
 }
 

@@ -1,4 +1,4 @@
-/* The file has a line for each diagnosis, newest first: its key, its JSON's checksum, the JSON. */
+/* A file has a line for each entry, newest first: its key, its JSON's checksum, the JSON. */
 #include "report/cache.h"
 
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include "base/outfile.h"
 #include "diagnosis/diagnosis_json.h"
 
-#define MAX_ENTRIES 8
+#define MAX_DIAGNOSES 8
 #define MAX_FILE_BYTES (256 * MIB)
 
 /*
@@ -19,13 +19,27 @@
 #define SERIES_BYTES (4 * MIB)
 #define BYTES_PER_RECORDED_BYTE 16
 
+/* The charts of a smaller recording are made in a fifth of a second. */
+#define MIN_BYTES_FOR_CHARTS (16 * MIB)
+
 struct cache {
 	char *path;
 	struct stat recording;
 	char *key;
 	char **lines;
+	int max_entries;
 	size_t max_line_bytes;
 };
+
+static void cache_clear(struct cache *cache)
+{
+	g_free(cache->path);
+	g_free(cache->key);
+	g_strfreev(cache->lines);
+}
+
+typedef struct cache cache_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cache_t, cache_clear)
 
 /* NULL if a recording may still change. Size and time catch one that was edited with SQL. */
 static char *make_key(const struct job *job, const struct selection *selection)
@@ -59,7 +73,8 @@ static char **read_lines(const struct cache *cache)
 		return g_new0(char *, 1);
 	g_autofree char *text = g_malloc0(file.st_size + 1);
 
-	return g_strsplit(read(fd, text, file.st_size) > 0 ? text : "", "\n", MAX_ENTRIES + 1);
+	return g_strsplit(read(fd, text, file.st_size) > 0 ? text : "", "\n",
+			  cache->max_entries + 1);
 }
 
 static char *make_line(const char *key, const char *json)
@@ -69,26 +84,45 @@ static char *make_line(const char *key, const char *json)
 	return g_strjoin(" ", key, checksum, json, NULL);
 }
 
-static struct diagnosis *look_up(const struct cache *cache)
+static size_t size_of(const struct job *job)
+{
+	size_t bytes = 0;
+
+	for (uint32_t host = 0; host < job->hosts; host++)
+		bytes += job->readers[host]->size_bytes;
+	return bytes;
+}
+
+/* False if this job can have none. */
+static bool cache_open(struct cache *cache, const struct job *job,
+		       const struct selection *selection, const char *ending, int max_entries)
+{
+	*cache = (struct cache){ .path = g_strconcat(job->readers[0]->path, ending, NULL),
+				 .recording = job->readers[0]->file,
+				 .key = make_key(job, selection),
+				 .max_entries = max_entries,
+				 .max_line_bytes =
+					 SERIES_BYTES + BYTES_PER_RECORDED_BYTE * size_of(job) };
+	cache->lines = cache->key ? read_lines(cache) : NULL;
+	return cache->key != NULL;
+}
+
+static const char *look_up(const struct cache *cache)
 {
 	for (char **line = cache->lines; *line; line++) {
 		if (!g_str_has_prefix(*line, cache->key) || strlen(*line) > cache->max_line_bytes)
 			continue;
 		const char *text = strchr(*line, '{');
 		g_autofree char *sound = text ? make_line(cache->key, text) : NULL;
-		g_autoptr(json_t) json =
-			g_strcmp0(sound, *line) == 0 ? json_loads(text, 0, NULL) : NULL;
 
-		if (json)
-			return diagnosis_from_json(json);
+		if (g_strcmp0(sound, *line) == 0)
+			return text;
 	}
 	return NULL;
 }
 
-static void store(const struct cache *cache, const struct diagnosis *diagnosis)
+static void store(const struct cache *cache, const char *text)
 {
-	g_autoptr(json_t) json = diagnosis_to_full_json(diagnosis);
-	g_autofree char *text = json_dumps(json, JSON_COMPACT);
 	g_autofree char *line = make_line(cache->key, text);
 	struct outfile file = { 0 };
 
@@ -102,7 +136,7 @@ static void store(const struct cache *cache, const struct diagnosis *diagnosis)
 		return;
 	}
 	fprintf(file.stream, "%s\n", line);
-	for (char **old = cache->lines; *old && old < cache->lines + MAX_ENTRIES - 1; old++)
+	for (char **old = cache->lines; *old && old < cache->lines + cache->max_entries - 1; old++)
 		if (**old && !g_str_has_prefix(*old, cache->key))
 			fprintf(file.stream, "%s\n", *old);
 	outfile_commit(&file, NULL);
@@ -111,26 +145,42 @@ static void store(const struct cache *cache, const struct diagnosis *diagnosis)
 struct diagnosis *diagnose_cached(struct job *job, const struct diagnose_options *options,
 				  GError **error)
 {
-	g_autofree char *key = make_key(job, &options->selection);
-	g_autofree char *path = g_strconcat(job->readers[0]->path, ".cache", NULL);
-	struct cache cache = { path, job->readers[0]->file, .key = key,
-			       .max_line_bytes = SERIES_BYTES };
+	g_auto(cache_t) cache = { 0 };
 
-	if (!key)
+	if (!cache_open(&cache, job, &options->selection, ".cache", MAX_DIAGNOSES))
 		return diagnose(job, options, error);
-	for (uint32_t host = 0; host < job->hosts; host++)
-		cache.max_line_bytes += BYTES_PER_RECORDED_BYTE * job->readers[host]->size_bytes;
-	g_auto(GStrv) lines = read_lines(&cache);
-
-	cache.lines = lines;
-	struct diagnosis *diagnosis = look_up(&cache);
+	const char *known = look_up(&cache);
+	g_autoptr(json_t) json = known ? json_loads(known, 0, NULL) : NULL;
+	struct diagnosis *diagnosis = json ? diagnosis_from_json(json) : NULL;
 
 	if (diagnosis) {
 		diagnosis->cached = true;
 		return diagnosis;
 	}
 	diagnosis = diagnose(job, options, error);
-	if (diagnosis && diagnosis->coverage.complete)
-		store(&cache, diagnosis);
+	if (diagnosis && diagnosis->coverage.complete) {
+		g_autoptr(json_t) fresh = diagnosis_to_full_json(diagnosis);
+		g_autofree char *text = json_dumps(fresh, JSON_COMPACT);
+
+		store(&cache, text);
+	}
 	return diagnosis;
+}
+
+char *charts_cached(struct job *job, const struct selection *selection,
+		    char *(*make)(const void *context), const void *context)
+{
+	g_auto(cache_t) cache = { 0 };
+
+	if (size_of(job) < MIN_BYTES_FOR_CHARTS ||
+	    !cache_open(&cache, job, selection, ".charts", 1))
+		return make(context);
+	char *text = g_strdup(look_up(&cache));
+
+	if (text)
+		return text;
+	text = make(context);
+	if (job_check(job, NULL))
+		store(&cache, text);
+	return text;
 }

@@ -1,4 +1,4 @@
-/* Finished diagnoses, kept in a file beside the first recording. */
+/* Finished diagnoses and charts, kept in files beside the first recording. */
 #pragma once
 
 #include "report/diagnose.h"
@@ -9,3 +9,10 @@
  */
 struct diagnosis *diagnose_cached(struct job *job, const struct diagnose_options *options,
 				  GError **error);
+
+/*
+ * The JSON object with the data of the page's charts. For a large recording the last one is kept,
+ * in a file of its own. The caller frees it.
+ */
+char *charts_cached(struct job *job, const struct selection *selection,
+		    char *(*make)(const void *context), const void *context);

@@ -4,8 +4,9 @@
 #include "diagnosis/diagnosis.h"
 #include "model/selection.h"
 
-/* Raise it whenever a recording would get another diagnosis, so that cached ones are dropped. */
-#define ANALYSIS_VERSION 9
+/* Raise it whenever a recording would get another diagnosis or other charts, so that cached ones
+ * are dropped. */
+#define ANALYSIS_VERSION 10
 
 struct diagnose_options {
 	struct selection selection;

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "model/calltree.h"
+#include "model/scan.h"
+#include "report/tallies.h"
 
 /* As text, these come to about 4 MB for both kinds of lane, 0.5 MB and 1 MB. */
 #define MAX_COUNTS 160000
@@ -24,26 +26,37 @@ enum note {
 	NOTE_SPINNING
 };
 
-struct tally {
-	int64_t key;
-	struct heat_count at; /* its node is the call tree's, until the tree is cut */
+/* What a tally is of. Its node is the call tree's, until the tree is cut. */
+struct cell {
+	uint32_t lane;
+	int group;
+	uint32_t node;
 	enum note note;
 };
 
-struct tallies {
-	GHashTable *table;
+struct grouping {
 	int bins_per_group;
 	int groups[1 << GROUP_BITS]; /* by column */
+};
+
+/* One kind of lane. */
+struct side {
+	GHashTable *lanes; /* who -> index + 1 */
+	struct known_lane {
+		uint32_t who, lane; /* the second is 1 more than the index, or 0 */
+	} recent_lanes[2 * HEATMAP_MAX_LANES];
+	struct tallies tallies;
+	guint merge_at; /* a length of their list */
+	struct grouping grouping;
 };
 
 struct builder {
 	const struct job *job;
 	const struct heatmap *map;
 	const struct calltree *tree;
-	GHashTable *lanes[LANE_KINDS]; /* who -> index + 1 */
-	struct tallies tallies[LANE_KINDS];
-	int64_t *totals; /* this and the next are by node of the call tree */
-	uint32_t *kept;	 /* the node that stands for it */
+	struct side *sides; /* by kind */
+	int64_t *totals;    /* this and the next are by node of the call tree */
+	uint32_t *kept;	    /* the node that stands for it */
 	GHashTable *notes;
 	struct heat_stacks *stacks;
 };
@@ -62,21 +75,29 @@ static enum note note_of(const struct sample_row *sample)
 	return sample_spins(sample) ? NOTE_SPINNING : NOTE_NONE;
 }
 
-static void add_tally(GHashTable *table, struct heat_count at, enum note note)
+/* In the order of lanes, groups and nodes. */
+static int64_t key_of(struct cell cell)
 {
-	uint32_t cell = (at.lane << GROUP_BITS | (uint32_t)(at.group + 1)) << NOTE_BITS | note;
-	struct tally *tally = keyed_get(table, key_pair(cell, at.node), sizeof(*tally));
-
-	at.count += tally->at.count;
-	tally->at = at;
-	tally->note = note;
+	return key_pair(cell.lane << GROUP_BITS | (uint32_t)(cell.group + 1), cell.node)
+		       << NOTE_BITS |
+	       cell.note;
 }
 
-static void group_columns(struct tallies *tallies, const struct heatmap *map, int bins_per_group)
+static struct cell cell_of(int64_t key)
+{
+	uint32_t place = key >> (32 + NOTE_BITS);
+
+	return (struct cell){ .lane = place >> GROUP_BITS,
+			      .group = (int)(place % (1 << GROUP_BITS)) - 1,
+			      .node = (uint32_t)(key >> NOTE_BITS),
+			      .note = key % (1 << NOTE_BITS) };
+}
+
+static void group_columns(struct grouping *grouping, const struct heatmap *map, int bins_per_group)
 {
 	int first = NO_COLUMN;
 
-	tallies->bins_per_group = bins_per_group;
+	grouping->bins_per_group = bins_per_group;
 	for (int i = 0; i < (int)map->columns->len; i++) {
 		const struct heat_column *column = heat_column(map, i);
 
@@ -84,25 +105,38 @@ static void group_columns(struct tallies *tallies, const struct heatmap *map, in
 		    (first == NO_COLUMN ||
 		     heat_column(map, first)->bin / bins_per_group != column->bin / bins_per_group))
 			first = i;
-		tallies->groups[i] = column->alone ? i : first;
+		grouping->groups[i] = column->alone ? i : first;
 	}
 }
 
-/* Halves the number of groups, unless there is only one besides the columns that are alone. */
-static bool coarsen(struct tallies *tallies, const struct heatmap *map)
+/* Halves the number of groups until the tallies fit, or one is left besides those that are alone.
+ */
+static void coarsen(GArray *tallies, struct grouping *grouping, const struct heatmap *map,
+		    guint most)
 {
-	if (tallies->bins_per_group * map->steps_per_column >= map->steps)
-		return false;
-	g_autoptr(GHashTable) fine = tallies->table;
+	merge_tallies(tallies);
+	while (tallies->len > most &&
+	       grouping->bins_per_group * map->steps_per_column < map->steps) {
+		group_columns(grouping, map, 2 * grouping->bins_per_group);
+		array_each(struct ranked, tally, tallies) {
+			struct cell cell = cell_of(tally->number);
 
-	tallies->table = keyed_table(g_free);
-	group_columns(tallies, map, 2 * tallies->bins_per_group);
-	table_each(struct tally, tally, fine) {
-		if (tally->at.group != NO_COLUMN)
-			tally->at.group = tallies->groups[tally->at.group];
-		add_tally(tallies->table, tally->at, tally->note);
+			if (cell.group != NO_COLUMN)
+				cell.group = grouping->groups[cell.group];
+			tally->number = key_of(cell);
+		}
+		merge_tallies(tallies);
 	}
-	return true;
+}
+
+static uint32_t lane_of(struct side *side, uint32_t who, uint32_t otherwise)
+{
+	struct known_lane *recent = &side->recent_lanes[who % G_N_ELEMENTS(side->recent_lanes)];
+
+	if (!recent->lane || recent->who != who)
+		*recent = (struct known_lane){ who, .lane = GPOINTER_TO_UINT(g_hash_table_lookup(
+							    side->lanes, GUINT_TO_POINTER(who))) };
+	return recent->lane ? recent->lane - 1 : otherwise;
 }
 
 static void add_sample(void *context, const struct sample *sample)
@@ -117,20 +151,22 @@ static void add_sample(void *context, const struct sample *sample)
 
 	builder->totals[sample->node] += sample->row.weight;
 	for (enum kind kind = 0; kind < LANE_KINDS; kind++) {
-		struct tallies *tallies = &builder->tallies[kind];
-		uint32_t who = kind == KIND_CPU ? sample->core : sample->thread->index;
-		uint32_t lane = GPOINTER_TO_UINT(
-			g_hash_table_lookup(builder->lanes[kind], GUINT_TO_POINTER(who)));
-		struct heat_count at = {
-			lane ? lane - 1 : map->lanes[kind]->len,
-			column == NO_COLUMN ? NO_COLUMN : tallies->groups[column],
-			sample->node,
-			sample->row.weight,
+		struct side *side = &builder->sides[kind];
+		struct cell cell = {
+			.lane = lane_of(side,
+					kind == KIND_CPU ? sample->core : sample->thread->index,
+					map->lanes[kind]->len),
+			.group = column == NO_COLUMN ? NO_COLUMN : side->grouping.groups[column],
+			.node = sample->node,
+			.note = note_of(&sample->row),
 		};
 
-		add_tally(tallies->table, at, note_of(&sample->row));
-		if (g_hash_table_size(tallies->table) > MAX_TALLIES)
-			coarsen(tallies, map);
+		tallies_add(&side->tallies, key_of(cell), sample->row.weight);
+		if (side->tallies.list->len < side->merge_at)
+			continue;
+		tallies_flush(&side->tallies);
+		coarsen(side->tallies.list, &side->grouping, map, MAX_TALLIES);
+		side->merge_at = 2 * MAX(side->tallies.list->len, MAX_COUNTS);
 	}
 }
 
@@ -181,37 +217,30 @@ static bool cut_tree(struct builder *builder)
 	return stacks->nodes->len <= MAX_NODES && name_bytes <= MAX_NAME_BYTES;
 }
 
-static int by_cell(const void *first, const void *second)
-{
-	const struct heat_count *a = first, *b = second;
-
-	if (a->lane != b->lane)
-		return COMPARE(a->lane, b->lane);
-	return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->node, b->node);
-}
-
 /* Moves the tallies onto the cut tree. False if they are too many even in one group. */
 static bool fit_counts(struct builder *builder, enum kind kind)
 {
-	struct tallies cut = builder->tallies[kind];
+	struct grouping grouping = builder->sides[kind].grouping;
+	g_autoptr(GArray) cut = g_array_copy(builder->sides[kind].tallies.list);
 	GArray *counts = g_array_set_size(builder->stacks->counts[kind], 0);
 
-	cut.table = keyed_table(g_free);
-	table_each(struct tally, tally, builder->tallies[kind].table) {
-		struct heat_count at = tally->at;
+	array_each(struct ranked, tally, cut) {
+		struct cell cell = cell_of(tally->number);
 
-		at.node = builder->kept[at.node];
-		if (tally->note)
-			at.node = note_under(builder, at.node, tally->note);
-		add_tally(cut.table, at, NOTE_NONE);
+		cell.node = builder->kept[cell.node];
+		if (cell.note)
+			cell.node = note_under(builder, cell.node, cell.note);
+		cell.note = NOTE_NONE;
+		tally->number = key_of(cell);
 	}
-	while (g_hash_table_size(cut.table) > MAX_COUNTS && coarsen(&cut, builder->map))
-		continue;
-	table_each(struct tally, tally, cut.table)
-		g_array_append_val(counts, tally->at);
-	g_hash_table_unref(cut.table);
-	g_array_sort(counts, by_cell);
-	g_array_append_vals(g_array_set_size(builder->stacks->groups[kind], 0), cut.groups,
+	coarsen(cut, &grouping, builder->map, MAX_COUNTS);
+	array_each(struct ranked, tally, cut) {
+		struct cell cell = cell_of(tally->number);
+		struct heat_count count = { cell.lane, cell.group, cell.node, tally->count };
+
+		g_array_append_val(counts, count);
+	}
+	g_array_append_vals(g_array_set_size(builder->stacks->groups[kind], 0), grouping.groups,
 			    builder->map->columns->len);
 	return counts->len <= MAX_COUNTS ||
 	       builder->stacks->rare_below > builder->totals[ROOT_NODE];
@@ -225,9 +254,11 @@ struct heat_stacks *heat_stacks_create(struct job *job, const struct selection *
 	g_autofree int64_t *totals = g_new0(int64_t, tree->nodes->len);
 	g_autofree uint32_t *kept = g_new0(uint32_t, tree->nodes->len);
 	g_autoptr(GHashTable) note_nodes = g_hash_table_new(NULL, NULL);
+	g_autofree struct side *sides = g_new0(struct side, LANE_KINDS);
 	struct builder builder = { job,
 				   map,
 				   tree,
+				   .sides = sides,
 				   .totals = totals,
 				   .kept = kept,
 				   .notes = note_nodes,
@@ -235,21 +266,24 @@ struct heat_stacks *heat_stacks_create(struct job *job, const struct selection *
 
 	stacks->nodes = array_of(struct heat_node);
 	for (enum kind kind = 0; kind < LANE_KINDS; kind++) {
-		builder.lanes[kind] = heatmap_index_lanes(map, kind);
-		builder.tallies[kind].table = keyed_table(g_free);
-		group_columns(&builder.tallies[kind], map, 1);
+		sides[kind].lanes = heatmap_index_lanes(map, kind);
+		sides[kind].tallies.list = array_of(struct ranked);
+		sides[kind].merge_at = MAX_TALLIES;
+		group_columns(&sides[kind].grouping, map, 1);
 		stacks->groups[kind] = array_of(int);
 		stacks->counts[kind] = array_of(struct heat_count);
 	}
 	samples_scan(job, selection, INT64_MAX, add_sample, &builder);
+	for (enum kind kind = 0; kind < LANE_KINDS; kind++)
+		tallies_flush(&sides[kind].tallies);
 	for (uint32_t node = tree->nodes->len - 1; node > ROOT_NODE; node--)
 		totals[calltree_parent(tree, node)] += totals[node];
 	while (!cut_tree(&builder) || !fit_counts(&builder, KIND_THREAD) ||
 	       !fit_counts(&builder, KIND_CPU))
 		stacks->rare_below = MAX(stacks->rare_below * 2, 2);
 	for (enum kind kind = 0; kind < LANE_KINDS; kind++) {
-		g_hash_table_unref(builder.lanes[kind]);
-		g_hash_table_unref(builder.tallies[kind].table);
+		g_hash_table_unref(sides[kind].lanes);
+		g_array_unref(sides[kind].tallies.list);
 	}
 	return stacks;
 }

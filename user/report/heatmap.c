@@ -4,6 +4,7 @@
 
 #include "base/quantile.h"
 #include "model/path.h"
+#include "model/scan.h"
 #include "model/timeline.h"
 #include "report/heat_columns.h"
 
@@ -13,16 +14,15 @@ struct builder {
 	const struct job *job;
 	const struct timeline *timeline;
 	GHashTable *lanes[LANE_KINDS];
-	GHashTable *seen_cores;
-	GPtrArray *lasts;
+	struct keyed_memo *recent_lanes; /* by kind */
 };
 
 static struct heat_lane *lane_of(struct builder *builder, enum kind kind, const struct share *share)
 {
 	const struct job_thread *thread = share->thread;
 	struct heat_lane *lane =
-		keyed_get(builder->lanes[kind], kind == KIND_CPU ? share->core : thread->index,
-			  sizeof(*lane));
+		keyed_get_again(builder->lanes[kind], &builder->recent_lanes[kind],
+				kind == KIND_CPU ? share->core : thread->index, sizeof(*lane));
 
 	if (lane->cells)
 		return lane;
@@ -71,16 +71,14 @@ static void add_heat(struct heat_lane *lane, int column, int64_t heat_ns, int64_
 static void add_lateness(struct builder *builder, enum kind kind, int column, struct share *shares,
 			 size_t count)
 {
-	g_hash_table_remove_all(builder->seen_cores);
-	g_ptr_array_set_size(builder->lasts, 0);
-	for (struct share *share = shares; share < shares + count; share++)
-		if (kind == KIND_THREAD ||
-		    g_hash_table_add(builder->seen_cores, GUINT_TO_POINTER(share->core)))
-			g_ptr_array_add(builder->lasts, share);
-	struct share **lasts = (struct share **)builder->lasts->pdata;
+	g_autofree const struct share **lasts = g_new(const struct share *, count);
 
-	for (size_t rank = 0; rank < builder->lasts->len; rank++) {
-		struct middle middle = middle_of_others(builder->lasts->len, rank);
+	if (kind == KIND_CPU)
+		count = shares_first_of_each(shares, count, share_core, lasts);
+	for (size_t rank = 0; kind == KIND_THREAD && rank < count; rank++)
+		lasts[rank] = &shares[rank];
+	for (size_t rank = 0; rank < count; rank++) {
+		struct middle middle = middle_of_others(count, rank);
 		int64_t own_ns = lasts[rank]->work_ns;
 		int64_t usual_ns = (lasts[middle.low]->work_ns + lasts[middle.high]->work_ns) / 2;
 
@@ -103,11 +101,6 @@ static void add_waits(struct builder *builder, int column, const struct share *s
 		}
 		add_heat(lane_of(builder, KIND_CPU, &shares[first]), column, wait_ns, work_ns);
 	}
-}
-
-static int by_most_work(const void *a, const void *b)
-{
-	return COMPARE(((const struct share *)b)->work_ns, ((const struct share *)a)->work_ns);
 }
 
 static int by_core(const void *a, const void *b)
@@ -168,11 +161,12 @@ static void add_step(void *context, size_t index, struct share *shares, size_t c
 		for (enum kind kind = 0; kind < LANE_KINDS; kind++)
 			add_times(&cell_of(lane_of(builder, kind, share), at)->times, &share->row);
 	}
-	qsort(shares, count, sizeof(*shares), builder->map->lateness ? by_most_work : by_core);
 	if (!builder->map->lateness) {
+		qsort(shares, count, sizeof(*shares), by_core);
 		add_waits(builder, at, shares, count);
 		return;
 	}
+	shares_sort_by_work(shares, count);
 	add_lateness(builder, KIND_THREAD, at, shares, count);
 	add_lateness(builder, KIND_CPU, at, shares, count);
 	if (entry)
@@ -230,11 +224,12 @@ struct heatmap *heatmap_create(struct job *job, const struct selection *selectio
 	struct heatmap *map = g_new0(struct heatmap, 1);
 	g_autoptr(GHashTable) threads = keyed_table(NULL);
 	g_autoptr(GHashTable) cores = keyed_table(NULL);
-	g_autoptr(GHashTable) seen_cores = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) lasts = g_ptr_array_new();
-	struct builder builder = { map,	       job,
-				   timeline,   { [KIND_THREAD] = threads, [KIND_CPU] = cores },
-				   seen_cores, lasts };
+	g_autofree struct keyed_memo *recent_lanes = g_new0(struct keyed_memo, LANE_KINDS);
+	struct builder builder = { .map = map,
+				   .job = job,
+				   .timeline = timeline,
+				   .lanes = { [KIND_THREAD] = threads, [KIND_CPU] = cores },
+				   .recent_lanes = recent_lanes };
 	size_t first = 0, end = timeline->steps->len;
 
 	map->lateness = timeline->source != SOURCE_WINDOW && diagnosis->steps.workers > 1;

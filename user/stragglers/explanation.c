@@ -256,8 +256,9 @@ void explanation_close(struct explanation *explanation, const struct analysis *a
 	if (explanation->part == PART_BLOCKED)
 		stack_diff_stack(&explanation->diff, tree, analysis->diagnosis, straggler->stack);
 	if (explanation->part == PART_RUNNING) {
-		explanation->in_own_code =
-			code_explains(analysis, &explanation->diff, explanation->excess_ns);
+		explanation->in_own_code = code_explains(
+			analysis, &explanation->diff,
+			(int64_t)(explanation->compared_share * (double)explanation->excess_ns));
 		if (follows == FOLLOWS_CORE)
 			straggler->cause = CAUSE_SLOW_CORE;
 		else if (follows == FOLLOWS_THREAD || explanation->in_own_code)

@@ -16,6 +16,7 @@ struct explanation {
 	int64_t excess_ns; /* of that part, in all */
 	bool of_main_source;
 	bool in_own_code;	/* its extra running lies in functions that its peers hardly run */
+	double compared_share;	/* of the steps in which it was late */
 	struct stack_diff diff; /* has no stacks unless code can be at fault */
 };
 

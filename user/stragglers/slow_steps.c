@@ -4,12 +4,13 @@
 
 #define MAX_LISTED 10
 
-static bool is_usual(const struct analysis *analysis, size_t index)
+static bool is_usual(const struct slow_pool *pool, const struct analysis *analysis, size_t index)
 {
 	const struct step *step = timeline_step(analysis->timeline, index);
 
 	return analysis->outcomes[index].workers && step_is_main(analysis->timeline, step) &&
-	       !step_is_serial(analysis, index) && !step_is_slow(analysis->timeline, step);
+	       !step_is_serial(analysis, index) && !step_is_slow(analysis->timeline, step) &&
+	       spread_holds(pool->spread, index);
 }
 
 bool analysis_is_slow(const struct analysis *analysis, size_t index)
@@ -41,15 +42,16 @@ static void list_step(struct analysis *analysis, size_t index)
 	g_array_set_size(slowest, MIN(slowest->len, MAX_LISTED));
 }
 
-void slow_pool_open(struct slow_pool *pool, struct analysis *analysis)
+void slow_pool_open(struct slow_pool *pool, struct analysis *analysis, struct spread spread)
 {
 	struct slow_steps *slow = &analysis->diagnosis->slow_steps;
 	int64_t excess_ns[PART_COUNT] = { 0 }, usual_shares = 0;
 
+	pool->spread = spread;
 	for (size_t i = 0; i < analysis->timeline->steps->len; i++) {
 		const struct step *step = timeline_step(analysis->timeline, i);
 
-		usual_shares += is_usual(analysis, i) ? analysis->outcomes[i].workers : 0;
+		usual_shares += is_usual(pool, analysis, i) ? analysis->outcomes[i].workers : 0;
 		if (!analysis_is_slow(analysis, i))
 			continue;
 		slow->count++;
@@ -71,7 +73,7 @@ void slow_pool_open(struct slow_pool *pool, struct analysis *analysis)
 void slow_pool_add(struct slow_pool *pool, const struct analysis *analysis,
 		   const struct sample *sample)
 {
-	if (is_usual(analysis, sample->step_index))
+	if (is_usual(pool, analysis, sample->step_index))
 		stack_diff_add(&pool->diff, sample, false);
 	else if (analysis_is_slow(analysis, sample->step_index) &&
 		 analysis->outcomes[sample->step_index].last_thread == sample->thread->index)

@@ -20,6 +20,7 @@
 struct scan {
 	struct analysis *analysis;
 	GArray *explanations;
+	struct spread spread;
 	struct slow_pool pool;
 	bool *is_worker; /* by thread index */
 };
@@ -56,10 +57,23 @@ static bool is_late_in(const struct analysis *analysis, const struct explanation
 		analysis->outcomes[index].last_part == explanation->part);
 }
 
-static void count_shares(const struct analysis *analysis, struct explanation *explanation)
+static bool is_compared(const struct scan *scan, const struct explanation *explanation,
+			size_t index)
 {
+	return concerns(scan->analysis, explanation, index) &&
+	       (spread_holds(scan->spread, index) ||
+		(explanation->straggler.pattern == PATTERN_RARE &&
+		 is_late_in(scan->analysis, explanation, index)));
+}
+
+static void count_shares(const struct scan *scan, struct explanation *explanation)
+{
+	const struct analysis *analysis = scan->analysis;
+
+	explanation->compared_share =
+		explanation->straggler.pattern == PATTERN_RARE ? 1 : scan->spread.share;
 	for (size_t i = 0; i < analysis->timeline->steps->len; i++) {
-		if (!concerns(analysis, explanation, i))
+		if (!is_compared(scan, explanation, i))
 			continue;
 		bool late = is_late_in(analysis, explanation, i);
 		const struct site_sums *sums = &explanation->candidate->sums;
@@ -103,7 +117,7 @@ static void add_sample(void *context, const struct sample *sample)
 					  : sample->thread->index == explanation->thread;
 
 		if (explanation->diff.stacks &&
-		    concerns(analysis, explanation, sample->step_index) &&
+		    is_compared(scan, explanation, sample->step_index) &&
 		    is_peer(analysis, explanation, sample->thread))
 			stack_diff_add(&explanation->diff, sample,
 				       is_its_own && is_late_in(analysis, explanation,
@@ -253,7 +267,8 @@ void find_stragglers(struct analysis *analysis)
 	g_autoptr(GArray) candidates = find_candidates(analysis);
 	g_autoptr(GArray) explanations = array_of(struct explanation);
 	g_autofree bool *is_worker = g_new0(bool, analysis->job->threads->len);
-	struct scan scan = { analysis, explanations, .is_worker = is_worker };
+	struct scan scan = { analysis, explanations, .spread = spread_of(analysis),
+			     .is_worker = is_worker };
 
 	g_array_sort(candidates, by_excess);
 	g_array_set_size(explanations, MIN(candidates->len, MAX_EXPLAINED));
@@ -263,14 +278,14 @@ void find_stragglers(struct analysis *analysis)
 
 		explanation_open(explanation, analysis,
 				 &g_array_index(candidates, struct candidate, i));
-		count_shares(analysis, explanation);
+		count_shares(&scan, explanation);
 	}
 	table_each(struct site_sums, at_site, analysis->step_sums.by_site)
 		if (site_sums_kind(at_site) == KIND_THREAD)
 			is_worker[site_sums_who(at_site)] = true;
-	slow_pool_open(&scan.pool, analysis);
+	slow_pool_open(&scan.pool, analysis, scan.spread);
 	if (explanations->len || analysis->diagnosis->slow_steps.count)
-		analysis_scan_samples(analysis, add_sample, &scan);
+		spread_scan(analysis, scan.spread, add_sample, &scan);
 	slow_pool_close(&scan.pool, analysis);
 	array_each(struct explanation, explanation, explanations)
 		explanation_close(explanation, analysis);

@@ -1,7 +1,7 @@
 /* What the stages of one diagnosis share. Each stage fills in its part of the result. */
 #pragma once
 
-#include "model/selection.h"
+#include "model/scan.h"
 #include "summary/step_sums.h"
 
 struct analysis {

@@ -1,7 +1,9 @@
 #include "summary/excess.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/quantile.h"
+#include "base/ranked.h"
 
 /* Peers that hardly ran say little about what a long step would have lost. */
 #define MAX_RUNNING_RATIO 32
@@ -9,39 +11,22 @@
 /* Waiting meets one burst at most, however long it is, so it counts for only so much running. */
 #define MAX_WAITING_RATIO 3
 
-static int by_value(const void *a, const void *b)
-{
-	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
-/* Of the sorted values without `own`, which is one of them. */
-static int64_t median_of_others(const int64_t *sorted, size_t count, int64_t own)
-{
-	size_t low = (count - 2) / 2, high = (count - 1) / 2;
-
-	return (sorted[low + (own <= sorted[low])] + sorted[high + (own <= sorted[high])]) / 2;
-}
-
-static int64_t sum_of(const struct share *const *shares, size_t count, enum part part)
-{
-	int64_t sum_ns = 0;
-
-	for (size_t i = 0; i < count; i++)
-		sum_ns += judged_ns(shares[i]->row.part_ns, part);
-	return sum_ns;
-}
-
 /* The median, so that a second straggler does not raise the yardstick. */
 static void compare_own(const struct share *const *shares, size_t count, enum part part,
 			struct excesses *excesses)
 {
-	g_autofree int64_t *sorted_ns = g_new(int64_t, count);
+	g_autofree struct ranked *ranks = g_new(struct ranked, count);
 
 	for (size_t i = 0; i < count; i++)
-		sorted_ns[i] = excesses[i].ns[part] = judged_ns(shares[i]->row.part_ns, part);
-	qsort(sorted_ns, count, sizeof(*sorted_ns), by_value);
-	for (size_t i = 0; i < count; i++)
-		excesses[i].ns[part] -= median_of_others(sorted_ns, count, excesses[i].ns[part]);
+		ranks[i] = (struct ranked){ judged_ns(shares[i]->row.part_ns, part), .index = i };
+	sort_ranked(ranks, count);
+	for (size_t rank = 0; rank < count; rank++) {
+		struct middle middle = middle_of_others(count, rank);
+
+		excesses[ranks[rank].index].ns[part] =
+			ranks[rank].number -
+			(ranks[middle.low].number + ranks[middle.high].number) / 2;
+	}
 }
 
 /*
@@ -50,10 +35,10 @@ static void compare_own(const struct share *const *shares, size_t count, enum pa
  * when it is called, so their loss is scaled up to `step_ns`, the whole undisturbed step.
  */
 static void compare_taken(const struct share *const *shares, size_t count, enum part part,
-			  int64_t step_ns, struct excesses *excesses)
+			  const int64_t *total_ns, int64_t step_ns, struct excesses *excesses)
 {
-	int64_t taken_ns = sum_of(shares, count, part);
-	int64_t running_ns = sum_of(shares, count, PART_RUNNING);
+	int64_t taken_ns = judged_ns(total_ns, part);
+	int64_t running_ns = judged_ns(total_ns, PART_RUNNING);
 	double peers = (double)(count - 1);
 
 	for (size_t i = 0; i < count; i++) {
@@ -72,17 +57,21 @@ static void compare_taken(const struct share *const *shares, size_t count, enum 
 void find_excesses(const struct share *const *shares, size_t count, int64_t serial_ns,
 		   struct excesses *excesses)
 {
-	int64_t longest_ns = 0;
+	int64_t longest_ns = 0, total_ns[PART_COUNT] = { 0 };
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		longest_ns = MAX(longest_ns, own_work_ns(shares[i]->row.part_ns));
+		for (int part = 0; part < PART_COUNT; part++)
+			total_ns[part] += shares[i]->row.part_ns[part];
+	}
 	memset(excesses, 0, count * sizeof(*excesses));
 	for (enum part part = 0; count > 1 && part < PART_COUNT; part++) {
-		if (!sum_of(shares, count, part))
+		if (!judged_ns(total_ns, part))
 			continue;
 		if (part_is_own(part))
 			compare_own(shares, count, part, excesses);
 		else
-			compare_taken(shares, count, part, serial_ns + longest_ns, excesses);
+			compare_taken(shares, count, part, total_ns, serial_ns + longest_ns,
+				      excesses);
 	}
 }

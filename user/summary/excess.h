@@ -11,6 +11,7 @@ static inline int64_t judged_ns(const int64_t *part_ns, enum part judged)
 {
 	int64_t sum_ns = 0;
 
+#pragma GCC unroll 16
 	for (enum part part = 0; part < PART_COUNT; part++)
 		sum_ns += part_table[part].shown_as == judged ? part_ns[part] : 0;
 	return sum_ns;

@@ -3,7 +3,7 @@
 
 #include "diagnosis/diagnosis.h"
 #include "model/calltree.h"
-#include "model/selection.h"
+#include "model/scan.h"
 
 struct stack_diff {
 	enum thread_state state; /* in which the extra time was spent */

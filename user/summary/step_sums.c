@@ -2,7 +2,6 @@
 
 #include "base/quantile.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A worker who ran for less, and for a tenth of another, only went from one barrier to the next. */
@@ -13,10 +12,15 @@
  */
 #define SOLO_FACTOR 5
 
+struct recent_sums {
+	struct keyed_memo by_site, pairings;
+};
+
 void step_sums_init(struct step_sums *step_sums)
 {
-	*step_sums =
-		(struct step_sums){ keyed_table(g_free), keyed_table(g_free), keyed_table(g_free) };
+	*step_sums = (struct step_sums){ .by_site = keyed_table(g_free),
+					 .pairings = keyed_table(g_free),
+					 .delays = keyed_table(g_free) };
 }
 
 void step_sums_clear(struct step_sums *step_sums)
@@ -24,6 +28,7 @@ void step_sums_clear(struct step_sums *step_sums)
 	g_clear_pointer(&step_sums->by_site, g_hash_table_unref);
 	g_clear_pointer(&step_sums->pairings, g_hash_table_unref);
 	g_clear_pointer(&step_sums->delays, g_hash_table_unref);
+	g_clear_pointer(&step_sums->recent, g_free);
 }
 
 /* These structs are a key followed by nothing but sums. */
@@ -71,6 +76,8 @@ struct view {
 	int64_t own_span_ns;
 	bool slow;
 	int block;
+	enum part present[PART_COUNT]; /* the parts of which any worker has some */
+	int present_count;
 
 	enum kind kind;
 	const struct share **groups; /* the last of each thread, core or host, in the same order */
@@ -200,8 +207,8 @@ static void add_pairing(const struct view *view, size_t rank)
 {
 	const struct share *share = view->groups[rank];
 	struct pairing *pairing =
-		keyed_get(view->step_sums->pairings, key_pair(share->thread->index, share->core),
-			  sizeof(*pairing));
+		keyed_get_again(view->step_sums->pairings, &view->step_sums->recent->pairings,
+				key_pair(share->thread->index, share->core), sizeof(*pairing));
 
 	pairing->steps++;
 	pairing->behind_ns += MAX(view->excesses[rank].ns[PART_RUNNING], 0);
@@ -217,7 +224,8 @@ static void add_group(const struct view *view, size_t rank)
 	struct lateness lateness = lateness_of(view, rank);
 	int64_t key = site_sums_key(view->step->site, view->outcome->solo, view->kind,
 				    who_of(share, view->kind));
-	struct site_sums *at_site = keyed_get(view->step_sums->by_site, key, sizeof(*at_site));
+	struct site_sums *at_site = keyed_get_again(
+		view->step_sums->by_site, &view->step_sums->recent->by_site, key, sizeof(*at_site));
 
 	add_lateness(&at_site->all, &lateness);
 	at_site->last_ns += rank == 0 && view->group_count > 1 ? view->step->duration_ns : 0;
@@ -227,7 +235,9 @@ static void add_group(const struct view *view, size_t rank)
 	at_site->own_span_ns += view->own_span_ns;
 	at_site->peers += (int64_t)view->group_count - 1;
 	at_site->block_own_span_ns[view->block] += view->own_span_ns;
-	for (enum part part = 0; part < PART_COUNT; part++) {
+	for (int place = 0; place < view->present_count; place++) {
+		enum part part = view->present[place];
+
 		at_site->part_ns[part] += share->row.part_ns[part];
 		add_part(view, rank, part, &lateness, &at_site->by_part[part]);
 	}
@@ -240,24 +250,19 @@ static void add_group(const struct view *view, size_t rank)
 /* Kinds are taken in their order, so that each has the same groups as the last, or fewer. */
 static void group_by(struct view *view, enum kind kind)
 {
-	g_autoptr(GHashTable) seen = kind == KIND_THREAD ? NULL : g_hash_table_new(NULL, NULL);
-	size_t count = 0;
+	size_t count = view->count;
 
-	for (const struct share *share = view->shares; share < view->shares + view->count; share++)
-		if (!seen || g_hash_table_add(seen, GUINT_TO_POINTER(who_of(share, kind))))
-			view->groups[count++] = share;
+	if (kind == KIND_THREAD)
+		for (size_t i = 0; i < count; i++)
+			view->groups[i] = &view->shares[i];
+	else
+		count = shares_first_of_each(view->shares, count,
+					     kind == KIND_CPU ? share_core : share_host,
+					     view->groups);
 	if (count != view->group_count)
 		find_excesses(view->groups, count, view->step->serial_ns, view->excesses);
 	view->kind = kind;
 	view->group_count = count;
-}
-
-static int by_most_work(const void *first, const void *second)
-{
-	const struct share *a = first, *b = second;
-
-	return a->work_ns != b->work_ns ? COMPARE(b->work_ns, a->work_ns)
-					: COMPARE(a->thread->index, b->thread->index);
 }
 
 /* The two longest times that workers spent themselves, whoever came last. */
@@ -327,7 +332,9 @@ void step_sums_add_step(struct step_sums *step_sums, const struct timeline *time
 	}
 	if (!count || timeline->source == SOURCE_WINDOW)
 		return;
-	qsort(shares, count, sizeof(*shares), by_most_work);
+	if (!step_sums->recent)
+		step_sums->recent = g_new0(struct recent_sums, 1);
+	shares_sort_by_work(shares, count);
 	g_autofree const struct share **groups = g_new(const struct share *, count);
 	g_autofree struct excesses *excesses = g_new(struct excesses, count);
 	struct view view = { .step_sums = step_sums,
@@ -340,6 +347,9 @@ void step_sums_add_step(struct step_sums *step_sums, const struct timeline *time
 			     .groups = groups,
 			     .excesses = excesses };
 
+	for (enum part part = 0; part < PART_COUNT; part++)
+		if (outcome->part_ns[part] || judged_ns(outcome->part_ns, part))
+			view.present[view.present_count++] = part;
 	for (enum kind kind = KIND_THREAD; kind <= (many_hosts ? KIND_HOST : KIND_CPU); kind++) {
 		group_by(&view, kind);
 		if (kind == KIND_THREAD)

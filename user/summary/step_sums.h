@@ -84,6 +84,7 @@ struct step_sums {
 	GHashTable *by_site;
 	GHashTable *pairings;
 	GHashTable *delays;
+	struct recent_sums *recent; /* once a step has been added; then no sum may be removed */
 };
 
 /* Solo steps are summed apart, until it is known whether they are the site's nature. */
