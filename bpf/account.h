@@ -34,6 +34,21 @@ static __always_inline void measure_stretch(const struct thread *thread, struct 
 	part_ns[PART_PREEMPTED] = left_ns - part_ns[PART_THROTTLED];
 }
 
+/* The whole rounds of time in that state that no sample has stood for yet. */
+static __always_inline __u64 rounds_owed(const struct thread *thread, const __u64 *stretch_ns,
+					 enum thread_state state)
+{
+	const __u64 *settled_ns = thread->settled_ns;
+	__u64 sampled_ns = thread->off_cpu[state == THREAD_BLOCKED].sampled_ns;
+	__u64 spent_ns = settled_ns[PART_BLOCKED] + stretch_ns[PART_BLOCKED];
+
+	if (state != THREAD_BLOCKED)
+		spent_ns = settled_ns[PART_PREEMPTED] + stretch_ns[PART_PREEMPTED] +
+			   settled_ns[PART_THROTTLED] + stretch_ns[PART_THROTTLED] +
+			   settled_ns[PART_WAKING] + stretch_ns[PART_WAKING];
+	return spent_ns > sampled_ns ? (spent_ns - sampled_ns) / settings.round_ns : 0;
+}
+
 /* Only the loss of a thread's last record matters, since each has the totals so far. */
 static __noinline void send_times(struct thread *thread, struct task_struct *task, __u64 now_ns,
 				  const __u64 *stretch_ns, enum times_reason reason)
@@ -57,6 +72,10 @@ static __noinline void send_times(struct thread *thread, struct task_struct *tas
 		reason == TIMES_LAST && (task->flags & (PF_EXITING | PF_SIGNALED)) == PF_EXITING
 			? token_of(thread)
 			: 0;
+	bool owes = settings.wall && reason == TIMES_LAST;
+
+	times->rounds_owed[0] = owes ? rounds_owed(thread, stretch_ns, THREAD_RUNNABLE) : 0;
+	times->rounds_owed[1] = owes ? rounds_owed(thread, stretch_ns, THREAD_BLOCKED) : 0;
 	times->since_ns = thread->since_ns;
 	__builtin_memcpy(times->settled_ns, thread->settled_ns, sizeof(times->settled_ns));
 	__builtin_memcpy(times->stretch_ns, stretch_ns, sizeof(times->stretch_ns));

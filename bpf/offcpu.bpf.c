@@ -11,23 +11,13 @@ static struct draft draft;
 /* A thread whose waits are too brief to be caught has them charged to the last one that was. */
 #define MAX_ROUNDS_OWED 5
 
-/* The whole rounds of time in that state that no sample has stood for yet. */
-static __always_inline __u64 rounds_owed(const struct thread *thread, struct task_struct *task,
-					 enum thread_state state, __u64 now_ns)
+static __always_inline __u64 rounds_owed_now(const struct thread *thread, struct task_struct *task,
+					     enum thread_state state, __u64 now_ns)
 {
-	__u64 part_ns[PART_COUNT];
+	__u64 stretch_ns[PART_COUNT];
 
-	measure_stretch(thread, task, now_ns, part_ns);
-#pragma unroll
-	for (int part = 0; part < PART_COUNT; part++)
-		part_ns[part] += thread->settled_ns[part];
-	__u64 spent_ns =
-		state == THREAD_BLOCKED
-			? part_ns[PART_BLOCKED]
-			: part_ns[PART_PREEMPTED] + part_ns[PART_THROTTLED] + part_ns[PART_WAKING];
-	__u64 sampled_ns = thread->off_cpu[state == THREAD_BLOCKED].sampled_ns;
-
-	return spent_ns > sampled_ns ? (spent_ns - sampled_ns) / settings.round_ns : 0;
+	measure_stretch(thread, task, now_ns, stretch_ns);
+	return rounds_owed(thread, stretch_ns, state);
 }
 
 /* The samples of a sleep that has lasted this long grow rarer, by this many to its length. */
@@ -88,7 +78,7 @@ static __noinline void sample_state(struct thread *thread, struct task_struct *t
 	__u32 switches = *(volatile __u32 *)&thread->switches;
 	bool caught = *(volatile __u32 *)&thread->state == state;
 	__u64 now_ns = bpf_ktime_get_ns();
-	__u64 weight = settings.wall ? rounds_owed(thread, task, state, now_ns)
+	__u64 weight = settings.wall ? rounds_owed_now(thread, task, state, now_ns)
 		       : caught	     ? rounds_asleep(thread, now_ns)
 				     : 0;
 
@@ -129,6 +119,9 @@ static __noinline void sample_state(struct thread *thread, struct task_struct *t
 		past->sampled_ns += weight * settings.round_ns;
 }
 
+/* Ends the loader's read with EAGAIN. Its next one begins with the same task. */
+#define COME_BACK 1
+
 SEC("iter.s/task")
 int sample_off_cpu(struct bpf_iter__task *context)
 {
@@ -137,6 +130,11 @@ int sample_off_cpu(struct bpf_iter__task *context)
 
 	if (!thread)
 		return 0;
+	void *ring = ring_for(true);
+
+	/* Thousands of threads fill the ring faster than it is drained. */
+	if (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 2)
+		return COME_BACK;
 	if (settings.wall)
 		sample_state(thread, task, THREAD_RUNNABLE);
 	if (settings.wall || !(task->flags & PF_KTHREAD))

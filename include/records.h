@@ -229,6 +229,7 @@ struct times_record {
 	struct input_totals input;
 	__u64 exit_token; /* if the thread is ending of its own accord: the last sample on its path
 			   */
+	__u32 rounds_owed[2]; /* with --wall, in the last: unsampled time runnable, and blocked */
 	__u64 since_ns;
 	__u64 settled_ns[PART_COUNT];
 	__u64 stretch_ns[PART_COUNT];

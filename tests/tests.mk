@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
 export CPROF_RUNTIMES ?= $(HOME)/.cache/cprof-bpf/runtimes
 
-.PHONY: test lint lint-files lint-includes test-unit run-unit test-e2e coverage
+.PHONY: test check lint lint-files lint-includes test-unit run-unit test-e2e coverage
 
 # Sub-makes, because the Makefile asks pkg-config for flags before anything has been installed.
 test: export WERROR = 1
@@ -22,6 +22,14 @@ test:
 	$(MAKE) test-verdicts
 	$(MAKE) test-runtimes
 	@scripts/install-runtimes # once more, so that the run ends with what it left out
+
+# For each edit: lints what differs from the last commit, and runs the unit tests without sanitizers.
+CHANGED = $(shell git diff --name-only HEAD; git ls-files --others --exclude-standard)
+
+check:
+	@$(MAKE) $(JOBS) --silent --keep-going --output-sync --no-print-directory WERROR=1 \
+		UNITS='$(filter-out $(FUZZ_TARGETS),$(UNITS))' all lint-includes run-unit \
+		$(patsubst %,$(BUILD)/lint/%.ok,$(filter $(CHANGED),$(LINTED) $(SHELL_SCRIPTS)))
 
 # Lint. One file alone: make build/lint/user/base/text.c.ok
 

@@ -16,7 +16,7 @@
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
-/* The same in every kernel. Each type below costs a search of all the kernel's, as we start. */
+/* The same in every kernel. */
 struct upid {
 	int nr;
 	__u64 ns;

@@ -38,16 +38,13 @@ bench-packages:
 
 # One part: make bench BENCH_FLAGS='--parts profiles --targets python3'
 bench: bench-packages
-	$(MAKE) $(JOBS) all $(BUILD)/tests/bench/replay
+	$(MAKE) $(JOBS) all $(BUILD)/tests/bench/replay $(BUILD)/tests/bench/make_recording
 	$(BENCH) tests/bench/cost.py $(BENCH_FLAGS)
 
 $(BUILD)/tests/bench/replay $(BUILD)/tests/bench/step_cost: %: %.o $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-.PHONY: scorecard probe-cost diagnosis-cost
-
-diagnosis-cost: bench-packages all $(BUILD)/tests/bench/make_recording
-	$(BENCH) tests/bench/diagnosis.py $(BENCH_FLAGS)
+.PHONY: scorecard probe-cost
 
 .PHONY: limits
 limits: bench-packages all $(BUILD)/tests/bench/make_recording
@@ -77,4 +74,5 @@ kills: all
 
 # A shorter one: make soak BENCH_FLAGS='--minutes 5'
 soak: all
+	scripts/install-deps test
 	$(BENCH) tests/bench/soak.py $(BENCH_FLAGS)

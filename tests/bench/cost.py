@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 import bpf_stats
+import diagnosis
 from profilers import PERF_DWARF, PROFILERS, Cprof
 from rig import harness, rig
 from targets import COMMANDS, OTHER_CPUS, TARGET_CPU, Target, pinned
@@ -58,18 +59,46 @@ def compare_profiles(build, folder, options):
 
 def compare_cpu(build, folder, options):
     """The headline, from several rounds, since one profile's CPU time varies by a fifth."""
-    def cpu_s(*more):
-        tool = Tool(folder / "alone", harness.BUILT, "-p", target.pid, "-F", PROFILE_HZ,
-                    "-d", options.seconds, "-f", *more, under=pinned(OTHER_CPUS))
-        return tool.finish()[0]
+    def cpu_s(*command):
+        return Tool(folder / "alone", *command, under=pinned(OTHER_CPUS)).finish()[0]
 
-    table(f"CPU time for {options.seconds:g} s of python3 at {PROFILE_HZ} Hz, in each round",
-          PERF_DWARF.name, "cprof-bpf -f", "share", "with a recording", "share")
     with Target(*COMMANDS["python3"](build)) as target:
+        how = ("-p", target.pid, "-F", PROFILE_HZ, "-f")
+        ours = (harness.BUILT, *how, "-d", options.seconds)
+        ways = {"cprof-bpf -f": ours, "with a recording": (*ours, "-o", folder / "kept.cprof")}
+        if options.bcc:
+            ways["bcc"] = (options.bcc, *how, round(options.seconds))
+        table(f"CPU time for {options.seconds:g} s of python3 at {PROFILE_HZ} Hz, in each round",
+              PERF_DWARF.name, *(column for name in ways for column in (name, "share")))
         for _ in range(options.rounds):
             peer_s = PERF_DWARF.profile(target, PROFILE_HZ, options.seconds, folder).cpu_s
-            ours = [cpu_s(), cpu_s("-o", folder / "kept.cprof")]
-            row(f"{peer_s:.2f} s", *(f"{own_s:.2f} s | {own_s / peer_s:.0%}" for own_s in ours))
+            times_s = [cpu_s(*command) for command in ways.values()]
+            row(f"{peer_s:.2f} s", *(f"{own_s:.2f} s | {own_s / peer_s:.0%}" for own_s in times_s))
+
+
+def compare_starts(build, folder, options):
+    def run(command):
+        tool = Tool(folder / "start", *command, "--", "true")
+        cpu_s, _ = tool.finish()
+        return time.monotonic() - tool.started_s, cpu_s
+
+    ways = {"cprof-bpf": (harness.BUILT,),
+            "perf record": ("perf", "record", "-N", "-o", folder / "perf.data")}
+    rounds = [[run(command) for command in ways.values()] for _ in range(3 * options.rounds)]
+    table("A profile of `true`", "profiler", "start to end", "CPU")
+    for name, runs in zip(ways, zip(*rounds)):
+        row(name, *(f"{column(runs, i) * 1000:.0f} ms" for i in range(2)))
+
+
+def count_waits(build, folder, options):
+    threads, seconds = 2000, 5
+    table(f"--wall on {threads} threads that wake once a second, for {seconds} s",
+          "time without a stack", "our CPU")
+    cprof = harness.Profiler(harness.BUILT, folder, harness.Process)
+    for _ in range(options.rounds):
+        profile = cprof.record("--wall", "--", build("sleepers.c"), "crowd", seconds)
+        seen = profile.stacks.through("doze").total / (threads * seconds * DEFAULT_HZ)
+        row(f"{1 - seen:.1%}", f"{profile.json['run']['own_cpu_ns'] / 1e9:.2f} s")
 
 
 def compare_losses(build, folder, options):
@@ -169,26 +198,48 @@ def compare_orders(build, folder, options):
                 f"{added_us:.2f} us")
 
 
+def replayed(name, build, folder, sizes, cpus):
+    """For each size: samples, whole ones, the recorder's CPU and real time, and so on."""
+    with Target(*COMMANDS[name](build)) as target:
+        process = harness.Process(harness.BUILT.parent / "tests" / "bench" / "replay", target.pid,
+                                  folder / "replay.cprof", *sizes, under=pinned(cpus))
+        process.expect("captured")
+    return [map(int, line.split()) for line in process.finish().stdout.splitlines()[1:]]
+
+
 def replay(build, folder, options):
     usual, larger = ["256,25,4"], ["2560,25,4", "256,250,4", "256,25,40"]
     table("Captured samples, replayed through user space on one core", "target", "threads",
           "processes", "seconds", "whole", "samples a second", "recording", "diagnosis", "memory")
     for name in (name for name in options.targets if name != "processes"):  # no one program
         sizes = usual + larger if name == "python3" else usual
-        with Target(*COMMANDS[name](build)) as target:
-            process = harness.Process(harness.BUILT.parent / "tests" / "bench" / "replay",
-                                      target.pid, folder / "replay.cprof", *sizes,
-                                      under=pinned(OTHER_CPUS[:1])).expect("captured")
-        for size, line in zip(sizes, process.finish().stdout.splitlines()[1:]):
-            kept, whole, recording_ns, diagnosis_ns, memory_kib = map(int, line.split())
+        for size, numbers in zip(sizes, replayed(name, build, folder, sizes, OTHER_CPUS[:1])):
+            kept, whole, recording_ns, _, diagnosis_ns, memory_kib = numbers
             row(name, *size.split(","), f"{whole / kept:.1%}", f"{kept / recording_ns * 1e9:,.0f}",
                 f"{recording_ns / 1e9:.2f} s", f"{diagnosis_ns / 1e9:.2f} s",
                 f"{memory_kib * 1024 / 1e6:.0f} MB")
 
 
-PARTS = {"profiles": compare_profiles, "cpu": compare_cpu, "losses": compare_losses,
-         "lost": count_lost, "switches": time_switches, "samples": time_samples,
-         "orders": compare_orders, "replay": replay}
+def replay_wide(build, folder, options):
+    """The samples come faster than any recorder takes them, so it uses the threads that it may."""
+    table(f"The busy CPUs that one recorder keeps up with at {DEFAULT_HZ} Hz, by replay", "target",
+          "on one core", f"on {len(harness.CPUS)}")
+    for name in (name for name in options.targets if name != "processes"):
+        cells = []
+        for cpus in (OTHER_CPUS[:1], harness.CPUS):
+            [(kept, _, _, elapsed_ns, _, _)] = replayed(name, build, folder, ["4096,25,2"], cpus)
+            cells.append(f"{kept / elapsed_ns * 1e9 / DEFAULT_HZ:,.0f}")
+        row(name, *cells)
+
+
+def report_on_large(build, folder, options):
+    diagnosis.compare(options.sizes, options.baseline)
+
+
+PARTS = {"profiles": compare_profiles, "cpu": compare_cpu, "starts": compare_starts,
+         "waits": count_waits, "losses": compare_losses, "lost": count_lost,
+         "switches": time_switches, "samples": time_samples, "orders": compare_orders,
+         "replay": replay, "wide": replay_wide, "reports": report_on_large}
 
 
 def main():
@@ -200,6 +251,10 @@ def main():
     parser.add_argument("--seconds", type=float, default=10, help="of each profile")
     parser.add_argument("--rounds", type=int, default=3, help="of which to take the median")
     parser.add_argument("--watch", type=float, default=1, help="seconds of each half of a round")
+    parser.add_argument("--bcc", help="the path of `profile`, from bcc's libbpf-tools")
+    parser.add_argument("--sizes", nargs="+", default=diagnosis.SIZES, metavar="WORKERS,STEPS",
+                        help="of the made-up recordings to report on")
+    parser.add_argument("--baseline", type=Path, help="another version's build folder, for those")
     options = parser.parse_args()
     options.profilers = [PROFILERS[names.index(name)] for name in options.profilers]
     with rig() as (_, build), tempfile.TemporaryDirectory(prefix="cprof-bench-") as folder:

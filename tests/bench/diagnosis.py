@@ -1,6 +1,5 @@
 """The time and memory of `report` on large made-up recordings, cold and cached."""
 
-import argparse
 import json
 import os
 import subprocess
@@ -10,35 +9,37 @@ import time
 from rig import harness
 from tool import Tool
 
+SIZES = ("256,2000", "256,20000", "1024,20000", "256,200000")
 
-def report(path, *options):
-    """The findings, the seconds that they took, and the peak memory in MB."""
-    tool = Tool(path, harness.BUILT, "report", path, "--format", "json", *options)
+
+def report(build, path, *options):
+    """The output, the seconds that it took, and the peak memory in MB."""
+    tool = Tool(path, build / "cprof-bpf", "report", path, *options)
     _, peak_bytes = tool.finish()
     seconds = time.monotonic() - tool.started_s
-    return json.loads(tool.out.read_text()) | {"cached": None}, seconds, peak_bytes / 1e6
+    return tool.out.read_text(), seconds, peak_bytes / 1e6
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workers", default="256")
-    parser.add_argument("steps", nargs="*", default=["2000", "20000"])
-    options = parser.parse_args()
-    print("| steps | file | cold | memory | on one thread | cached | cold / cached |")
-    print("|---" * 7 + "|")
-    for steps in options.steps:
-        with tempfile.TemporaryDirectory(prefix="cprof-bench-") as folder:
-            path = f"{folder}/run.cprof"
-            maker = harness.BUILT.parent / "tests" / "bench" / "make_recording"
-            subprocess.run([maker, options.workers, steps, path], check=True)
-            cold, cold_s, cold_mb = report(path)
-            alone, alone_s, _ = report(path, "--jobs", "1", "--no-cache")
-            cached, cached_s, _ = report(path)
-            assert cold == alone == cached and cold["stragglers"]
-            print(f"| {steps} | {os.path.getsize(path) / 1e6:.0f} MB | {cold_s:.2f} s |",
-                  f"{cold_mb:.0f} MB | {alone_s:.2f} s | {cached_s * 1000:.0f} ms |",
-                  f"{cold_s / cached_s:.0f} |", flush=True)
+def measure(build, size, path):
+    subprocess.run([build / "tests/bench/make_recording", *size.split(","), path], check=True)
+    os.sync()
+    alone, cold, cached = (report(build, path, "--format", "json", *options) for options in (
+        ("--jobs", 1, "--no-cache"), ("--jobs", 2), ()))
+    page, page_again = (report(build, path, "--format", "html") for _ in range(2))
+    findings = [json.loads(text) | {"cached": None} for text, _, _ in (alone, cold, cached)]
+    assert findings[0] == findings[1] == findings[2] and findings[0]["stragglers"]
+    return (f"{os.path.getsize(path) / 1e6:.0f} MB", f"{alone[1]:.2f} s", f"{cold[1]:.2f} s",
+            f"{cold[2]:.0f} MB", f"{cached[1] * 1000:.0f} ms", f"{page[1]:.1f} s",
+            f"{page[2]:.0f} MB", f"{page_again[1]:.2f} s")
 
 
-if __name__ == "__main__":
-    main()
+def compare(sizes, baseline):
+    builds = {"ours": harness.BUILT.parent} | ({"baseline": baseline} if baseline else {})
+    print("\nReports on made-up recordings\n")
+    print("| build | workers, steps | file | diagnosis, one thread | two | memory | cached",
+          "| page | memory | cached |\n" + "|---" * 10 + "|")
+    for size in sizes:
+        for name, build in builds.items():
+            with tempfile.TemporaryDirectory(prefix="cprof-bench-") as folder:
+                print("|", " | ".join((name, size, *measure(build, size, f"{folder}/run.cprof"))),
+                      "|", flush=True)

@@ -187,15 +187,15 @@ static void replay(const struct captured *captured, struct size size, const char
 	GError *error = NULL;
 
 	getrusage(RUSAGE_SELF, &before);
-	int64_t start_ns = own_cpu_ns();
+	int64_t start_ns = own_cpu_ns(), began_ns = now_ns();
 	struct progress progress = record(captured, size, path);
-	int64_t recorded_ns = own_cpu_ns();
+	int64_t recorded_ns = own_cpu_ns(), elapsed_ns = now_ns() - began_ns;
 	struct job *job = job_open((const char *[]){ path, NULL }, &error);
 
 	check(job && diagnose(job, &(struct diagnose_options){ .threads = 1 }, &error), &error);
 	getrusage(RUSAGE_SELF, &after);
-	printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %ld\n", progress.kept,
-	       progress.whole, recorded_ns - start_ns, own_cpu_ns() - recorded_ns,
+	printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %ld\n", progress.kept,
+	       progress.whole, recorded_ns - start_ns, elapsed_ns, own_cpu_ns() - recorded_ns,
 	       after.ru_maxrss - before.ru_maxrss);
 }
 

@@ -1,4 +1,4 @@
-"""Whether a live `serve` levels off beside process churn. `make soak` runs it."""
+"""Whether a live `serve` levels off beside a storm of processes, a JVM and an MPI job."""
 
 import argparse
 import os
@@ -11,11 +11,11 @@ import time
 import urllib.request
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILT = ROOT / os.environ.get("CPROF_BUILD", "build") / "cprof-bpf"
+from rig import harness, lammps
+
 PID_NAMESPACE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 CHURN = [["true"], ["ls", "/usr/bin"], ["sh", "-c", "date | cat"], ["sha256sum", "/bin/sh"]]
-CHURN_GAP_S = 0.1
+CHURN_GAP_S = 0.01
 SCRAPE_GAP_S = 5
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -25,6 +25,14 @@ def churn():
         for command in CHURN:
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
             time.sleep(CHURN_GAP_S)
+
+
+def start_jobs(folder, minutes):
+    """They end with the namespace. LAMMPS begins anew now and then, so its probes come and go."""
+    java = ("/usr/bin/java", harness.WORKLOADS / "Churn.java", "executor", 60 * minutes + 60)
+    mpi = ("sh", "-c", 'while "$@"; do :; done', "-", *lammps.melt(Path(folder), 20000))
+    return [subprocess.Popen([str(word) for word in job], stdout=subprocess.DEVNULL)
+            for job in (java, mpi)]
 
 
 def fetch(url, path):
@@ -55,6 +63,7 @@ def soak(server, folder, minutes):
     url = line.split()[-1]
     threading.Thread(target=sys.stderr.writelines, args=[server.stderr], daemon=True).start()
     threading.Thread(target=churn, daemon=True).start()
+    jobs = start_jobs(folder, minutes)
     print("minute  RSS MB  files  recording MB  samples  lost  serve CPU s  churn CPU s",
           flush=True)
     for minute in range(1, minutes + 1):
@@ -62,13 +71,14 @@ def soak(server, folder, minutes):
             time.sleep(SCRAPE_GAP_S)
             fetch(url, "/report.folded")
             metrics = fetch(url, "/metrics")
+        assert all(job.poll() is None for job in jobs)
         print_row(minute, server.pid, folder, metrics)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=20)
-    parser.add_argument("--program", default=BUILT)
+    parser.add_argument("--program", default=harness.BUILT)
     args = parser.parse_args()
     if os.getpid() != 1:
         os.execvp(PID_NAMESPACE[0], [*PID_NAMESPACE, sys.executable, *sys.argv])

@@ -79,3 +79,9 @@ def test_top_draws_while_it_records_and_trims_a_commands_output(cprof, build, fo
     terminal.expect("relax")
     terminal.press("Down", "Tab", "q")
     terminal.finish()
+
+
+def test_more_threads_unwind_a_backlog(cprof, spawn, build):
+    job = spawn(build("recursion.c"), 800, 16).expect("ready")
+    stacks = cprof.record("-F", 9999, "-d", 1, "-p", job.pid).stacks.through("bottom")
+    assert stacks and all(stack.frames.count("descend") == 800 for stack in stacks)

@@ -368,3 +368,19 @@ def test_the_page_of_a_wide_and_long_job_is_small(cprof, spawn, folder):
     by_step = [data["listed"], *(view["holders"] for view in data["views"].values())]
     assert len(data["listed"]["numbers"]) == 2000
     assert len(page) + 9 * len(json.dumps(by_step)) < 8e6
+
+
+def test_the_charts_of_a_large_recording_are_kept_for_the_next_page(cprof, spawn, folder):
+    def charts(*options):
+        page = cprof.run("report", "wide.cprof", "--format", "html", *options).stdout
+        return json.loads(re.search(r'id="data">(.*?)</script>', page)[1]) | {"report": None}
+
+    spawn(BUILT.parent / "tests/bench/make_recording", 256, 1000, "wide.cprof").finish()
+    kept = folder / "wide.cprof.charts"
+    fresh = charts("--no-cache")
+    assert not kept.exists() and charts() == fresh
+    first = kept.stat().st_ino
+    assert charts() == fresh and kept.stat().st_ino == first
+    kept.write_text(kept.read_text().replace('"steps":1000', '"steps":1001'))
+    assert charts() == fresh
+    assert charts("--steps", "1-10")["steps"] == 10

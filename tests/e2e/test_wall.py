@@ -68,3 +68,16 @@ def test_a_wait_is_booked_under_the_name_that_the_thread_has_then(cprof, command
     assert blocked.names == set(names)
     for name, seconds in names.items():
         assert blocked.where(lambda stack: stack.name == name).total > 0.7 * 99 * seconds
+
+
+def test_thousands_of_threads_have_stacks_for_all_their_lives(cprof, build):
+    profile = cprof.record("--wall", "--", build("sleepers.c"), "crowd", 4)
+    assert profile.stacks.through("doze").total == pytest.approx(2000 * 4 * 99, rel=0.02)
+    assert profile.json["samples"]["without_stack"] == 0
+
+
+def test_the_last_visit_to_thousands_of_threads_loses_no_stack(cprof, spawn, build):
+    crowd = spawn(build("sleepers.c"), "crowd", 60).expect("ready")
+    profile = cprof.record("--wall", "-d", 1.5, "-p", crowd.pid)
+    assert profile.stacks.through("doze").total > 0.9 * 2000 * 1.5 * 99
+    assert profile.json["samples"]["without_stack"] == 0

@@ -117,6 +117,11 @@ static bool walk(struct fuzz_input *input)
 
 	g_assert_cmpstr(names, ==, remembered);
 	g_assert_cmpint(first.whole, ==, again.whole);
+	stacks_walk_ahead(stacks, (const struct sample_record *[]){ sample }, 1, 1);
+	g_autofree char *walked_ahead = names_of(sample, &again);
+
+	g_assert_cmpstr(names, ==, walked_ahead);
+	g_assert_cmpint(first.whole, ==, again.whole);
 	/* Each caller takes a word of the sample, and a function has only so many inlined in it. */
 	g_assert_cmpuint(first.count, <=, (size_t)sample->header.size_bytes * 4);
 	return first.count > sample->kernel_frames + 1;

@@ -180,6 +180,26 @@ static void a_worker_that_is_seldom_but_very_late_is_rare(G_GNUC_UNUSED void **s
 	}
 }
 
+/* Half a million samples, of which a spread is compared. The rare fault's steps are all read. */
+static void a_long_run_names_the_code_of_a_steady_and_a_rare_fault(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(diagnosis_t) diagnosis =
+		DIAGNOSE(.steps = 3000, .frequency_hz = 4000,
+			 .faults = {
+				 { .size = 0.3, .who = 2, .function = "refine" },
+				 { .size = 20, .who = 1, .every = 200, .function = "rebuild" } });
+	const struct straggler *steady = straggler_at(diagnosis, 0),
+			       *rare = straggler_at(diagnosis, 1);
+	int64_t per_step = 4000 * STEP_NS / NS_PER_S;
+
+	assert_int_equal(steady->cause, CAUSE_MORE_WORK);
+	assert_first_name(steady->functions, "refine");
+	assert_in_range(steady->samples, 3000 * per_step / 4, 3000 * per_step * 3 / 4);
+	assert_int_equal(rare->cause, CAUSE_MORE_WORK);
+	assert_first_name(rare->functions, "rebuild");
+	assert_within(rare->samples, 15 * 21 * per_step, 15 * per_step);
+}
+
 static void lateness_that_rotates_names_nobody(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(diagnosis_t) diagnosis = DIAGNOSE(.noise = NOISE_ROTATING);
@@ -309,6 +329,7 @@ int main(void)
 		cmocka_unit_test(the_runner_up_caps_the_saving),
 		cmocka_unit_test(sharing_out_saves_what_the_evenly_divided_job_does),
 		cmocka_unit_test(a_worker_that_is_seldom_but_very_late_is_rare),
+		cmocka_unit_test(a_long_run_names_the_code_of_a_steady_and_a_rare_fault),
 		cmocka_unit_test(lateness_that_rotates_names_nobody),
 		cmocka_unit_test(slow_steps_of_different_workers_pool_their_stacks),
 		cmocka_unit_test(a_serial_section_is_no_straggler),

@@ -75,9 +75,10 @@ static struct capture_start start_source(void *state)
 				       .sampled_from_ns = source->start_ns };
 }
 
-static void stop_source(void *source)
+static bool stop_source(void *source)
 {
 	((struct mock_source *)source)->stopped = true;
+	return true;
 }
 
 static void add_mapping(struct batch *batch, int64_t time_ns)

@@ -189,6 +189,55 @@ static void every_instruction_of_a_short_process_is_whole(G_GNUC_UNUSED void **s
 	assert_true(in_plt > 0);
 }
 
+static char *names_in(struct stack stack)
+{
+	GString *names = g_string_new(stack.whole ? "" : "cut");
+
+	for (size_t i = 0; i < stack.count; i++)
+		g_string_append_printf(names, ";%s", stack.frames[i]->name);
+	return g_string_free(names, false);
+}
+
+static void format_numbers(void)
+{
+	raise(SIGSTOP);
+	for (int i = 0; i < 1000; i++)
+		g_free(g_strdup_printf("%d %f", i, i / 3.0));
+}
+
+static void threads_that_walk_ahead_find_what_the_full_walk_does(G_GNUC_UNUSED void **state)
+{
+	struct target target = start(format_numbers);
+	g_autoptr(GPtrArray) samples = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) expected = g_ptr_array_new_with_free_func(g_free);
+
+	while (samples->len < 2000) {
+		g_ptr_array_add(expected, names_in(take_sample(&target)));
+		g_ptr_array_add(samples,
+				g_memdup2(target.sample, target.sample->header.size_bytes));
+		ptrace(PTRACE_SINGLESTEP, target.pid, NULL, NULL);
+		waitpid(target.pid, NULL, 0);
+	}
+	struct processes *processes = processes_create();
+	struct stacks *stacks = stacks_create(processes, &(struct stacks_options){ 0 });
+	const struct sample_record *const *all = (const void *)samples->pdata;
+
+	/* At first they know nothing, then the first half's code, and at last all. */
+	for (guint round = 0; round < 3; round++) {
+		size_t known = stacks_walk_ahead(stacks, all, samples->len, 3);
+
+		assert_in_range(known, round * samples->len * 2 / 5, round ? samples->len : 0);
+		for (guint i = 0; i < (round ? samples->len : samples->len / 2); i++) {
+			g_autofree char *names = names_in(stacks_resolve(stacks, all[i]));
+
+			assert_string_equal(names, expected->pdata[i]);
+		}
+	}
+	stacks_destroy(stacks);
+	processes_destroy(processes);
+	finish(&target);
+}
+
 static void kernel_callers_are_named_by_their_call(G_GNUC_UNUSED void **state)
 {
 	struct target target = start(run_true);
@@ -211,6 +260,7 @@ int main(void)
 		cmocka_unit_test(deep_realigned_frames_are_whole_until_bytes_are_missing),
 		cmocka_unit_test(nested_signal_handlers_lead_back_to_main),
 		cmocka_unit_test(every_instruction_of_a_short_process_is_whole),
+		cmocka_unit_test(threads_that_walk_ahead_find_what_the_full_walk_does),
 		cmocka_unit_test(kernel_callers_are_named_by_their_call),
 	};
 

@@ -1,7 +1,8 @@
 /*
- * sleepers deadlock | mixed | pingpong
+ * sleepers deadlock | mixed | pingpong | crowd SECONDS
  *
- * Threads that are off the CPU: for good; for known shares of the time; or for moments, very often.
+ * Threads that are off the CPU: for good; for known shares of the time; for moments, very often;
+ * or by the thousand, each waking once a second.
  */
 #include "workload.h"
 
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #define UNIT_NS (3 * NS_PER_MS)
+#define CROWD 2000
 
 static pthread_mutex_t left = PTHREAD_MUTEX_INITIALIZER, right = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t both_hold_one;
@@ -51,11 +53,33 @@ FRAME void *echo(void *unused)
 	return unused;
 }
 
+FRAME void *doze(void *seconds)
+{
+	for (long i = 0; i < *(long *)seconds; i++)
+		sleep_ns(NS_PER_S);
+	return NULL;
+}
+
+static int run_crowd(long seconds)
+{
+	static pthread_t threads[CROWD];
+
+	for (int i = 0; i < CROWD; i++)
+		if (pthread_create(&threads[i], NULL, doze, &seconds))
+			return 1;
+	say_ready();
+	for (int i = 0; i < CROWD; i++)
+		pthread_join(threads[i], NULL);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
 	char byte = 0;
 
+	if (argc == 3 && strcmp(argv[1], "crowd") == 0)
+		return run_crowd(number(argv[2]));
 	if (argc == 2 && strcmp(argv[1], "deadlock") == 0) {
 		pthread_barrier_init(&both_hold_one, NULL, 3);
 		pthread_create(&thread, NULL, left_then_right, NULL);

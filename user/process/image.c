@@ -271,6 +271,11 @@ struct mapped_file *image_file(struct image *image, struct mapping *mapping)
 	return region->origin->file;
 }
 
+struct mapped_file *mapping_known_file(const struct mapping *mapping)
+{
+	return ((const struct region *)mapping)->origin->file;
+}
+
 int image_open_inode(struct image *image, const struct mapping *mapping)
 {
 	return origin_open_inode(((const struct region *)mapping)->origin, mapping,

@@ -29,6 +29,9 @@ struct mapping *image_mapping_named(struct image *image, const char *patterns);
 /* Finds and opens the mapping's file on first use. NULL if it has none, or it cannot be had. */
 struct mapped_file *image_file(struct image *image, struct mapping *mapping);
 
+/* Only one that has been opened already. */
+struct mapped_file *mapping_known_file(const struct mapping *mapping);
+
 /*
  * Opens the very inode that is mapped there now, where the above may give a copy with the same
  * build id. -1 if it is no longer mapped, or the process is stalled in a page fault.

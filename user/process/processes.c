@@ -196,3 +196,12 @@ struct image *processes_image(struct processes *processes, uint32_t pid, int64_t
 	complete(processes, process, image, 0);
 	return image;
 }
+
+struct image *processes_known_image(const struct processes *processes, uint32_t pid,
+				    int64_t time_ns)
+{
+	const struct process *process = keyed_find(processes->by_pid, pid);
+	struct image *image = process ? image_at(process, time_ns) : NULL;
+
+	return image && !image->partial ? image : NULL;
+}

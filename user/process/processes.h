@@ -20,3 +20,7 @@ void processes_forget_before(struct processes *processes, int64_t time_ns);
 
 /* The image that `pid` ran at the time. One from before the side band began is read from /proc. */
 struct image *processes_image(struct processes *processes, uint32_t pid, int64_t time_ns);
+
+/* The same, but NULL where that would have anything to read or to change. */
+struct image *processes_known_image(const struct processes *processes, uint32_t pid,
+				    int64_t time_ns);

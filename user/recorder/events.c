@@ -1,5 +1,7 @@
 #include "recorder/events.h"
 
+#include "recorder/samples.h"
+
 /* One ring's records are out of order by a few places at the most, and need no sorting. */
 #define MAX_PLACES_BACK 8
 
@@ -42,8 +44,10 @@ static void take_times(struct stages *stages, const void *record)
 		threads_see_rank(stages->threads, thread);
 	windows_add(&stages->sink, stages->run, &thread->written, times);
 	writer_exit(stages->sink.writer, time_ns, (int64_t)times->exit_token);
-	if (times->reason == TIMES_LAST)
-		threads_end(stages->threads, thread, time_ns);
+	if (times->reason != TIMES_LAST)
+		return;
+	samples_end_thread(stages, thread, times);
+	threads_end(stages->threads, thread, time_ns);
 }
 
 static void see_mark(struct stages *stages, const void *mark)

@@ -107,10 +107,7 @@ bool recorder_take(struct recorder *recorder, const struct batch *batch, bool co
 		events_add(recorder->events, record);
 	if (recorder->options.probes && !batch->last)
 		probes_update(recorder->options.probes);
-	while ((record = record_after(batch->records, record)))
-		if (record->kind == RECORD_SAMPLE)
-			samples_take(&recorder->samples, &recorder->stages, (const void *)record);
-
+	samples_take(&recorder->samples, &recorder->stages, batch);
 	events_release(recorder->events,
 		       batch->last ? INT64_MAX : batch->drained_ns - ORDERING_SLACK_NS);
 	if (batch->last)

@@ -1,9 +1,20 @@
 #include "recorder/samples.h"
 
+#include <sched.h>
 #include <string.h>
 
 #include "recorder/limits.h"
 #include "stacks/activity.h"
+
+/* A batch that has waited so long shows that one thread does not keep up. */
+#define BEHIND_NS (100 * NS_PER_MS)
+
+/* Starting the threads takes as long as some ten samples do. */
+#define MIN_SAMPLES_AHEAD 128
+#define MAX_SAMPLES_AHEAD 1024
+
+/* With more, naming and writing the samples is all that is left to wait for. */
+#define MAX_WALKING_THREADS 4
 
 static struct stack trim_if_full(struct samples *samples, struct writer *writer, struct stack stack)
 {
@@ -45,14 +56,15 @@ static void write_stack(struct samples *samples, struct stages *stages, struct t
 	if (sample->wait_place)
 		steps_see_wait(stages->steps, sample->wait_place, &stack);
 	stack = trim_if_full(samples, writer, stack);
+	memcpy(last->name, name, sizeof(last->name));
 	last->row.whole = stack.whole && !(sample->flags & SAMPLE_SAME_STACK);
 	last->row.stack =
 		writer_stack(writer, thread->row.name == thread->own_name ? thread->own_name : name,
 			     stack.frames, stack.count, last->row.whole);
 }
 
-void samples_take(struct samples *samples, struct stages *stages,
-		  const struct sample_record *sample)
+static void take_sample(struct samples *samples, struct stages *stages,
+			const struct sample_record *sample)
 {
 	int64_t time_ns = (int64_t)sample->header.time_ns;
 	struct thread *thread = threads_see(stages->threads, &sample->who, time_ns);
@@ -88,4 +100,56 @@ void samples_take(struct samples *samples, struct stages *stages,
 	samples->whole += last->row.whole;
 	if (stages->probes)
 		probes_follow(stages->probes, sample->who.pid);
+}
+
+static int walking_threads(const struct batch *batch)
+{
+	cpu_set_t cpus;
+
+	if (now_ns() - batch->drained_ns < BEHIND_NS)
+		return 1;
+	/* It fails only where the CPUs are too many for the set. */
+	return sched_getaffinity(0, sizeof(cpus), &cpus)
+		       ? MAX_WALKING_THREADS
+		       : MIN(CPU_COUNT(&cpus), MAX_WALKING_THREADS);
+}
+
+void samples_take(struct samples *samples, struct stages *stages, const struct batch *batch)
+{
+	const struct record_header *record = record_after(batch->records, NULL);
+	const struct sample_record *next[MAX_SAMPLES_AHEAD];
+	int threads = walking_threads(batch);
+
+	while (record) {
+		size_t count = 0;
+
+		for (; record && count < MAX_SAMPLES_AHEAD;
+		     record = record_after(batch->records, record))
+			if (record->kind == RECORD_SAMPLE)
+				next[count++] = (const void *)record;
+		bool together = threads > 1 && count >= MIN_SAMPLES_AHEAD;
+
+		stacks_walk_ahead(stages->sink.stacks, next, together ? count : 0,
+				  together ? threads : 1);
+		for (size_t i = 0; i < count; i++)
+			take_sample(samples, stages, next[i]);
+	}
+}
+
+void samples_end_thread(struct stages *stages, const struct thread *thread,
+			const struct times_record *times)
+{
+	for (int state = THREAD_RUNNABLE; state <= THREAD_BLOCKED; state++) {
+		const struct last_sample *last = &thread->last[state];
+		struct sample_row row = last->row;
+
+		/* A thread has one sample at an instant. */
+		row.time_ns = (int64_t)times->header.time_ns - state;
+		row.link_ns = row.time_ns - last->row.time_ns;
+		row.round += row.link_ns / (NS_PER_S / stages->run->frequency_hz);
+		row.weight = times->rounds_owed[state == THREAD_BLOCKED];
+		if (row.weight && row.stack && row.link_ns > 0 &&
+		    g_str_equal(last->name, thread->name))
+			writer_sample(stages->sink.writer, &row);
+	}
 }

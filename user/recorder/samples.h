@@ -9,5 +9,9 @@ struct samples {
 	int64_t kept, whole; /* of those taken on a CPU */
 };
 
-void samples_take(struct samples *samples, struct stages *stages,
-		  const struct sample_record *sample);
+/* With the help of more threads, if the batch has had to wait. */
+void samples_take(struct samples *samples, struct stages *stages, const struct batch *batch);
+
+/* With --wall, what a thread has waited since it was last sampled goes to that sample's stack. */
+void samples_end_thread(struct stages *stages, const struct thread *thread,
+			const struct times_record *times);

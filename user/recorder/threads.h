@@ -9,6 +9,7 @@
 struct last_sample {
 	struct sample_row row;
 	enum sample_class sample_class;
+	char name[NAME_BYTES + 1]; /* the thread's, when the stack was taken */
 };
 
 #define OWN_NAME_BYTES 64

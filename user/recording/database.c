@@ -1,6 +1,7 @@
 #include "recording/database.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/outfile.h"
 #include "base/text.h"
@@ -131,12 +132,15 @@ void database_end(struct database *database, const char *cut_short)
 void database_close(struct database *database)
 {
 	disconnect(database);
+	for (int i = 0; i < TABLE_COUNT; i++)
+		g_free(database->queues[i].rows);
 	g_clear_error(&database->error);
 	recording_file_release(database->file);
 }
 
 bool database_execute(struct database *database, const char *sql)
 {
+	database_flush(database);
 	return !database->error &&
 	       check(database, sqlite3_exec(database->connection, sql, NULL, NULL, NULL));
 }
@@ -145,6 +149,7 @@ int64_t database_ask(struct database *database, const char *sql)
 {
 	sqlite3_stmt *query = NULL;
 
+	database_flush(database);
 	check(database, sqlite3_prepare_v2(database->connection, sql, -1, &query, NULL));
 	int64_t answer = sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
 
@@ -213,6 +218,31 @@ void database_put_batch(struct database *database, enum table_id id, const void 
 	insert(database, id, &database->batches[id], rows, ROWS_PER_BATCH);
 }
 
+void database_queue(struct database *database, enum table_id id, const void *row)
+{
+	struct row_queue *queue = &database->queues[id];
+	size_t row_bytes = tables[id].row_bytes;
+
+	if (!queue->rows)
+		queue->rows = g_malloc_n(ROWS_PER_BATCH, row_bytes);
+	memcpy(queue->rows + queue->length * row_bytes, row, row_bytes);
+	if (++queue->length < ROWS_PER_BATCH)
+		return;
+	queue->length = 0;
+	database_put_batch(database, id, queue->rows);
+}
+
+void database_flush(struct database *database)
+{
+	for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+		struct row_queue *queue = &database->queues[id];
+
+		for (int i = 0; i < queue->length; i++)
+			database_put(database, id, queue->rows + i * tables[id].row_bytes);
+		queue->length = 0;
+	}
+}
+
 void database_define(struct database *database, const char *name, int arguments,
 		     sql_function *function, void *context)
 {
@@ -239,6 +269,7 @@ uint32_t database_put_once(struct database *database, GHashTable *known, char *k
 sqlite3_stmt *database_bind(struct database *database, enum statement which, const int64_t *numbers,
 			    int count)
 {
+	database_flush(database);
 	if (!database->statements[which] && !database->error)
 		prepare(database, statements[which], &database->statements[which]);
 	if (database->error)

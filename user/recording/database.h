@@ -29,6 +29,10 @@ struct database {
 	sqlite3_stmt *insertions[TABLE_COUNT]; /* each is prepared when it is first needed */
 	sqlite3_stmt *batches[TABLE_COUNT];
 	sqlite3_stmt *statements[STATEMENT_COUNT];
+	struct row_queue {
+		char *rows;
+		int length;
+	} queues[TABLE_COUNT];
 	int64_t rows[TABLE_COUNT]; /* added, in the tables that have ids */
 	int64_t highest_id;
 	int cause;     /* the errno behind the error, or 0 */
@@ -55,6 +59,13 @@ int64_t database_put(struct database *database, enum table_id id, const void *ro
 
 /* Adds an array of ROWS_PER_BATCH rows, in far less time than one by one. */
 void database_put_batch(struct database *database, enum table_id id, const void *rows);
+
+/*
+ * Holds back a row that has no texts, to add it in such a batch. No statement misses it, except one
+ * that adds a row to the same table.
+ */
+void database_queue(struct database *database, enum table_id id, const void *row);
+void database_flush(struct database *database);
 
 typedef void sql_function(sqlite3_context *call, int count, sqlite3_value **arguments);
 

@@ -24,6 +24,7 @@ struct link {
 struct interner {
 	struct database *database;
 	uint32_t memo_owner;
+	uint32_t last_stack; /* the highest id; we give them, since the rows are written later */
 	GHashTable *frames;  /* a frame's text -> its id */
 	GHashTable *threads; /* a thread's name -> the id of its frame */
 	GHashTable *stacks;
@@ -63,6 +64,7 @@ void interner_forget(struct interner *interner)
 	g_hash_table_remove_all(interner->frames);
 	g_hash_table_remove_all(interner->threads);
 	g_hash_table_remove_all(interner->stacks);
+	interner->last_stack = database_ask(interner->database, "SELECT max(id) FROM stacks");
 	interner->memo_owner = g_atomic_int_add(&last_owner, 1) + 1;
 }
 
@@ -124,9 +126,11 @@ static uint32_t put_path(struct interner *interner)
 
 	for (size_t i = known_count; i < count; i++) {
 		known = keyed_get(interner->stacks, (int64_t)links[i].hash, sizeof(*known));
-		id = known->id =
-			database_put(interner->database, TABLE_stack,
-				     &(struct stack_row){ .parent = id, .frame = links[i].frame });
+		known->id = ++interner->last_stack;
+		database_queue(interner->database, TABLE_stack,
+			       &(struct stack_row){
+				       .id = known->id, .parent = id, .frame = links[i].frame });
+		id = known->id;
 	}
 	return id;
 }

@@ -33,6 +33,8 @@ struct sums {
 	int64_t samples, weight;
 
 	GHashTable *changes[2]; /* since the last commit: of steps, and of windows */
+	GArray *dropped; /* likewise: samples that were counted, and then had no room in the table
+			  */
 };
 
 static guint hash_sum(const void *pointer)
@@ -75,6 +77,22 @@ static void move_sample(sqlite3_context *call, G_GNUC_UNUSED int count, sqlite3_
 	sqlite3_result_value(call, arguments[1]);
 }
 
+static void drop_sample(sqlite3_context *call, G_GNUC_UNUSED int count, sqlite3_value **arguments)
+{
+	struct sums *sums = sqlite3_user_data(call);
+	struct sample_row sample = { .time_ns = sqlite3_value_int64(arguments[0]),
+				     .thread = sqlite3_value_int64(arguments[1]),
+				     .cpu = sqlite3_value_int64(arguments[2]),
+				     .stack = sqlite3_value_int64(arguments[3]),
+				     .state = sqlite3_value_int64(arguments[4]),
+				     .flags = sqlite3_value_int64(arguments[5]),
+				     .weight = sqlite3_value_int64(arguments[6]),
+				     .step = step_in(arguments[7]) };
+
+	g_array_append_val(sums->dropped, sample);
+	sqlite3_result_int(call, false);
+}
+
 static void open_stretch(struct sums *sums, int64_t from_ns)
 {
 	sums->stretch = (struct stretch_row){ .from_ns = from_ns,
@@ -94,9 +112,11 @@ struct sums *sums_create(struct database *database, const struct run *run)
 		.run = { .origin_ns = run->origin_ns, .window_ns = run->window_ns },
 		.rows = g_hash_table_new_full(hash_sum, sums_are_alike, g_free, NULL),
 		.changes = { keyed_table(g_free), keyed_table(g_free) },
+		.dropped = array_of(struct sample_row),
 	};
 	open_stretch(sums, run->start_ns);
 	database_define(database, "move_sample", 3, move_sample, sums);
+	database_define(database, "drop_sample", 8, drop_sample, sums);
 	return sums;
 }
 
@@ -105,6 +125,7 @@ void sums_destroy(struct sums *sums)
 	g_hash_table_unref(sums->rows);
 	g_hash_table_unref(sums->changes[false]);
 	g_hash_table_unref(sums->changes[true]);
+	g_array_unref(sums->dropped);
 	g_free(sums);
 }
 
@@ -131,31 +152,34 @@ static void add_to_open_stretch(struct sums *sums, const struct sum_row *one, in
 	struct sum_row *sum = g_hash_table_lookup(sums->rows, one);
 
 	if (sum) {
-		sum->samples++;
+		sum->samples += one->samples;
 		sum->weight += one->weight;
+		if (!sum->samples)
+			g_hash_table_remove(sums->rows, one);
 	} else {
 		g_hash_table_add(sums->rows, g_memdup2(one, sizeof(*one)));
 	}
-	sums->samples++;
+	sums->samples += one->samples;
 	sums->weight += one->weight;
 	sums->stretch.until_ns = MAX(sums->stretch.until_ns, time_ns + 1);
 	if (g_hash_table_size(sums->rows) > MAX_SUMS || sums->weight > MAX_STRETCH_WEIGHT / 2)
 		open_stretch(sums, sums->stretch.until_ns);
 }
 
-void sums_add(struct sums *sums, const struct sample_row *sample)
+/* `count` is 1, or -1 to take a sample back. */
+static void count_sample(struct sums *sums, const struct sample_row *sample, int64_t count)
 {
 	struct sum_row one = { .thread = sample->thread,
 			       .cpu = sample->cpu,
 			       .stack = sample->stack,
 			       .state = sample->state,
 			       .flags = sample->flags,
-			       .samples = 1,
-			       .weight = sample->weight };
+			       .samples = count,
+			       .weight = count * sample->weight };
 
 	if (sample->state == THREAD_ON_CPU) {
-		change_count(sums->changes[false], sample->step, 1);
-		change_count(sums->changes[true], window_at(&sums->run, sample->time_ns), 1);
+		change_count(sums->changes[false], sample->step, count);
+		change_count(sums->changes[true], window_at(&sums->run, sample->time_ns), count);
 	}
 	add_step(sums, sample->step, sample->time_ns, sample->time_ns + 1);
 	if (sample->time_ns >= sums->stretch.from_ns) {
@@ -166,6 +190,11 @@ void sums_add(struct sums *sums, const struct sample_row *sample)
 	one.until_ns = database_run(sums->database, GET_STRETCH, NUMBERS(sample->time_ns));
 	if (one.until_ns)
 		database_put(sums->database, TABLE_sum, &one);
+}
+
+void sums_add(struct sums *sums, const struct sample_row *sample)
+{
+	count_sample(sums, sample, 1);
 }
 
 static int by_key(const void *first, const void *second)
@@ -217,6 +246,10 @@ static void write_changes(struct sums *sums, bool windowed)
 
 void sums_write(struct sums *sums)
 {
+	database_flush(sums->database);
+	array_each(struct sample_row, sample, sums->dropped)
+		count_sample(sums, sample, -1);
+	g_array_set_size(sums->dropped, 0);
 	write_changes(sums, false);
 	write_changes(sums, true);
 	if (sums->samples >= MIN_STRETCH_SAMPLES &&

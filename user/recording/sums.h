@@ -5,7 +5,10 @@
 
 struct sums;
 
-/* Gives the database's SQL move_sample(OLD STEP, NEW STEP, STATE), by which to set a step. */
+/*
+ * Gives the database's SQL move_sample(OLD STEP, NEW STEP, STATE), by which to set a step, and
+ * drop_sample(), by which to take back one that sums_add() has counted.
+ */
 struct sums *sums_create(struct database *database, const struct run *run);
 void sums_destroy(struct sums *sums);
 

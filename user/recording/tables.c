@@ -175,7 +175,9 @@ const struct table tables[TABLE_COUNT] = {
 	      .conflict = "UPDATE SET (kind, name, module) = (excluded.kind, excluded.name, excluded.module)"),
 	TABLE(stack, "stacks", .key = "id"),
 	TABLE(sample, "samples", .key = "time_ns, thread", .pruned_by = "time_ns",
-	      .conflict = "NOTHING"),
+	      /* A thread has one sample at a time; a second is dropped. */
+	      .conflict = "UPDATE SET weight = weight WHERE drop_sample(time_ns, thread, excluded.cpu,"
+			  " excluded.stack, excluded.state, excluded.flags, excluded.weight, excluded.step)"),
 	TABLE(task, "tasks", .key = "id"),
 	TABLE(site, "sites", .key = "id", .conflict = "UPDATE SET name = excluded.name"),
 	TABLE(step, "steps", .key = "id", .pruned_by = "end_ns"),

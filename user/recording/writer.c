@@ -147,7 +147,8 @@ struct extent writer_extent(const struct writer *writer)
 
 	return (struct extent){ .threads = rows[TABLE_thread],
 				.names = rows[TABLE_frame] + rows[TABLE_task],
-				.stacks = rows[TABLE_stack],
+				.stacks = rows[TABLE_stack] +
+					  writer->database.queues[TABLE_stack].length,
 				.steps = rows[TABLE_step] + step_queue_length(writer->steps),
 				.highest_id = writer->database.highest_id };
 }
@@ -195,11 +196,9 @@ void writer_rename_site(struct writer *writer, uint32_t id, const char *name)
 
 void writer_sample(struct writer *writer, const struct sample_row *sample)
 {
-	database_put(&writer->database, TABLE_sample, sample);
+	database_queue(&writer->database, TABLE_sample, sample);
 	instants_add(&writer->instants, sample->time_ns);
-	/* A thread has one sample at a time; a second is dropped. */
-	if (!writer->database.error && sqlite3_changes(writer->database.connection))
-		sums_add(writer->sums, sample);
+	sums_add(writer->sums, sample);
 }
 
 void writer_step(struct writer *writer, const struct step_row *step, const struct share_row *shares,
@@ -267,7 +266,7 @@ void writer_window(struct writer *writer, int64_t number, const struct share_row
 	struct share_row row = *share;
 
 	row.step = number;
-	database_put(&writer->database, TABLE_window, &row);
+	database_queue(&writer->database, TABLE_window, &row);
 }
 
 void writer_count(struct writer *writer, int64_t time_ns, enum counter counter, int64_t value)

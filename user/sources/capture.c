@@ -159,8 +159,9 @@ static void *run(void *context)
 
 		woken = sleep_until(capture, MIN(due_ns, MIN(drain_ns, end_ns)));
 	}
-	drain(capture, false); /* makes room for the threads' times */
-	source->stop(capture->state);
+	do
+		drain(capture, false); /* makes room for the threads' times */
+	while (!source->stop(capture->state));
 	drain(capture, true);
 	return NULL;
 }

@@ -69,8 +69,11 @@ struct event_source {
 	/* Adds the counters, the side band, and records until there are about `max_bytes`. */
 	void (*drain)(void *state, struct batch *batch, size_t max_bytes);
 
-	/* Ends sampling, and leaves each thread's times for the one drain that follows. */
-	void (*stop)(void *state);
+	/*
+	 * Ends sampling, and leaves each thread's times for the one drain that follows. False if it
+	 * needs a drain first; then it is called again.
+	 */
+	bool (*stop)(void *state);
 
 	/* Optional, and on the recording thread. For a source that has no BPF to walk runtimes. */
 	void (*set_walker)(void *state, uint32_t pid, const struct walker *walker);

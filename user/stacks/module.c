@@ -194,26 +194,38 @@ static struct site *study(struct module *module, int64_t key, uint64_t file_offs
 	return site_create(key, &rule, (struct frame **)frames->pdata, frames->len);
 }
 
+static int64_t site_key(uint64_t file_offset, bool is_return)
+{
+	return (int64_t)(file_offset << 1 | is_return);
+}
+
+static const struct site **recent_site(struct module *module, uint64_t file_offset)
+{
+	return &module->recent[(file_offset ^ file_offset >> RECENT_SITE_BITS) %
+			       G_N_ELEMENTS(module->recent)];
+}
+
+const struct site *module_known_site(struct module *module, uint64_t file_offset, bool is_return)
+{
+	const struct site *recent = *recent_site(module, file_offset);
+	int64_t key = site_key(file_offset, is_return);
+
+	return recent && recent->key == key ? recent : keyed_find(module->sites, key);
+}
+
 const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return)
 {
-	int64_t key = (int64_t)(file_offset << 1 | is_return);
-	const struct site **recent =
-		&module->recent[(file_offset ^ file_offset >> RECENT_SITE_BITS) %
-				G_N_ELEMENTS(module->recent)];
-
-	if (*recent && (*recent)->key == key)
-		return *recent;
-	struct site *site = keyed_find(module->sites, key);
+	const struct site *site = module_known_site(module, file_offset, is_return);
 
 	if (!site) {
 		if (g_hash_table_size(module->sites) >= MAX_SITES) {
 			g_hash_table_remove_all(module->sites);
 			memset(module->recent, 0, sizeof(module->recent));
 		}
-		site = study(module, key, file_offset, is_return);
-		g_hash_table_add(module->sites, site);
+		site = study(module, site_key(file_offset, is_return), file_offset, is_return);
+		g_hash_table_add(module->sites, (void *)site);
 	}
-	return *recent = site;
+	return *recent_site(module, file_offset) = site;
 }
 
 struct code_place {

@@ -25,6 +25,9 @@ struct module *module_of(struct mapped_file *file, const struct image *image,
  */
 const struct site *module_site(struct module *module, uint64_t file_offset, bool is_return);
 
+/* NULL unless module_site() has it at hand. Any number of threads may ask at once. */
+const struct site *module_known_site(struct module *module, uint64_t file_offset, bool is_return);
+
 /* Reads them only when first asked. */
 struct site_code module_code(struct module *module, uint64_t file_offset, bool is_return);
 

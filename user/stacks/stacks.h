@@ -27,6 +27,14 @@ void stacks_destroy(struct stacks *stacks);
 struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *sample);
 
 /*
+ * Has that many threads do most of the work for these samples, which must be the next to be
+ * resolved, in this order; any may be left out. Until then the processes must be told no news.
+ * Returns how many it could walk.
+ */
+size_t stacks_walk_ahead(struct stacks *stacks, const struct sample_record *const *samples,
+			 size_t count, int threads);
+
+/*
  * The instructions at the innermost place where a frame is in the last result. All zeros if that is
  * in no file, or far from the leaf.
  */

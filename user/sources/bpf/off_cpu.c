@@ -1,6 +1,16 @@
 #include "sources/bpf/off_cpu.h"
 
+#include <bpf/bpf.h>
+
 #include "base/stall.h"
+
+/* While the ring is drained. If that takes too long, the rest of the threads wait for the next
+ * visit. */
+#define PAUSE_US 500
+#define MAX_PAUSES 1000
+
+/* Between two drains, during the last visit. */
+#define END_WAIT_NS (5 * NS_PER_MS)
 
 /* All that the thread touches. It holds a reference, since it may outlive the run. */
 struct visitor {
@@ -35,13 +45,21 @@ static bool wait_until(struct visitor *visitor, int64_t until_ns)
 				 g_get_monotonic_time() + (until_ns - now_ns()) / NS_PER_US + 1);
 }
 
+static void sample_all(int link_fd)
+{
+	auto_close int fd = bpf_iter_create(link_fd);
+
+	for (int pauses = 0; pauses < MAX_PAUSES && programs_iterate(fd) == ITERATED_SOME; pauses++)
+		g_usleep(PAUSE_US);
+}
+
 /* Lets go of the lock meanwhile. */
 static void visit(struct visitor *visitor)
 {
 	int64_t start_ns = visitor->visiting_since_ns = now_ns();
 
 	g_mutex_unlock(&visitor->lock);
-	programs_iterate(visitor->link_fd);
+	sample_all(visitor->link_fd);
 	int64_t cost_ns = thread_cpu_ns() - visitor->cpu_ns;
 
 	g_mutex_lock(&visitor->lock);
@@ -135,27 +153,30 @@ void off_cpu_run(struct off_cpu *off_cpu)
 		warn_of_stall();
 }
 
-void off_cpu_end(struct off_cpu *off_cpu)
+bool off_cpu_end(struct off_cpu *off_cpu)
 {
-	struct visitor *visitor = g_steal_pointer(&off_cpu->visitor);
+	struct visitor *visitor = off_cpu->visitor;
 
 	if (!visitor)
-		return;
+		return true;
 	g_mutex_lock(&visitor->lock);
-	int64_t until_ns = (visitor->visiting_since_ns ?: now_ns()) + STALL_NS;
-
+	if (!visitor->ending)
+		off_cpu->give_up_ns = (visitor->visiting_since_ns ?: now_ns()) + STALL_NS;
 	visitor->ending = true;
 	g_cond_broadcast(&visitor->changed);
-	while (!visitor->ended && wait_until(visitor, until_ns))
-		continue;
+	if (!visitor->ended)
+		wait_until(visitor, now_ns() + END_WAIT_NS);
 	bool ended = visitor->ended;
 
 	g_mutex_unlock(&visitor->lock);
+	if (!ended && now_ns() < off_cpu->give_up_ns)
+		return false;
 	if (ended) {
 		g_thread_join(visitor->thread);
 	} else {
 		warn_of_stall();
 		g_thread_unref(visitor->thread);
 	}
-	g_atomic_rc_box_release_full(visitor, visitor_clear);
+	g_atomic_rc_box_release_full(g_steal_pointer(&off_cpu->visitor), visitor_clear);
+	return true;
 }

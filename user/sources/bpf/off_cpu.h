@@ -12,7 +12,8 @@ struct off_cpu {
 	struct programs *programs;
 	struct visitor *visitor; /* from the first need on */
 	struct pacer pacer;
-	bool wanted; /* false if only stacks on the CPU are */
+	int64_t give_up_ns; /* on the last visit */
+	bool wanted;	    /* false if only stacks on the CPU are */
 };
 
 struct off_cpu off_cpu_begin(struct programs *programs, const struct capture_options *options);
@@ -20,5 +21,8 @@ struct off_cpu off_cpu_begin(struct programs *programs, const struct capture_opt
 /* Decides whether visits are needed now. Call it at each drain; it never blocks. */
 void off_cpu_run(struct off_cpu *off_cpu);
 
-/* With --wall, a last visit comes first. One that hangs is left behind, with a warning. */
-void off_cpu_end(struct off_cpu *off_cpu);
+/*
+ * With --wall, a last visit comes first. False while that goes on: drain the rings, and call again.
+ * One that hangs is left behind, with a warning.
+ */
+bool off_cpu_end(struct off_cpu *off_cpu);

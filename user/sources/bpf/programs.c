@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cprof.skel.h"
+#include "sources/bpf/kernel_types.h"
 #include "sources/events.h"
 #include "sources/kernel.h"
 
@@ -59,12 +60,29 @@ static void *map_array(const struct bpf_map *map)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* libbpf takes the path as it opens the programs, and reads the file as it loads them. */
+static struct cprof_bpf *open_with_types(int *types_fd)
+{
+	struct cprof_bpf *skeleton = cprof_bpf__open();
+
+	*types_fd = skeleton ? kernel_types_open(bpf_object__btf(skeleton->obj)) : -1;
+	if (*types_fd < 0)
+		return skeleton;
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", *types_fd);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+
+	cprof_bpf__destroy(skeleton);
+	return cprof_bpf__open_opts(&options);
+}
+
 static bool load(struct programs *programs, const struct programs_options *options, GError **error)
 {
 	/* The rings come later. This one only shows the kernel what kind of map they will be. */
 	auto_close int model =
 		bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, getpagesize(), NULL);
-	struct cprof_bpf *skeleton = programs->skeleton = model < 0 ? NULL : cprof_bpf__open();
+	auto_close int types_fd = -1;
+	struct cprof_bpf *skeleton = programs->skeleton =
+		model < 0 ? NULL : open_with_types(&types_fd);
 
 	if (!skeleton)
 		return kernel_explain(errno, "create a BPF map", error);
@@ -187,21 +205,23 @@ static int run_once(const struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
 }
 
-bool programs_iterate(int link_fd)
+enum iterated programs_iterate(int iterator_fd)
 {
-	auto_close int fd = bpf_iter_create(link_fd);
 	char nothing;
-	ssize_t result = -1;
 
-	while (fd >= 0 && (result = read(fd, &nothing, 1)) < 0 &&
-	       (errno == EAGAIN || errno == EINTR))
-		continue;
-	return result == 0;
+	if (read(iterator_fd, &nothing, 1) == 0)
+		return ITERATED_ALL;
+	return errno == EAGAIN || errno == EINTR ? ITERATED_SOME : ITERATED_NONE;
 }
 
 static bool iterate(const struct bpf_link *link)
 {
-	return programs_iterate(bpf_link__fd(link));
+	auto_close int fd = bpf_iter_create(bpf_link__fd(link));
+	enum iterated iterated = ITERATED_NONE;
+
+	while (fd >= 0 && (iterated = programs_iterate(fd)) == ITERATED_SOME)
+		continue;
+	return iterated == ITERATED_ALL;
 }
 
 /* Architectures differ in which of these they have. */

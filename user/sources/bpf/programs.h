@@ -44,7 +44,15 @@ void programs_send_times(struct programs *programs);
 
 /* A descriptor that may outlive the programs, or -1. Iterating it samples the waiting threads. */
 int programs_open_off_cpu(struct programs *programs);
-bool programs_iterate(int link_fd);
+
+enum iterated {
+	ITERATED_NONE,
+	ITERATED_SOME, /* call again for the rest */
+	ITERATED_ALL,
+};
+
+/* Takes what bpf_iter_create() has made of such a descriptor. */
+enum iterated programs_iterate(int iterator_fd);
 
 /* The descriptor of a map, for whoever owns that part of the programs. */
 int programs_map_fd(const struct programs *programs, const char *name);

@@ -163,14 +163,16 @@ static void drain(void *state, struct batch *batch, size_t max_bytes)
 	sideband_drain(bpf->sideband, now_ns(), batch->sideband);
 }
 
-static void stop(void *state)
+static bool stop(void *state)
 {
 	struct bpf *bpf = state;
 
 	/* First, since the target's time counts on while this waits. */
-	off_cpu_end(&bpf->off_cpu);
+	if (!off_cpu_end(&bpf->off_cpu))
+		return false;
 	bpf->programs->controls->sampling = false;
 	programs_send_times(bpf->programs);
+	return true;
 }
 
 static bool name_kernel_address(void *bpf, uint64_t address, char *name, size_t name_bytes)

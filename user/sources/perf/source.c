@@ -292,12 +292,13 @@ static void drain(void *state, struct batch *batch, G_GNUC_UNUSED size_t max_byt
 	sideband_drain(perf->sideband, until_ns, batch->sideband);
 }
 
-static void stop(void *state)
+static bool stop(void *state)
 {
 	struct perf *perf = state;
 
 	perf_events_enable(&perf->events, false);
 	perf->stop_ns = now_ns();
+	return true;
 }
 
 static void set_walker(void *perf, uint32_t pid, const struct walker *walker)
