@@ -11,6 +11,8 @@ from harness import PID_NAMESPACE, WORKLOADS, Process
 from runtimes import each_of, tool
 
 every_jdk = each_of("jdk17", "jdk21", "jdk25")
+# In a virtual machine, the first use of a page can take longer than all that the program does.
+TOUCHED_HEAP = ("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")
 CHAIN = [f"demo.Churn.{name}" for name in ("chain", "outer", "middle")]
 EXACT = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
 
@@ -48,11 +50,14 @@ def in_chain(profile):
 @pytest.mark.parametrize("flags", [(), EXACT, ("-Xint",), ("-XX:TieredStopAtLevel=1",)],
                          ids=["plain", "exact", "interpreted", "c1"])
 def test_a_known_chain_is_whole_and_right_amid_collections(cprof, spawn, java, flags):
-    job = spawn(*java(*flags, "chain", 60)).expect("ready")
+    job = spawn(*java(*flags, *TOUCHED_HEAP, "chain", 60)).expect("ready")
     stacks = in_chain(cprof.record("-F", 999, "-d", 1.2, "-p", job.pid))
     assert stacks.total >= 300 and stacks.names == {"a-thread-with-a-long-name"}
     assert stacks.where(is_right).total >= 0.98 * stacks.total
-    assert stacks.where(lambda stack: "demo.Churn.heavy" in methods(stack)).total > stacks.total / 3
+    # Without EXACT, the processor decides which of the two inlined loops a sample is named for.
+    in_loops = stacks.where(lambda stack: {"demo.Churn.heavy", "demo.Churn.light"}
+                            & set(methods(stack)))
+    assert in_loops.total > stacks.total / 3
 
 
 @each_of("jdk17")

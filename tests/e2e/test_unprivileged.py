@@ -54,11 +54,33 @@ def test_extra_work_is_found_with_its_function(record, build, name):
     assert shapes.finding_for(report["findings"], shapes.LATE), report["findings"]
 
 
+def test_extra_work_is_found_when_the_sleepers_take_turns(record, build):
+    report = record("-F", 499, "--", *shapes.command(build, "pool"), "--rotate").json
+    assert shapes.finding_for(report["findings"], shapes.LATE), report["verdict"]
+
+
+def test_threads_that_sleep_each_for_itself_wait_for_nobody(record):
+    report = record("-F", 499, "--", PYTHON, "-c", """import os, random, time
+child = os.fork()
+random.seed(child > 0)
+for _ in range(250):
+    until = time.monotonic() + random.uniform(0, 0.012)
+    while time.monotonic() < until:
+        pass
+    time.sleep(random.uniform(0, 0.004))
+if child:
+    os.wait()""").json
+    lost = report["efficiency"]["lost"]
+    assert lost["blocked"] > 2 * lost["waiting"]
+    assert not [found for found in report["findings"] if found["kind"] == "straggler"]
+
+
 def test_the_slow_rank_of_a_ddp_job_is_found_although_its_peer_mostly_sleeps(record, readable):
     profile = record("-F", 499, "--", "env", "OPENBLAS_NUM_THREADS=1", PYTHON, readable("ddp.py"),
                      150)
     assert [found["tid"] for found in profile.json["findings"] if found["cause"] == "more-work"
-            and "augment" in found["functions"][0]] == [profile.process.value("rank 1")]
+            and "augment" in found["functions"][0]] == [profile.process.value("rank 1")], (
+        profile.text)
 
 
 def test_ranks_with_a_recorder_each_are_joined_by_the_clock(cprof, spawn, folder, readable):
@@ -102,9 +124,9 @@ while True:
 
 def test_records_that_a_stopped_profiler_loses_are_counted(cprof, spawn, build):
     job = spawn(build("spinner.c"), under=AS_USER).expect("ready")
-    profile = cprof.start("-F", 999, "-d", 1, "-p", job.pid, under=AS_USER)
+    profile = cprof.start("-F", 999, "-d", 1.5, "-p", job.pid, under=AS_USER)
     pid = profile.process.pid
-    spawn("sh", "-c", f"kill -STOP {pid}; sleep 0.4; kill -CONT {pid}").finish()
+    spawn("sh", "-c", f"kill -STOP {pid}; sleep 0.9; kill -CONT {pid}").finish()
     samples = profile.finish().json["samples"]
     assert samples["lost"] > 100 and samples["taken"] == samples["kept"] + samples["lost"]
     assert profile.caveat("lost-samples")

@@ -12,6 +12,12 @@ void find_stretch(struct analysis *analysis);
 /* Sets each thread's times. */
 void divide_times(struct analysis *analysis);
 
+/*
+ * For that: the share of its life that a thread may have slept on its own account, if no sample
+ * tells. It is what the busiest one slept, or less. Needs their times awake.
+ */
+double own_share_of_sleep(struct analysis *analysis);
+
 /* Corrects the times of the threads that take part in steps. */
 void refine_by_steps(struct analysis *analysis);
 

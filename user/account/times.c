@@ -198,8 +198,8 @@ static void divide_awake(struct thread_account *thread, const struct evidence_of
 }
 
 /*
- * Where no sample tells why it slept, a thread is taken to sleep on its own account for as long as
- * the busiest one does, `own_share` of its life, and to wait for the others beyond that.
+ * Where no sample tells why it slept, a thread is taken to sleep on its own account for
+ * `own_share` of its life, and to wait for the others beyond that.
  */
 static void divide_sleep(struct thread_account *thread, const struct evidence_of_thread *seen,
 			 double own_share)
@@ -227,16 +227,6 @@ static void divide_input(struct thread_account *thread, const struct evidence_of
 
 	thread->lost_ns[LOSS_INPUT] -= waiting_ns;
 	thread->lost_ns[LOSS_WAITING] += waiting_ns;
-}
-
-static double sleep_of_busiest(const struct account *account)
-{
-	const struct thread_account *busiest = NULL;
-
-	array_each(struct thread_account, thread, account->threads)
-		if (thread->in_program && (!busiest || thread->useful_ns > busiest->useful_ns))
-			busiest = thread;
-	return busiest ? ratio(asleep_ns(busiest->part_ns), (double)span_ns(busiest->life)) : 0;
 }
 
 static bool is_brief(const struct account *account, const struct thread_account *thread)
@@ -284,7 +274,7 @@ void divide_times(struct analysis *analysis)
 		divide_awake(thread, &threads[thread->thread->index]);
 	}
 	pool_brief_threads(account, threads);
-	double own_share = sleep_of_busiest(account);
+	double own_share = own_share_of_sleep(analysis);
 
 	array_each(struct thread_account, thread, account->threads) {
 		const struct evidence_of_thread *seen = &threads[thread->thread->index];

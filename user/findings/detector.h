@@ -26,6 +26,7 @@ struct detector {
 struct detection {
 	struct finding finding;
 	struct straggler straggler; /* with FINDING_STRAGGLER */
+	const struct input *input;  /* with FINDING_INPUT, if a pipe or a socket is what starves */
 	const struct detector *detector;
 	enum {
 		DETECTION_STANDS,
@@ -47,6 +48,11 @@ struct detections {
  */
 struct finding *finding_add(struct detections *detections, enum finding_kind kind,
 			    enum evidence evidence);
+
+static inline struct detection *detection_of(struct finding *finding)
+{
+	return (struct detection *)finding;
+}
 
 /* `fact` is the sentence that leads up to the action. With a `rule` it is a suggestion too. */
 void finding_advise(struct detections *detections, struct finding *finding, const char *rule,

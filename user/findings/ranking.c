@@ -83,10 +83,20 @@ static bool explains_rank(const struct straggler *why, const struct straggler *l
 	       why->saving >= MIN_EXPLAINED_SHARE * late->saving;
 }
 
+/* Without steps, a producer that sleeps and the consumer that it starves are one finding. */
+static bool explains_feeder(const struct detection *why, const struct finding *late)
+{
+	return why->input && late->kind == FINDING_STRAGGLER && late->cause == CAUSE_BLOCKED &&
+	       late->evidence != EVIDENCE_STEPS && late->place.tid == why->input->feeder_tid &&
+	       texts_agree(late->place.host, why->finding.place.host) &&
+	       why->finding.saving >= MIN_EXPLAINED_SHARE * late->saving;
+}
+
 static bool explains(const struct detection *why, const struct detection *other)
 {
 	return explains_straggler(why, other) || explains_wait(&why->finding, &other->finding) ||
-	       explains_rank(&why->straggler, &other->straggler);
+	       explains_rank(&why->straggler, &other->straggler) ||
+	       explains_feeder(why, &other->finding);
 }
 
 static bool has_name(const GArray *names, const char *name)

@@ -43,6 +43,7 @@ static void add_input(struct detections *detections, const struct input *input)
 		as_sentence(diagnosis, thread_in_words(diagnosis, place)),
 		DURATION(input->blocked_ns), PERCENT(input->share), source_of(diagnosis, input));
 
+	detection_of(finding)->input = input;
 	finding->place = *place;
 	finding->subject = diagnosis_format(diagnosis, "thread %s", place->name);
 	finding->saving = input->share;
