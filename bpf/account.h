@@ -79,7 +79,7 @@ static __noinline void send_times(struct thread *thread, struct task_struct *tas
 	times->since_ns = thread->since_ns;
 	__builtin_memcpy(times->settled_ns, thread->settled_ns, sizeof(times->settled_ns));
 	__builtin_memcpy(times->stretch_ns, stretch_ns, sizeof(times->stretch_ns));
-	bpf_ringbuf_submit(times, wakeup_flag(ring));
+	bpf_ringbuf_submit(times, wakeup_flag(ring, false));
 }
 
 static __always_inline __u64 window_end(__u64 now_ns)

@@ -176,10 +176,15 @@ static __always_inline void *this_ring(void)
 	return ring_for(false);
 }
 
-/* The loader comes by on its own schedule. Waking it costs more than a sample does. */
-static __always_inline __u64 wakeup_flag(void *ring)
+static __always_inline __u32 ring_bytes(bool remote)
 {
-	bool filling = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4;
+	return remote ? settings.off_cpu_ring_bytes : settings.ring_bytes;
+}
+
+/* The loader comes by on its own schedule. Waking it costs more than a sample does. */
+static __always_inline __u64 wakeup_flag(void *ring, bool remote)
+{
+	bool filling = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > ring_bytes(remote) / 4;
 
 	return filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }

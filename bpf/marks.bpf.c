@@ -135,7 +135,7 @@ static __noinline void send_mark(struct thread *thread, const struct mark *mark)
 		return;
 	}
 	fill_mark(thread, mark, record);
-	bpf_ringbuf_submit(record, mark->urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(ring));
+	bpf_ringbuf_submit(record, mark->urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(ring, false));
 }
 
 /*
@@ -181,7 +181,7 @@ static __always_inline void send_annotation(const struct thread *thread,
 		bpf_probe_read_user_str(record->name, sizeof(record->name), (void *)first);
 	if (kind == MARK_GAUGE && second)
 		bpf_probe_read_user_str(record->label, sizeof(record->label), (void *)second);
-	bpf_ringbuf_submit(record, wakeup_flag(ring));
+	bpf_ringbuf_submit(record, wakeup_flag(ring, false));
 }
 
 static __always_inline __u32 *find_site(const struct thread *thread, __u64 address)

@@ -132,8 +132,9 @@ int sample_off_cpu(struct bpf_iter__task *context)
 		return 0;
 	void *ring = ring_for(true);
 
-	/* Thousands of threads fill the ring faster than it is drained. */
-	if (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 2)
+	/* Thousands of threads fill the ring faster than it is drained. The loader has been woken.
+	 */
+	if (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > ring_bytes(true) / 4)
 		return COME_BACK;
 	if (settings.wall)
 		sample_state(thread, task, THREAD_RUNNABLE);

@@ -214,7 +214,7 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 	/* The last quarter of a ring is kept for records without stack bytes. */
 	if (record->stack_bytes &&
 	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + record->stack_bytes >
-		    settings.ring_bytes - settings.ring_bytes / 4) {
+		    ring_bytes(switches != NULL) / 4ULL * 3) {
 		record->stack_bytes = record->chain_links = 0;
 		record->flags &= ~SAMPLE_STACK_TOP;
 		sent = SENT_BARE;
@@ -248,7 +248,7 @@ static __always_inline enum sent send_sample(struct draft *draft, struct task_st
 		bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
 		return SENT_NOTHING;
 	}
-	bpf_ringbuf_submit_dynptr(&out, wakeup_flag(ring));
+	bpf_ringbuf_submit_dynptr(&out, wakeup_flag(ring, switches != NULL));
 	return sent;
 }
 

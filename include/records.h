@@ -46,6 +46,7 @@ struct settings {
 	__u32 stack_limit_bytes;
 	__u32 cpus_per_ring;
 	__u32 ring_bytes;
+	__u32 off_cpu_ring_bytes;
 	__u32 off_cpu_ring;
 	__u32 wall;
 	__u32 interrupt_cost_ns; /* the least that a hardware interrupt takes */

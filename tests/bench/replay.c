@@ -22,6 +22,9 @@
 #define ROUND_NS (NS_PER_S / REPLAY_HZ)
 #define CPUS 256
 
+/* Deep stacks fill a ring with about so many, and then it is drained. */
+#define THREADS_PER_BATCH 512
+
 /* Above any real one. */
 #define FIRST_PID (1 << 23)
 
@@ -115,9 +118,9 @@ static void add_forks(struct batch *batch, uint32_t parent, uint32_t count, int6
 
 /* Every thread is sampled once, and once a window it says that it has run all along. */
 static void add_round(struct batch *batch, const GPtrArray *samples, struct size size,
-		      int64_t start_ns, uint64_t round)
+		      int64_t start_ns, uint64_t round, uint32_t first)
 {
-	for (uint32_t i = 0; i < size.threads; i++) {
+	for (uint32_t i = first; i < MIN(first + THREADS_PER_BATCH, size.threads); i++) {
 		const struct sample_record *real =
 			samples->pdata[(round * size.threads + i) % samples->len];
 		struct who who = { i + 1, FIRST_PID + i % size.processes, FIRST_PID + i, i % CPUS,
@@ -141,10 +144,13 @@ static void add_round(struct batch *batch, const GPtrArray *samples, struct size
 	}
 }
 
-static struct progress record(const struct captured *captured, struct size size, const char *path)
+/* `recorder_ns` gets the real time without the copying, which is the draining thread's work. */
+static struct progress record(const struct captured *captured, struct size size, const char *path,
+			      int64_t *recorder_ns)
 {
 	const struct sample_record *first = captured->samples->pdata[0];
 	int64_t start_ns = now_ns(), rounds = (int64_t)size.seconds * REPLAY_HZ;
+	int64_t parts = (size.threads + THREADS_PER_BATCH - 1) / THREADS_PER_BATCH;
 	struct run run = { .id = "replay",
 			   .host = "host",
 			   .kernel = "kernel",
@@ -162,16 +168,19 @@ static struct progress record(const struct captured *captured, struct size size,
 	check(writer, &error);
 	struct recorder *recorder = recorder_create(&captured->stages, writer, &run);
 
-	for (int64_t round = 0, last_bytes = 0; round < rounds; round++) {
+	for (int64_t i = 0, last_bytes = 0; i < rounds * parts; i++) {
 		struct batch *batch = batch_create(last_bytes);
 
-		if (!round)
+		if (!i)
 			add_forks(batch, first->who.pid, size.processes, start_ns);
-		add_round(batch, captured->samples, size, start_ns, round);
+		add_round(batch, captured->samples, size, start_ns, i / parts,
+			  i % parts * THREADS_PER_BATCH);
 		last_bytes = batch->records->len;
-		batch->drained_ns = start_ns + (round + 1) * ROUND_NS;
-		batch->last = round == rounds - 1;
+		batch->drained_ns = start_ns + (i + 1) * ROUND_NS / parts;
+		batch->last = i == rounds * parts - 1;
+		*recorder_ns -= now_ns();
 		check(recorder_take(recorder, batch, false, &error), &error);
+		*recorder_ns += now_ns();
 		batch_destroy(batch);
 	}
 	struct progress progress = recorder_progress(recorder);
@@ -187,9 +196,9 @@ static void replay(const struct captured *captured, struct size size, const char
 	GError *error = NULL;
 
 	getrusage(RUSAGE_SELF, &before);
-	int64_t start_ns = own_cpu_ns(), began_ns = now_ns();
-	struct progress progress = record(captured, size, path);
-	int64_t recorded_ns = own_cpu_ns(), elapsed_ns = now_ns() - began_ns;
+	int64_t start_ns = own_cpu_ns(), elapsed_ns = 0;
+	struct progress progress = record(captured, size, path, &elapsed_ns);
+	int64_t recorded_ns = own_cpu_ns();
 	struct job *job = job_open((const char *[]){ path, NULL }, &error);
 
 	check(job && diagnose(job, &(struct diagnose_options){ .threads = 1 }, &error), &error);
@@ -211,6 +220,9 @@ int main(int argc, char **argv)
 		return 1;
 	}
 	puts("captured");
+	/* The draining thread takes a lock of GLib's as it ends, which a fork would keep for ever.
+	 */
+	g_usleep(G_USEC_PER_SEC / 5);
 	for (char **word = argv + 3; *word; word++) {
 		g_auto(GStrv) parts = g_strsplit(*word, ",", 3);
 		int status = 0;

@@ -16,6 +16,10 @@
 /* With more, naming and writing the samples is all that is left to wait for. */
 #define MAX_WALKING_THREADS 4
 
+/* Both count parts of a backlog. */
+#define TRY_THE_SLOWER_ONE_IN 16
+#define COST_MEMORY 4
+
 static struct stack trim_if_full(struct samples *samples, struct writer *writer, struct stack stack)
 {
 	struct extent extent = writer_extent(writer);
@@ -114,6 +118,22 @@ static int walking_threads(const struct batch *batch)
 		       : MIN(CPU_COUNT(&cpus), MAX_WALKING_THREADS);
 }
 
+/* Threads pay only for deep stacks, and how deep depends on the machine. So both ways are timed. */
+static void take_backlog(struct samples *samples, struct stages *stages,
+			 const struct sample_record *const *next, size_t count, int threads)
+{
+	bool together = (samples->cost_ns[true] <= samples->cost_ns[false]) !=
+			(++samples->backlogs % TRY_THE_SLOWER_ONE_IN == 0);
+	int64_t start_ns = now_ns(), *cost_ns = &samples->cost_ns[together];
+
+	if (together)
+		stacks_walk_ahead(stages->sink.stacks, next, count, threads);
+	for (size_t i = 0; i < count; i++)
+		take_sample(samples, stages, next[i]);
+	stacks_walk_ahead(stages->sink.stacks, NULL, 0, 1);
+	*cost_ns += ((now_ns() - start_ns) / (int64_t)count - *cost_ns) / COST_MEMORY;
+}
+
 void samples_take(struct samples *samples, struct stages *stages, const struct batch *batch)
 {
 	const struct record_header *record = record_after(batch->records, NULL);
@@ -127,12 +147,11 @@ void samples_take(struct samples *samples, struct stages *stages, const struct b
 		     record = record_after(batch->records, record))
 			if (record->kind == RECORD_SAMPLE)
 				next[count++] = (const void *)record;
-		bool together = threads > 1 && count >= MIN_SAMPLES_AHEAD;
-
-		stacks_walk_ahead(stages->sink.stacks, next, together ? count : 0,
-				  together ? threads : 1);
-		for (size_t i = 0; i < count; i++)
-			take_sample(samples, stages, next[i]);
+		if (threads > 1 && count >= MIN_SAMPLES_AHEAD)
+			take_backlog(samples, stages, next, count, threads);
+		else
+			for (size_t i = 0; i < count; i++)
+				take_sample(samples, stages, next[i]);
 	}
 }
 

@@ -7,6 +7,8 @@ struct samples {
 	const struct extent *limits;
 	bool warned_of_limit;
 	int64_t kept, whole; /* of those taken on a CPU */
+	int64_t backlogs;
+	int64_t cost_ns[2]; /* of late, for a sample of a backlog: on one thread, and on several */
 };
 
 /* With the help of more threads, if the batch has had to wait. */

@@ -29,7 +29,7 @@ struct stack stacks_resolve(struct stacks *stacks, const struct sample_record *s
 /*
  * Has that many threads do most of the work for these samples, which must be the next to be
  * resolved, in this order; any may be left out. Until then the processes must be told no news.
- * Returns how many it could walk.
+ * Returns how many it could walk. Each call forgets the samples of the one before.
  */
 size_t stacks_walk_ahead(struct stacks *stacks, const struct sample_record *const *samples,
 			 size_t count, int threads);

@@ -1,5 +1,8 @@
 #include "unwind/cursor.h"
 
+#define CACHE_LINE_BYTES 64
+#define FETCHED_BYTES 2048
+
 void cursor_begin(struct cursor *cursor, const struct sample_record *sample)
 {
 	cursor->sample = sample;
@@ -8,6 +11,7 @@ void cursor_begin(struct cursor *cursor, const struct sample_record *sample)
 	memcpy(cursor->registers, sample->registers, sizeof(cursor->registers));
 	cursor->known = REGISTER_BIT(REGISTER_COUNT) - 1;
 	cursor->is_return = false;
+	cursor->fetched = 0;
 	cursor->other_sp = sample->goroutine_sp;
 }
 
@@ -100,6 +104,17 @@ bool cursor_can_follow(const struct cursor *cursor, const struct rule *rule)
 	return rule->kind != RULE_UNKNOWN;
 }
 
+/* Where a frame lies is known only from the one below, so each would wait for memory in turn. */
+static void fetch_ahead(struct cursor *cursor, uint64_t cfa)
+{
+	uint64_t offset = cfa - cursor->sample->registers[REGISTER_SP];
+	uint64_t end = MIN(offset + FETCHED_BYTES, cursor->sample->stack_bytes);
+
+	for (cursor->fetched = MAX(cursor->fetched, offset); cursor->fetched < end;
+	     cursor->fetched += CACHE_LINE_BYTES)
+		__builtin_prefetch(cursor->stack + cursor->fetched);
+}
+
 bool cursor_step(struct cursor *cursor, const struct rule *rule)
 {
 	uint64_t registers[REGISTER_COUNT], cfa;
@@ -113,6 +128,7 @@ bool cursor_step(struct cursor *cursor, const struct rule *rule)
 	}
 	if (rule->kind == RULE_PLANTED || !find_cfa(cursor, rule, &cfa))
 		return false;
+	fetch_ahead(cursor, cfa);
 	memcpy(registers, cursor->registers, sizeof(registers));
 	registers[REGISTER_SP] = cfa;
 	for (const struct location *at = rule->locations; at < rule->locations + rule->count;

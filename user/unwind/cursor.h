@@ -10,6 +10,7 @@ struct cursor {
 	uint64_t registers[REGISTER_COUNT];
 	uint64_t known;	   /* a bit for each register */
 	uint64_t other_sp; /* for RULE_SWITCH; or 0 */
+	uint64_t fetched;  /* bytes of the stack that are on their way to the cache */
 	bool is_return;	   /* the program counter is a return address */
 };
 

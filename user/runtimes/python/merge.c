@@ -25,8 +25,8 @@ static bool is_hidden(struct merge *merge, const struct frame *frame)
 	}
 	if (!merge->is_interpreter)
 		return false;
-	if (merge->is_named)
-		return !g_strv_contains(entrances, frame->name);
+	if (merge->is_named) /* most have no symbol, and so are none of them */
+		return frame->kind == FRAME_UNNAMED || !g_strv_contains(entrances, frame->name);
 	/* Another program, with the interpreter built in: its own functions must stay. */
 	return g_str_has_prefix(frame->name + (frame->name[0] == '_'), "Py");
 }

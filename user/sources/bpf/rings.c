@@ -30,10 +30,14 @@ struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_
 		DELAY_S * LARGE_STACK_BYTES * frequency_hz * MIN(sharers, possible_cpus);
 	size_t bytes = MAX((size_t)MIN(flow_bytes, MAX_RING_BYTES),
 			   (size_t)MIN_DEEPEST_STACKS * MAX(stack_limit_bytes, 512 * KIB));
+	/* A visit waits while this one is a quarter full, and a stack must fit in the next half. */
+	size_t off_cpu_bytes = 2 * (size_t)MAX(stack_limit_bytes, 512 * KIB);
 
 	return (struct ring_plan){ .count = (possible_cpus + sharers - 1) / sharers + off_cpu,
 				   .cpus_per_ring = sharers,
-				   .ring_bytes = 1U << g_bit_storage(bytes - 1) };
+				   .ring_bytes = 1U << g_bit_storage(bytes - 1),
+				   .off_cpu_bytes =
+					   off_cpu ? 1U << g_bit_storage(off_cpu_bytes - 1) : 0 };
 }
 
 static int take_record(void *context, void *data, size_t reserved_bytes)
@@ -66,7 +70,9 @@ struct rings *rings_create(struct programs *programs, const struct ring_plan *pl
 	rings->fds = array_of(int);
 	g_array_set_clear_func(rings->fds, (GDestroyNotify)close_fd);
 	for (int i = 0; ok && i < plan->count; i++)
-		ok = add_ring(rings, plan->ring_bytes) ||
+		ok = add_ring(rings, plan->off_cpu_bytes && i == plan->count - 1
+					     ? plan->off_cpu_bytes
+					     : plan->ring_bytes) ||
 		     kernel_explain(errno, "create a ring buffer", error);
 	if (ok && programs_set_rings(programs, (int *)(void *)rings->fds->data, plan->count, error))
 		return rings;

@@ -6,6 +6,7 @@
 struct ring_plan {
 	int count;
 	int cpus_per_ring;
+	uint32_t off_cpu_bytes; /* of the last, if that is for the threads off the CPU; else 0 */
 	uint32_t ring_bytes;
 };
 

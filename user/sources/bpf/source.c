@@ -53,6 +53,7 @@ static struct programs *load_programs(const struct capture_options *options,
 			      .stack_limit_bytes = options->stack_limit_bytes,
 			      .cpus_per_ring = plan->cpus_per_ring,
 			      .ring_bytes = plan->ring_bytes,
+			      .off_cpu_ring_bytes = plan->off_cpu_bytes,
 			      .wall = options->wall,
 			      .samples_events = options->event != NULL,
 			      .counts_work = options->probes && events_check_counters(NULL),
@@ -89,7 +90,8 @@ static bool set_up(struct bpf *bpf, int epoll_fd, GError **error)
 			options->event ? event_period(options->event, options->frequency_hz) : 0,
 	};
 
-	bpf->ring_bytes = (int64_t)plan.count * plan.ring_bytes;
+	bpf->ring_bytes =
+		(int64_t)(plan.count - !!plan.off_cpu_bytes) * plan.ring_bytes + plan.off_cpu_bytes;
 	bpf->programs = load_programs(options, &plan, dealing.timers_per_cpu, error);
 	bpf->rings = bpf->programs ? rings_create(bpf->programs, &plan, error) : NULL;
 	if (!bpf->rings)
