@@ -31,7 +31,8 @@ static double load_of(const struct choice *choice, const struct thread_account *
 {
 	double slept = ratio(thread->lost_ns[LOSS_BLOCKED], (double)span_ns(thread->life));
 	/* So little running has too few samples to say how much of it was useful. */
-	double ran = ratio(thread->part_ns[PART_RUNNING], (double)span_ns(thread->life));
+	double ran = ratio(thread->part_ns[PART_RUNNING] + thread->part_ns[PART_PREEMPTED],
+			   (double)span_ns(thread->life));
 	bool sleep_counts = choice->by_sleep && thread->sleep_seen &&
 			    MAX(demand_of(thread), ran) >= MIN_WAKING_SHARE * choice->most_demand;
 
