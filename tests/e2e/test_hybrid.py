@@ -26,7 +26,8 @@ def report_on(cprof, build, spawn):
 def test_the_loss_is_put_among_ranks_or_among_one_ranks_threads(report_on, joined, way, fault,
                                                                 among):
     profile = report_on(way, fault, joined)
-    [found] = [found for found in profile.json["findings"] if found["cause"] == "blocked"]
+    found, *others = [found for found in profile.json["findings"] if found["cause"] == "blocked"]
+    assert not others, profile.text
     [straggler] = [entry for entry in profile.stragglers if entry["text"] == found["text"]]
     assert (found["rank"], straggler["among"]) == (1, among), profile.text
     assert (straggler["tid"] == straggler["pid"]) == (among == "ranks")

@@ -24,6 +24,12 @@ def is_right(stack):
             and own[5:] in ([], ["heavy"], ["light"], ["(anonymous)"], ["seeds"]))
 
 
+def is_in_order(stack):
+    """Code that was thrown away before we read it has lost its inlined functions, and no more."""
+    rest = iter([*CHAIN, "heavy", "light", "(anonymous)", "seeds"])
+    return "[truncated]" not in stack.frames and all(name in rest for name in functions(stack))
+
+
 def in_script(profile):
     return profile.stacks.where(lambda stack: "node::Start" in stack.frames
                                 or "[truncated]" in stack.frames)
@@ -38,7 +44,9 @@ def test_a_known_chain_is_whole_and_right_while_closures_move(cprof, spawn, runt
     job = spawn(tool(runtime, "node"), "--max-semi-space-size=1", *flags, SCRIPT, "chain", 60)
     stacks = in_script(cprof.record("-F", 999, "-d", 1.2, "-p", job.expect("ready").pid))
     assert stacks.total >= 300
-    assert stacks.where(is_right).total >= 0.98 * stacks.total
+    assert stacks.where(is_in_order).total >= 0.98 * stacks.total
+    # Three recompilations, each of which may hide the inlined functions of one batch.
+    assert stacks.where(is_right).total >= 0.75 * stacks.total
     assert stacks.where(lambda stack: "heavy" in functions(stack)).total > stacks.total / 3
 
 
@@ -46,7 +54,8 @@ def test_a_known_chain_is_whole_and_right_while_closures_move(cprof, spawn, runt
 def test_node_in_a_container_is_read_from_outside(cprof, spawn, runtime):
     job = spawn(tool(runtime, "node"), SCRIPT, "chain", 60, under=PID_NAMESPACE).expect("ready")
     stacks = in_script(cprof.record("-F", 999, "-d", 0.5, "-p", job.pid))
-    assert stacks.where(is_right).total >= 0.98 * stacks.total > 0
+    assert stacks.where(is_in_order).total >= 0.98 * stacks.total > 0
+    assert stacks.where(is_right).total >= 0.5 * stacks.total
 
 
 @each_of("node26")

@@ -33,6 +33,10 @@ static uint32_t pairing_who(const struct pairing *pairing, enum kind kind)
 
 static int64_t pairing_harm_ns(const struct explanation *explanation, const struct pairing *pairing)
 {
+	/* All may sleep as a part of their work, and the one that a CPU ran most need not be late.
+	 */
+	if (explanation->part == PART_BLOCKED)
+		return pairing->excess_ns[PART_BLOCKED];
 	return explanation->part == PART_RUNNING ? pairing->behind_ns
 						 : pairing->part_ns[explanation->part];
 }
