@@ -98,7 +98,7 @@ def count_waits(build, folder, options):
     for _ in range(options.rounds):
         profile = cprof.record("--wall", "--", build("sleepers.c"), "crowd", seconds)
         seen = profile.stacks.through("doze").total / (threads * seconds * DEFAULT_HZ)
-        row(f"{1 - seen:.1%}", f"{profile.json['run']['own_cpu_ns'] / 1e9:.2f} s")
+        row(f"{max(1 - seen, 0):.1%}", f"{profile.json['run']['own_cpu_ns'] / 1e9:.2f} s")
 
 
 def compare_losses(build, folder, options):
@@ -227,7 +227,7 @@ def replay_wide(build, folder, options):
     for name in (name for name in options.targets if name != "processes"):
         cells = []
         for cpus in (OTHER_CPUS[:1], harness.CPUS):
-            [(kept, _, _, elapsed_ns, _, _)] = replayed(name, build, folder, ["4096,25,2"], cpus)
+            [(kept, _, _, elapsed_ns, _, _)] = replayed(name, build, folder, ["4096,25,1"], cpus)
             cells.append(f"{kept / elapsed_ns * 1e9 / DEFAULT_HZ:,.0f}")
         row(name, *cells)
 

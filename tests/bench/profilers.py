@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sqlite3
+import threading
 import time
 from collections import namedtuple
 
@@ -15,6 +16,8 @@ from tool import Tool
 
 # One test of a whole stack for every profiler: it holds the code that starts a program or thread.
 ROOT = re.compile(r"\b(_start|_dl_start\w*|_dl_init|__libc_start_\w+|_*clone3?)\b")
+
+PATIENCE_S = 15
 
 Result = namedtuple("Result", "samples whole cpu_s memory_bytes file_bytes first_s result_s")
 
@@ -35,8 +38,13 @@ class Profiler:
         finally:
             self.kernel_bytes = bpf_stats.kernel_bytes(self.tool.pid)
             self.stopped_s = time.monotonic()
-            os.kill(self.tool.pid, signal.SIGINT)
+            pid = self.tool.pid
+            os.kill(pid, signal.SIGINT)
+            # bpftrace now and then misses the first.
+            again = threading.Timer(PATIENCE_S, os.kill, (pid, signal.SIGINT))
+            again.start()
             self.usage = self.tool.finish()
+            again.cancel()
 
     def profile(self, target, hz, seconds, folder):
         with self.sampling(target, hz, folder, keep=True):
