@@ -125,7 +125,7 @@ static void add_round(struct batch *batch, const GPtrArray *samples, struct size
 			samples->pdata[(round * size.threads + i) % samples->len];
 		struct who who = { i + 1, FIRST_PID + i % size.processes, FIRST_PID + i, i % CPUS,
 				   "worker" };
-		uint64_t age_ns = round * ROUND_NS + i * ROUND_NS / size.threads;
+		uint64_t age_ns = round * ROUND_NS + i * ROUND_NS / MAX(size.threads, 1);
 		struct times_record times = { { RECORD_TIMES, sizeof(times), start_ns + age_ns },
 					      who,
 					      round ? TIMES_WINDOW : TIMES_FIRST,

@@ -197,7 +197,7 @@ static void a_long_run_names_the_code_of_a_steady_and_a_rare_fault(G_GNUC_UNUSED
 	assert_in_range(steady->samples, 3000 * per_step / 4, 3000 * per_step * 3 / 4);
 	assert_int_equal(rare->cause, CAUSE_MORE_WORK);
 	assert_first_name(rare->functions, "rebuild");
-	assert_within(rare->samples, 15 * 21 * per_step, 15 * per_step);
+	assert_within(rare->samples, per_step * 15 * 21, 15 * per_step);
 }
 
 static void lateness_that_rotates_names_nobody(G_GNUC_UNUSED void **state)
