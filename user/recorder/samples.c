@@ -131,7 +131,7 @@ static void take_backlog(struct samples *samples, struct stages *stages,
 	for (size_t i = 0; i < count; i++)
 		take_sample(samples, stages, next[i]);
 	stacks_walk_ahead(stages->sink.stacks, NULL, 0, 1);
-	*cost_ns += ((now_ns() - start_ns) / (int64_t)count - *cost_ns) / COST_MEMORY;
+	*cost_ns += ((now_ns() - start_ns) / (int64_t)MAX(count, 1) - *cost_ns) / COST_MEMORY;
 }
 
 void samples_take(struct samples *samples, struct stages *stages, const struct batch *batch)
