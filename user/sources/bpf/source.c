@@ -66,8 +66,12 @@ static struct programs *load_programs(const struct capture_options *options,
 		.probes = options->probes,
 		.verbose = options->verbose,
 	};
+	struct programs *counting =
+		programs.settings.counts_work ? programs_create(&programs, NULL) : NULL;
 
-	return programs_create(&programs, error);
+	/* Some kernels, such as Debian's 6.12 for arm64, do not let a probe read the counters. */
+	programs.settings.counts_work = false;
+	return counting ?: programs_create(&programs, error);
 }
 
 static bool set_up(struct bpf *bpf, int epoll_fd, GError **error)
