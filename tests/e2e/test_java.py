@@ -102,7 +102,9 @@ def test_a_thread_that_stands_still_has_the_frames_that_jstack_shows(cprof, spaw
 @pytest.mark.parametrize("runtime, pool", [("jdk17", "executor"), ("jdk17", "forkjoin")])
 def test_a_slow_task_is_the_straggler_in_its_own_method(cprof, java, pool):
     profile = cprof.record("-F", 299, "--", *java(pool, 2.5))
-    [finding] = [found for found in profile.json["findings"] if found["cause"] == "more-work"]
+    findings = [found for found in profile.json["findings"] if found["cause"] == "more-work"]
+    assert len(findings) == 1, profile.text
+    [finding] = findings
     assert {"demo.Churn.slowTask", "demo.Churn.light"} & set(finding["functions"][:1])
     assert not [thread for thread in profile.json["threads"]
                 if "Compiler" in thread["name"] and thread.get("useful") is not None]

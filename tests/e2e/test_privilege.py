@@ -1,5 +1,6 @@
 """Once it has started, each process holds only what docs/privilege.md explains."""
 
+import contextlib
 import re
 import signal
 from pathlib import Path
@@ -13,8 +14,13 @@ NUMBERS = {name: int(number) for name, number in re.findall(
 
 
 def statuses(pid):
-    return [dict(line.split(":\t", 1) for line in (task / "status").read_text().splitlines()
-                 if ":\t" in line) for task in Path(f"/proc/{pid}/task").iterdir()]
+    found = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            found.append(dict(line.split(":\t", 1) for line
+                              in (task / "status").read_text().splitlines() if ":\t" in line))
+    assert found
+    return found
 
 
 def held(status):

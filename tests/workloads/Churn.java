@@ -1,11 +1,9 @@
 package demo;
 
-import java.util.ArrayList;
-import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
-import java.util.concurrent.Future;
 
 /** Churn MODE [SECONDS]: known chains of calls, for which it says "ready" once they are warm. */
 public class Churn {
@@ -45,22 +43,27 @@ public class Churn {
     }
 
     static int usualTask(int n) {
-        for (int i = 0; i < 2000; i++) n = heavy(n);
+        for (int i = 0; i < 6000; i++) n = heavy(n);
         return n;
     }
 
     static int slowTask(int n) {
-        for (int i = 0; i < 16000; i++) n = light(n);
+        for (int i = 0; i < 48000; i++) n = light(n);
         return n;
     }
 
+    /** A round is long enough for the kernel to put the workers on two CPUs. */
     static void pool(ExecutorService pool) throws Exception {
         while (System.nanoTime() < endNs) {
-            List<Future<?>> tasks = new ArrayList<>();
-            tasks.add(pool.submit(() -> sink = slowTask(usualTask(sink))));
-            tasks.add(pool.submit(() -> sink = usualTask(sink)));
-            Thread.sleep(0, 1); // else this thread could take a task of a ForkJoinPool
-            for (Future<?> task : tasks) task.get();
+            CountDownLatch done = new CountDownLatch(2); // get() could run a task on this thread
+            for (boolean slow : new boolean[] { true, false }) {
+                pool.execute(() -> {
+                    sink = slow ? slowTask(usualTask(sink)) : usualTask(sink);
+                    done.countDown();
+                });
+                Thread.sleep(1); // a ForkJoinPool may wake only one worker for two tasks at once
+            }
+            done.await();
         }
         pool.shutdown();
     }
