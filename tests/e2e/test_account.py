@@ -94,7 +94,7 @@ def test_an_idle_server_is_neither_blamed_nor_called_healthy(cprof, spawn):
 
 
 def test_unrelated_programs_of_a_whole_machine_are_kept_apart(cprof, build, folder, spawn):
-    script = '"$1" pool --late --rounds 100000 & "$2" -c "$3" & exec "$0" -a -d 1.5 -o all.json'
+    script = '"$1" pool --late --rounds 100000 & "$2" -c "$3" & exec "$0" -a -d 3 -o all.json'
     napper = "import time\nwhile True: sum(range(30000)); time.sleep(0.02)"
     spawn("sh", "-c", script, cprof.program, build("shapes.c"), PYTHON, napper,
           under=PID_NAMESPACE).finish()

@@ -22,7 +22,8 @@
 struct reading {
 	struct company *company;
 	const struct account *account;
-	bool counted;	       /* its samples say how many others were awake */
+	bool has_counts;       /* its samples say how many of the target's threads were awake */
+	bool counted;	       /* and those that are not the job's do not blur that */
 	uint32_t bystanders;   /* threads that are always awake and do none of the work */
 	int64_t stride;	       /* one round in so many is kept */
 	uint32_t asleep;       /* at the latest visit */
@@ -119,7 +120,9 @@ static uint32_t others_awake(const struct reading *reading, const struct sample 
 	if (reading->counted)
 		return sample->row.others_awake -
 		       MIN(reading->bystanders, sample->row.others_awake);
-	return on_cpus - MIN(is_on_cpu(sample), on_cpus);
+	uint32_t in_round = on_cpus - MIN(is_on_cpu(sample), on_cpus);
+
+	return reading->has_counts ? MIN(in_round, sample->row.others_awake) : in_round;
 }
 
 static struct work work_from(const struct reading *reading, const struct round *round,
@@ -350,10 +353,11 @@ struct company *company_read(struct analysis *analysis)
 	};
 
 	/* The count is of one host's whole target, so bystanders that come and go would blur it. */
-	reading.counted = analysis->job->hosts == 1 &&
-			  (job_run(analysis->job, 0)->has_path ||
-			   run_is_unprivileged(job_run(analysis->job, 0))) &&
-			  fabs(sum.bystanding - reading.bystanders) < 2 * NEGLIGIBLE;
+	reading.has_counts =
+		analysis->job->hosts == 1 && (job_run(analysis->job, 0)->has_path ||
+					      run_is_unprivileged(job_run(analysis->job, 0)));
+	reading.counted =
+		reading.has_counts && fabs(sum.bystanding - reading.bystanders) < 2 * NEGLIGIBLE;
 	double share = rounds_scan(analysis->job, analysis->selection, analysis->stop_ns,
 				   read_round, &reading);
 

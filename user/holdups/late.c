@@ -122,36 +122,6 @@ static void find_in_exact_company(struct search *search, const struct busiest *b
 	holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = own_code;
 }
 
-/* The late threads' lead says what they cost, and the code that they alone run says why. */
-static void find_by_threads(struct search *search, const struct busiest *busiest)
-{
-	const struct company *company = search->company;
-	g_autofree struct vote *votes = vote_on_threads(search, busiest->holds);
-	g_autofree bool *chosen = no_works(search);
-	struct estimate cost = time_waited(company, busiest->count, search->serial);
-	double lead = busiest->busy - busiest->next_busy;
-
-	for (guint i = 0; i < company->works->len; i++)
-		if (search->settled[i] && busiest->holds[work_at(company, i)->thread])
-			lead -= work_at(company, i)->share / (double)busiest->count;
-	cost.share = MIN(lead, cost.share + 2 * cost.error);
-	bool own_code = split_by_code(company, search->code, votes, OWN_CODE, chosen);
-	struct estimate taken = time_in(company, chosen, busiest->count);
-
-	own_code &= 2 * taken.share >= cost.share;
-	if (own_code)
-		cost.share =
-			lesser_of(cost,
-				  (struct estimate){
-					  .share = MAX(taken.share, cost.share - 2 * taken.error),
-					  .error = taken.error })
-				.share;
-	else
-		choose_threads(search, busiest->holds, chosen);
-	if (least_of(cost) >= MIN_SAVING && busiest->busy >= MIN_AT_WORK)
-		holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = own_code;
-}
-
 /* Only a sample's neighbours say whether the others spun meanwhile. */
 static bool find_by_neighbours(struct search *search, double span_rounds)
 {
@@ -170,6 +140,46 @@ static bool find_by_neighbours(struct search *search, double span_rounds)
 		return false;
 	holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = true;
 	return true;
+}
+
+static bool find_by_any_neighbours(struct search *search)
+{
+	return find_by_neighbours(search, LONG_SPAN_ROUNDS) ||
+	       find_by_neighbours(search, SHORT_SPAN_ROUNDS);
+}
+
+/* The late threads' lead says what they cost, and the code that they alone run says why. */
+static void find_by_threads(struct search *search, const struct busiest *busiest)
+{
+	const struct company *company = search->company;
+	g_autofree struct vote *votes = vote_on_threads(search, busiest->holds);
+	g_autofree bool *chosen = no_works(search);
+	struct estimate cost = time_waited(company, busiest->count, search->serial);
+	double lead = busiest->busy - busiest->next_busy;
+
+	for (guint i = 0; i < company->works->len; i++)
+		if (search->settled[i] && busiest->holds[work_at(company, i)->thread])
+			lead -= work_at(company, i)->share / (double)busiest->count;
+	cost.share = MIN(lead, cost.share + 2 * cost.error);
+	bool own_code = split_by_code(company, search->code, votes, OWN_CODE, chosen);
+	struct estimate taken = time_in(company, chosen, busiest->count);
+
+	own_code &= 2 * taken.share >= cost.share;
+	/* Late code that the threads run in uneven turns gives one a lead too, but a smaller one.
+	 */
+	if (!own_code && find_by_any_neighbours(search))
+		return;
+	if (own_code)
+		cost.share =
+			lesser_of(cost,
+				  (struct estimate){
+					  .share = MAX(taken.share, cost.share - 2 * taken.error),
+					  .error = taken.error })
+				.share;
+	else
+		choose_threads(search, busiest->holds, chosen);
+	if (least_of(cost) >= MIN_SAVING && busiest->busy >= MIN_AT_WORK)
+		holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = own_code;
 }
 
 /* In steps far shorter than a round, few samples have a close neighbour. */
@@ -228,9 +238,7 @@ static void find_by_company(struct search *search)
 		return;
 	if (busiest.count && !search->steps_time_it)
 		find_by_threads(search, &busiest);
-	if (search->analysis->holdups->len == found &&
-	    !find_by_neighbours(search, LONG_SPAN_ROUNDS) &&
-	    !find_by_neighbours(search, SHORT_SPAN_ROUNDS))
+	if (search->analysis->holdups->len == found && !find_by_any_neighbours(search))
 		find_by_size(search);
 }
 
