@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import NOBODY, ROOT, SUDO_BY_NOBODY, wait_for
+from killing import session_of
 
 NUMBERS = {name: int(number) for name, number in re.findall(
     r"#define (CAP_\w+)\s+(\d+)$", Path("/usr/include/linux/capability.h").read_text(), re.M)}
@@ -36,11 +37,6 @@ def explained():
     return set(re.findall(r"CAP_\w+", " ".join(rows)))
 
 
-def children(pid):
-    return {statuses(child)[0]["Name"]: child for task in Path(f"/proc/{pid}/task").iterdir()
-            for child in (task / "children").read_text().split()}
-
-
 def assert_has_nothing(pid, uid):
     for status in statuses(pid):
         assert (held(status), set(status["Uid"].split())) == (set(), {str(uid)})
@@ -53,11 +49,11 @@ def test_only_the_recorder_has_capabilities_and_only_those_explained(
         cprof, team, under, uid, verb, said):
     run = cprof.spawn(*verb, "-p", team().pid, under=under).expect(f"cprof-bpf: {said}")
     wait_for(lambda: said == "serving" or run.stdout, "the first period")
-    others = children(run.pid)
-    assert_has_nothing(others.pop("cprof-report"), uid)
-    for pid in (run.pid, *others.values()):
-        for status in statuses(pid):
-            assert {"CAP_BPF"} <= held(status) <= explained() and status["NoNewPrivs"] == "1"
+    [reporter] = session_of(run.pid) - {run.pid}
+    assert Path(f"/proc/{reporter}/comm").read_text() == "cprof-report\n"
+    assert_has_nothing(reporter, uid)
+    for status in statuses(run.pid):
+        assert {"CAP_BPF"} <= held(status) <= explained() and status["NoNewPrivs"] == "1"
 
 
 def test_without_probes_the_recorder_gives_up_sys_admin_too(cprof, spinner):
