@@ -1,18 +1,12 @@
 /* Where no sample tells why threads slept: how much of it may have been on their own account. */
-#include <math.h>
-
 #include "account/stages.h"
 
 /* Of the stretch. Less is not worth a look at each sample. */
 #define MIN_NOTABLE_SLEEP 0.05
 
-/* The least doubt about the time in which all sleep, as a share of the stretch. */
-#define MIN_ERROR 0.005
-
-struct company {
+struct census {
 	const struct account *account;
 	double samples, alone;
-	double parts, squares; /* of the moments at which they were taken: 1/n where n were awake */
 };
 
 static const struct thread_account *busiest_of(const struct account *account)
@@ -25,19 +19,32 @@ static const struct thread_account *busiest_of(const struct account *account)
 	return busiest;
 }
 
-static void count_company(void *context, const struct sample *sample)
+static void count_sample(void *context, const struct sample *sample)
 {
-	struct company *company = context;
-	struct span stretch = company->account->stretches[0];
-	double part = 1 / (1 + (double)sample->row.others_awake);
+	struct census *census = context;
+	struct span stretch = census->account->stretches[0];
 
-	if (!account_of(company->account, sample->thread->index)->in_program ||
+	if (!account_of(census->account, sample->thread->index)->in_program ||
 	    sample->row.time_ns < stretch.from_ns || sample->row.time_ns >= stretch.until_ns)
 		return;
-	company->samples++;
-	company->alone += !sample->row.others_awake;
-	company->parts += part;
-	company->squares += part * part;
+	census->samples++;
+	census->alone += !sample->row.others_awake;
+}
+
+/* At most; it is counted as it ends, so some of it may lie before the stretch. */
+static double all_asleep_ns(const struct analysis *analysis)
+{
+	struct span stretch = analysis->account->stretches[0];
+	double sum_ns = 0;
+
+	rows_each(count, row, analysis->job->readers[0]) {
+		if (row->counter != COUNTER_ALL_ASLEEP_NS || row->time_ns <= stretch.from_ns)
+			continue;
+		sum_ns += (double)MIN(row->value, row->time_ns - stretch.from_ns);
+		if (row->time_ns >= stretch.until_ns)
+			break;
+	}
+	return sum_ns;
 }
 
 /*
@@ -47,25 +54,21 @@ static void count_company(void *context, const struct sample *sample)
  */
 static double most_by_company(struct analysis *analysis, const struct thread_account *busiest)
 {
-	struct company company = { .account = analysis->account };
-	double awake = 0, threads = 0;
+	struct census census = { .account = analysis->account };
+	double awake_ns = 0, threads = 0;
 
-	analysis_scan_samples(analysis, count_company, &company);
+	analysis_scan_samples(analysis, count_sample, &census);
 	array_each(struct thread_account, thread, analysis->account->threads) {
 		if (!thread->in_program)
 			continue;
-		awake += ratio((double)span_ns(thread->life) - asleep_ns(thread->part_ns),
-			       (double)span_ns(analysis->account->stretches[0]));
+		awake_ns += (double)span_ns(thread->life) - asleep_ns(thread->part_ns);
 		threads += thread->useful_ns >= WORKING_SHARE * busiest->useful_ns;
 	}
-	if (!company.alone)
+	if (!census.alone)
 		return 1;
-	double mean = company.parts / company.samples;
-	double variance = MAX(company.squares / company.samples - mean * mean, 0);
-	double error = MAX(awake * sqrt(variance / company.samples), MIN_ERROR);
-	double all_asleep = threads * (MAX(1 - awake * mean, 0) + error);
+	double weighted_ns = threads * all_asleep_ns(analysis);
 
-	return all_asleep / (all_asleep + awake * company.alone / company.samples);
+	return ratio(weighted_ns, weighted_ns + awake_ns * census.alone / census.samples);
 }
 
 double own_share_of_sleep(struct analysis *analysis)

@@ -15,6 +15,13 @@
 /* The usual peak holds for this share of the time at work. */
 #define PEAK_SHARE 0.05
 
+/*
+ * Workers that never work together take turns. Those beside a very late one have so little to do
+ * that a share of their own work must be enough.
+ */
+#define MIN_TOGETHER 0.03
+#define MIN_TOGETHER_OF_LESSER 0.2
+
 /* The time in which nobody works is known well enough from this many visits to the sleepers. */
 #define MIN_VISITS 20
 #define MAX_CALIBRATION 1.3
@@ -266,6 +273,19 @@ double share_at_work(const struct company *company, int64_t least_level)
 	return share;
 }
 
+bool works_side_by_side(const struct company *company)
+{
+	double all_ns = 0, most_ns = 0;
+
+	array_each(struct thread_account, thread, company->analysis->account->threads) {
+		all_ns += thread->is_worker ? own_work_of(thread) : 0;
+		most_ns = MAX(most_ns, thread->is_worker ? own_work_of(thread) : 0);
+	}
+	double lesser = (all_ns - most_ns) / company->stretch_ns;
+
+	return share_at_work(company, 2) > MIN(MIN_TOGETHER, MIN_TOGETHER_OF_LESSER * lesser);
+}
+
 static int64_t usual_peak(const struct company *company)
 {
 	int64_t most = company->analysis->account->places, peak = most;
@@ -277,7 +297,7 @@ static int64_t usual_peak(const struct company *company)
 			work->share / (double)getting_on(company, work);
 	for (; peak > 1 && shares[peak] < PEAK_SHARE * all; peak--)
 		shares[peak - 1] += shares[peak];
-	return peak;
+	return peak == 1 && works_side_by_side(company) ? MIN(2, most) : peak;
 }
 
 /*

@@ -67,6 +67,8 @@ static inline struct work *work_at(const struct company *company, guint index)
 /* The share of the job's time in which anyone was at work. The company must be exact. */
 double share_at_work(const struct company *company, int64_t least_level);
 
+bool works_side_by_side(const struct company *company);
+
 /* Its time at work, on a CPU or asleep; and the same with what was taken from it meanwhile. */
 double own_work_of(const struct thread_account *thread);
 double demand_for(const struct thread_account *thread);

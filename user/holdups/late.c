@@ -20,13 +20,9 @@
 /* Among this many workers, one may be late by chance in the code that all run. */
 #define LATE_ONE_IN 8
 
-/*
- * Of the stretch. A server whose workers wait for requests has no late one, and neither has a job
- * that never does two things at once.
- */
+/* Of the stretch. A server whose workers wait for requests has no late one. */
 #define MIN_AT_WORK 0.7
 #define MIN_PLAIN_AT_WORK 0.9
-#define MIN_TOGETHER 0.03
 
 /* How far apart two samples may be to tell of each other: in long steps, and in short ones. */
 #define LONG_SPAN_ROUNDS 1.0
@@ -117,7 +113,7 @@ static void find_in_exact_company(struct search *search, const struct busiest *b
 		cost = cost_beside_waiting(search, chosen);
 	if (least_of(cost) < (plain ? MIN_PLAIN_SAVING + company->disturbed : MIN_SAVING) ||
 	    share_at_work(company, 1) < (plain ? MIN_PLAIN_AT_WORK : MIN_AT_WORK) ||
-	    share_at_work(company, 2) < MIN_TOGETHER || (!own_code && search->steps_time_it))
+	    !works_side_by_side(company) || (!own_code && search->steps_time_it))
 		return;
 	holdup_add(search, FINDING_STRAGGLER, chosen, cost)->own_code = own_code;
 }
@@ -209,8 +205,7 @@ static void find_by_path(struct search *search)
 	for (guint i = 0; i < company->works->len; i++)
 		votes[i] = (struct vote){ .value = work_at(company, i)->critical,
 					  .weight = !search->settled[i] };
-	if (job_path_trust(search->analysis->job) != PATH_SOUND ||
-	    share_at_work(company, 2) < MIN_TOGETHER ||
+	if (job_path_trust(search->analysis->job) != PATH_SOUND || !works_side_by_side(company) ||
 	    !split_by_code(company, search->code, votes, OWN_CODE, chosen))
 		return;
 	struct estimate cost = cost_beside_waiting(search, chosen);

@@ -55,6 +55,8 @@ void counters_write(struct counters *counters, struct writer *writer, const stru
 	counters->own_cpu_ns += grown[COUNTER_OWN_CPU_NS];
 	grown[COUNTER_IDLE_NS] = host_idle_ns() - counters->idle_ns;
 	counters->idle_ns += grown[COUNTER_IDLE_NS];
+	grown[COUNTER_ALL_ASLEEP_NS] = batch->all_asleep_ns - counters->all_asleep_ns;
+	counters->all_asleep_ns = batch->all_asleep_ns;
 	counters->drains = counters->drained_bytes = counters->peak_bytes = 0;
 	counters->lost += grown[COUNTER_RING_FULL];
 	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

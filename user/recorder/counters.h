@@ -8,7 +8,7 @@ struct counters {
 	GArray *cpus; /* of struct cpu_state, as last written */
 	int64_t running_ns;
 	int64_t own_cpu_ns;
-	int64_t idle_ns;
+	int64_t all_asleep_ns, idle_ns;
 	int64_t lost;
 	int64_t drains, drained_bytes, peak_bytes; /* since they were last written */
 };

@@ -276,7 +276,8 @@ enum counter {
 	COUNTER_DRAINS,
 	COUNTER_DRAINED_BYTES,
 	COUNTER_OWN_CPU_NS,
-	COUNTER_IDLE_NS, /* of all the host's CPUs together */
+	COUNTER_IDLE_NS,       /* of all the host's CPUs together */
+	COUNTER_ALL_ASLEEP_NS, /* all the target's threads; only without root */
 
 	/* These two are levels, not amounts to be summed. */
 	COUNTER_RING_PEAK_BYTES,

@@ -32,6 +32,7 @@ static const char *const counter_names[COUNTER_COUNT] = {
 	[COUNTER_RING_SIZE_BYTES] = "ring-size-bytes",
 	[COUNTER_OWN_CPU_NS] = "own-cpu-ns",
 	[COUNTER_IDLE_NS] = "idle-ns",
+	[COUNTER_ALL_ASLEEP_NS] = "all-asleep-ns",
 };
 
 /* clang-format off */

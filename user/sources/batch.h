@@ -5,12 +5,13 @@
 #include "records.h"
 
 struct batch {
-	GByteArray *sideband; /* records, oldest first; all that the others depend on */
-	GByteArray *records;  /* from the rings, in no order */
-	GArray *cpus;	      /* of struct cpu_state: the counters so far, by CPU */
-	int64_t drained_ns;   /* the rings held nothing older after this batch */
-	int64_t ring_bytes;   /* the room in all rings together */
-	uint32_t lost_ends;   /* so far; see struct controls */
+	GByteArray *sideband;  /* records, oldest first; all that the others depend on */
+	GByteArray *records;   /* from the rings, in no order */
+	GArray *cpus;	       /* of struct cpu_state: the counters so far, by CPU */
+	int64_t drained_ns;    /* the rings held nothing older after this batch */
+	int64_t ring_bytes;    /* the room in all rings together */
+	int64_t all_asleep_ns; /* so far; only from a source that cannot sample sleeping threads */
+	uint32_t lost_ends;    /* so far; see struct controls */
 	bool last;
 };
 

@@ -288,6 +288,7 @@ static void drain(void *state, struct batch *batch, G_GNUC_UNUSED size_t max_byt
 	g_byte_array_append(batch->records, perf->out->data, perf->out->len);
 	g_byte_array_set_size(perf->out, 0);
 	g_array_append_vals(batch->cpus, perf->cpus->data, perf->cpus->len);
+	batch->all_asleep_ns = tasks_all_asleep_ns(perf->tasks);
 	batch->ring_bytes = (int64_t)(perf->events.plan.sample_bytes * perf->events.rings->len);
 	sideband_drain(perf->sideband, until_ns, batch->sideband);
 }

@@ -19,6 +19,7 @@ struct tasks {
 	GHashTable *by_tid;
 	GHashTable *last_preempted; /* by CPU, the tid */
 	uint32_t last_serial, awake;
+	int64_t all_asleep_ns, counted_until_ns;
 };
 
 /* From one thread's leaving a CPU to the next one's coming. */
@@ -33,6 +34,7 @@ struct tasks *tasks_create(int64_t start_ns, int64_t window_ns, GByteArray *out,
 	struct tasks *tasks = g_new(struct tasks, 1);
 
 	*tasks = (struct tasks){ .start_ns = start_ns,
+				 .counted_until_ns = start_ns,
 				 .window_ns = window_ns,
 				 .out = out,
 				 .cpus = cpus,
@@ -46,6 +48,20 @@ void tasks_destroy(struct tasks *tasks)
 	g_hash_table_unref(tasks->by_tid);
 	g_hash_table_unref(tasks->last_preempted);
 	g_free(tasks);
+}
+
+static void count_awake(struct tasks *tasks, int change, int64_t time_ns)
+{
+	time_ns = MAX(time_ns, tasks->counted_until_ns);
+	if (!tasks->awake)
+		tasks->all_asleep_ns += time_ns - tasks->counted_until_ns;
+	tasks->counted_until_ns = time_ns;
+	tasks->awake += change;
+}
+
+int64_t tasks_all_asleep_ns(const struct tasks *tasks)
+{
+	return tasks->all_asleep_ns;
 }
 
 static void send_times(struct tasks *tasks, struct task *task, int64_t time_ns,
@@ -84,7 +100,7 @@ static struct task *enrol(struct tasks *tasks, struct moment at, const char *nam
 		.since_ns = at.time_ns,
 	};
 	g_strlcpy(task->who.name, name, sizeof(task->who.name));
-	tasks->awake += state != THREAD_BLOCKED;
+	count_awake(tasks, state != THREAD_BLOCKED, at.time_ns);
 	send_times(tasks, task, at.time_ns, TIMES_FIRST);
 	return task;
 }
@@ -114,7 +130,7 @@ static void settle(struct tasks *tasks, struct task *task, struct moment at,
 	if (at.cpu < tasks->cpus->len)
 		g_array_index(tasks->cpus, struct cpu_state, at.cpu).part_ns[part] +=
 			time_ns - task->since_ns;
-	tasks->awake += (state != THREAD_BLOCKED) - (task->state != THREAD_BLOCKED);
+	count_awake(tasks, (state != THREAD_BLOCKED) - (task->state != THREAD_BLOCKED), time_ns);
 	task->since_ns = time_ns;
 	task->state = state;
 }
@@ -201,6 +217,7 @@ void tasks_sample(struct tasks *tasks, struct moment at, struct sample_record *s
 
 void tasks_finish(struct tasks *tasks, int64_t time_ns)
 {
+	count_awake(tasks, 0, time_ns);
 	table_each(struct task, task, tasks->by_tid)
 		send_times(tasks, task, MAX(time_ns, task->since_ns), TIMES_WINDOW);
 }

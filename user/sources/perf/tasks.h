@@ -29,5 +29,8 @@ void tasks_exit(struct tasks *tasks, struct moment at);
 /* Fills in who the sample is of, and how many others are awake. */
 void tasks_sample(struct tasks *tasks, struct moment at, struct sample_record *sample);
 
+/* For how long, so far, no thread was awake. */
+int64_t tasks_all_asleep_ns(const struct tasks *tasks);
+
 /* Sends the times of all that are left. */
 void tasks_finish(struct tasks *tasks, int64_t time_ns);
