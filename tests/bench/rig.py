@@ -1,7 +1,9 @@
 """What the benchmarks share: the tests' harness, outside pytest."""
 
 import contextlib
+import functools
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -18,8 +20,11 @@ __all__ = ["faults", "harness", "lammps", "rig", "shapes"]
 
 @contextlib.contextmanager
 def rig():
-    """A profiler, and a function that compiles workloads, both with a scratch folder."""
+    """A profiler, and a function that compiles workloads, in a folder that is open to any user."""
     for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER"):
         os.environ.pop(name, None)
     with tempfile.TemporaryDirectory(prefix="cprof-bench-") as name:
-        yield harness.Profiler(harness.BUILT, Path(name), harness.Process), harness.builder(name)
+        os.chmod(name, 0o1777)
+        program = Path(shutil.copy(harness.BUILT, name))
+        spawn = functools.partial(harness.Process, cwd=name)
+        yield harness.Profiler(program, Path(name), spawn), harness.builder(name)

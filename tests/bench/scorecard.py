@@ -2,8 +2,10 @@
 
 import argparse
 import fnmatch
+import itertools
 import json
 import re
+import shutil
 import statistics
 import sys
 import tempfile
@@ -11,8 +13,9 @@ import time
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
-from rig import rig
-from trials import plan
+from guest_runs import record_in_guest
+from rig import harness, rig
+from trials import NEVER_HEALTHY, plan, unprivileged_plan
 
 # How far a predicted saving may be from the timed one.
 SAVING_TOLERANCE = 0.08
@@ -24,17 +27,18 @@ Run = namedtuple("Run", "trial findings printed")
 Score = namedtuple("Score", "right predicted timed")
 
 
-def record(cprof, build, trials, folder, seconds):
-    """Records those that the folder lacks. The job's output is written last, and marks the end."""
+def is_recorded(trial, folder):
+    """The job's output is written last."""
+    return (folder / f"{trial.name}.out").exists()
+
+
+def record(cprof, build, trials, folder, seconds, under):
     deadline = time.monotonic() + seconds
-    for trial in trials:
-        output = folder / f"{trial.name}.out"
-        if time.monotonic() < deadline and not output.exists():
-            recording = output.with_suffix(".cprof")
-            recording.unlink(missing_ok=True)
-            with trial.command(build) as command:
-                process = cprof.run("record", "-o", recording, "--", *command)
-            output.write_text(process.stdout)
+    for trial in itertools.takewhile(lambda _: time.monotonic() < deadline, trials):
+        with trial.command(build) as command:
+            process = cprof.run("record", "-o", "run.cprof", "--", *command, under=under)
+        shutil.move(cprof.program.with_name("run.cprof"), folder / f"{trial.name}.cprof")
+        (folder / f"{trial.name}.out").write_text(process.stdout)
 
 
 def read_run(cprof, trial, folder):
@@ -130,7 +134,8 @@ def print_scorecard(runs):
                                and "+" not in run.trial.job], runs)
     print_faults("two faults", having(2), runs)
     print_faults("beside a load", having(1, loaded=True), runs)
-    print_healthy("Healthy runs with a finding", having(0))
+    print_healthy("Healthy runs with a finding",
+                  [run for run in having(0) if run.trial.job != NEVER_HEALTHY])
     print_healthy("Healthy runs beside a load with any other finding", having(0, loaded=True))
 
 
@@ -143,6 +148,10 @@ def read_options():
                         help="keep the recordings there, and judge again those that it has")
     parser.add_argument("--seconds", type=float, default=float("inf"),
                         help="start no recording after this long; 0 only judges")
+    parser.add_argument("--unprivileged", action="store_true",
+                        help="only extra work, recorded by a user with no privilege")
+    parser.add_argument("--guest", metavar="SERIES",
+                        help="the same, in QEMU on that kernel, such as 6.1")
     parser.add_argument("--no-table", action="store_true", help="only record")
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="PATTERN",
                         help="of the runs' names, such as 'pool.*' or '*.loaded.*'")
@@ -151,13 +160,21 @@ def read_options():
 
 def main():
     options = read_options()
-    trials = [trial for trial in plan(options.runs, options.healthy, options.loaded)
+    planned = (unprivileged_plan(options.runs, options.healthy)
+               if options.unprivileged or options.guest
+               else plan(options.runs, options.healthy, options.loaded))
+    trials = [trial for trial in planned
               if any(fnmatch.fnmatch(trial.name, pattern) for pattern in options.patterns)]
     with rig() as (cprof, build), tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        record(cprof, build, trials, folder, options.seconds)
-        done = [trial for trial in trials if (folder / f"{trial.name}.out").exists()]
+        lacking = [trial for trial in trials if options.seconds and not is_recorded(trial, folder)]
+        if options.guest and lacking:
+            record_in_guest(options.guest, build, lacking, folder, options.seconds)
+        else:
+            record(cprof, build, lacking, folder, options.seconds,
+                   harness.AS_USER if options.unprivileged else ())
+        done = [trial for trial in trials if is_recorded(trial, folder)]
         print(f"{len(done)} of {len(trials)} runs are recorded.\n")
         if not options.no_table:
             print_scorecard([read_run(cprof, trial, folder) for trial in done])

@@ -9,6 +9,11 @@ from rig import faults, harness, shapes
 TEAM = ("--steps", 250, "--iterations", 4000000)
 # One job for each way of waiting, since a run beside a load takes twice as long.
 LOADED = ("pool", "spin-barrier", "omp-tasks", "go", "make", "stages", "serial", "mutex")
+# Where extra work must be found without root too.
+UNPRIVILEGED = {"libgomp": "extra work", "mpi": "extra work", "pool": shapes.LATE,
+                "ddp": shapes.AUGMENT}
+# Without its fault it still waits a third of the time for its all-reduce, so it is only timed.
+NEVER_HEALTHY = "ddp"
 
 
 @dataclass(frozen=True)
@@ -65,12 +70,26 @@ class Trial:
                      and (fault != "spinner" or "backup" in found["text"])), None)
 
 
+def healthy_trials(jobs, count):
+    turns = (Trial(job, number=number) for number in itertools.count() for job in jobs
+             if job != NEVER_HEALTHY)
+    return [Trial(NEVER_HEALTHY), *itertools.islice(turns, count)]
+
+
+def in_turns(trials):
+    """The first of every kind comes before any second, so that a drift touches all alike."""
+    return sorted(trials, key=lambda trial: (trial.number, trial.loaded, trial.job))
+
+
+def unprivileged_plan(runs, healthy):
+    return in_turns(healthy_trials(UNPRIVILEGED, healthy) + [
+        Trial(job, (fault,), number=number)
+        for number in range(runs) for job, fault in UNPRIVILEGED.items()])
+
+
 def plan(runs, healthy, loaded):
-    """All trials, the first of every kind before any second, so that a drift touches all alike."""
     single = [name for name, job in shapes.JOBS.items() if len(job.faults) == 1]
-    trials = [Trial(job, number=number) for number, job in itertools.islice(
-        ((number, job) for number in itertools.count() for job in (*single, *faults.RUNTIMES)),
-        healthy)]
+    trials = healthy_trials((*single, *faults.RUNTIMES), healthy)
     for number, (name, job) in itertools.product(range(runs), shapes.JOBS.items()):
         trials.append(Trial(name, job.faults, number=number))
         if name not in single and number % 2 == 0:
@@ -80,4 +99,4 @@ def plan(runs, healthy, loaded):
             trials.append(Trial(runtime, (fault,), number=run // len(faults.RUNTIMES)))
     for number, name in itertools.product(range(loaded), LOADED):
         trials += [Trial(name, planted, True, number) for planted in (shapes.JOBS[name].faults, ())]
-    return sorted(trials, key=lambda trial: (trial.number, trial.loaded, trial.job))
+    return in_turns(trials)

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import tempfile
@@ -26,6 +27,7 @@ TIMEOUT_S = 120
 # Prefixes for a command, given as `under=`.
 PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
 UNPRIVILEGED = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+AS_USER = (*UNPRIVILEGED, "env", "HOME=.")
 SUDO_BY_NOBODY = ("env", f"SUDO_UID={NOBODY}", f"SUDO_GID={NOBODY}", "SUDO_USER=nobody")
 
 Stack = namedtuple("Stack", "name frames count")
@@ -117,11 +119,16 @@ class Process:
 
 
 def builder(folder):
-    """A function that compiles a workload into `folder`, once for each set of flags."""
+    """A function that compiles a workload into `folder`, once for each set of flags.
+
+    With no compiler it makes a copy, which any user can read.
+    """
     @cache
     def compile_workload(source, *flags, compiler="gcc"):
         output = Path(tempfile.mkdtemp(dir=folder)) / Path(source).stem
         output.parent.chmod(0o755)
+        if not compiler:
+            return Path(shutil.copy(WORKLOADS / source, output.parent))
         if compiler == "go":
             Process("env", f"GOCACHE={folder}/go", "GOPROXY=off", "go", "build", "-o", output,
                     *flags, WORKLOADS / source).finish()

@@ -27,6 +27,7 @@ SERIAL = Fault("serial", "serial_work", ("--serial",))
 LOCK = Fault("lock", "locked_work", ("--contended",))
 RAND = Fault("lock", "draw_numbers", ("--contended",))
 MMAP = Fault("lock", "map_buffers", ("--contended",))
+AUGMENT = Fault("straggler", "augment", ())
 
 Job = namedtuple("Job", "program options faults")
 JOBS = {
@@ -41,6 +42,7 @@ JOBS = {
     "go": Job(GO, (), (LATE,)),
     "python": Job("python", MEDIUM_ROUNDS, (LATE,)),
     "make": Job("make", (), (LATE,)),
+    "ddp": Job("ddp", (300,), (AUGMENT,)),
     "stages": Job(C, ("stages",), (SLOW_STAGE,)),
     "serial": Job(C, ("pool", *MEDIUM_ROUNDS), (SERIAL,)),
     "omp-serial": Job(GOMP, ("loops",), (SERIAL,)),
@@ -68,6 +70,9 @@ def command(build, name, faults=None):
                 f"JOB={build(C[0])}", *(["LATE=1"] if faults else []))
     if job.program == "python":
         return (PYTHON, WORKLOADS / "shapes.py", *options)
+    if job.program == "ddp":
+        return ("env", "OPENBLAS_NUM_THREADS=1", PYTHON, build("ddp.py", compiler=None), *options,
+                *([] if faults else ["--even"]))
     if name == "mmap":
         # Processes do the same work, each under the lock of its own memory map.
         options = ("threads" if faults else "processes", *options)
@@ -87,7 +92,7 @@ def load_on_every_cpu(build):
 
 def names_the_code(finding, function):
     """Whether it lists the function, and no other of the job's work before it."""
-    work = re.findall(r"\b(?:\w+_work|\w+_item|draw_numbers|map_buffers)\b",
+    work = re.findall(r"\b(?:\w+_work|\w+_item|augment|draw_numbers|map_buffers)\b",
                       " ".join(finding["functions"]))
     return work[:1] == [function]
 

@@ -57,11 +57,11 @@ def test_extra_work_is_found_beside_a_load_on_every_cpu(cprof, build, spinner):
 
 def test_steps_are_counted_from_the_barrier(cprof, build):
     """Steps are long, so that only the first ones pass while the return address is learnt."""
-    profile = cprof.record("--", build("team.c"), "--pin", "--steps", 40, "--work-us", 25000,
+    profile = cprof.record("--", build("team.c"), "--pin", "--steps", 30, "--work-us", 80000,
                            "--delay-ms", 500)
     steps = profile.json["steps"]
     assert steps["source"] == "pthread"
-    assert 38 <= steps["count"] <= 40
+    assert 28 <= steps["count"] <= 30
     assert 0.85 < steps["total_ns"] / profile.process.value("elapsed_ns") <= 1
 
 

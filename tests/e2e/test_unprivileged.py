@@ -1,6 +1,5 @@
 """A user with no privilege gets whole stacks, the account and findings, from perf events alone."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -8,9 +7,7 @@ import pytest
 import lammps
 import shapes
 from faults import OPEN_MPI
-from harness import CPUS, NOBODY, PYTHON, UNPRIVILEGED, WORKLOADS
-
-AS_USER = (*UNPRIVILEGED, "env", "HOME=.")
+from harness import AS_USER, CPUS, NOBODY, PYTHON
 
 
 @pytest.fixture(autouse=True)
@@ -25,9 +22,9 @@ def record(cprof):
 
 
 @pytest.fixture
-def readable(folder):
+def readable(build):
     """A copy of a workload, since the checkout may be in a private home."""
-    return lambda name: shutil.copy(WORKLOADS / name, folder)
+    return lambda name: build(name, compiler=None)
 
 
 @pytest.mark.parametrize("command", [
@@ -75,9 +72,8 @@ if child:
     assert not [found for found in report["findings"] if found["kind"] == "straggler"]
 
 
-def test_the_slow_rank_of_a_ddp_job_is_found_although_its_peer_mostly_sleeps(record, readable):
-    profile = record("-F", 499, "--", "env", "OPENBLAS_NUM_THREADS=1", PYTHON, readable("ddp.py"),
-                     150)
+def test_the_slow_rank_of_a_ddp_job_is_found_although_its_peer_mostly_sleeps(record, build):
+    profile = record("-F", 499, "--", *shapes.command(build, "ddp"))
     assert [found["tid"] for found in profile.json["findings"] if found["cause"] == "more-work"
             and "augment" in found["functions"][0]] == [profile.process.value("rank 1")], (
         profile.text)
@@ -90,7 +86,7 @@ def test_ranks_with_a_recorder_each_are_joined_by_the_clock(cprof, spawn, folder
              for word in job[job.index("lmp"):]))
     own = lammps.load_balance(spawn(*job, under=AS_USER).finish().stdout)
     report = cprof.report(*folder.glob("rank*.cprof")).json
-    assert report["efficiency"]["load_balance"] == pytest.approx(own, abs=0.08)
+    assert report["efficiency"]["load_balance"] == pytest.approx(own, abs=0.05)
     assert [found["rank"] for found in report["findings"] if found["kind"] == "straggler"] == [0]
 
 

@@ -51,12 +51,12 @@ def kernel_image(machine, series):
     return image
 
 
-def boot(machine, series, initramfs, cpus, scenarios, folder, qemu_options=()):
+def boot(machine, series, initramfs, cpus, scenarios, folder, qemu_options=(), threads="single"):
     """Runs the named scenarios, and unpacks their files into `folder`."""
     console, results = folder / "console", folder / "results.tar"
     # With a thread for each CPU, QEMU can run stale code after the kernel has patched a tracepoint,
     # and the guest dies of a stray breakpoint.
-    output_of(*machine.emulator(series, cpus), "-accel", "tcg,thread=single", "-nic", "none",
+    output_of(*machine.emulator(series, cpus), "-accel", f"tcg,thread={threads}", "-nic", "none",
               "-nodefaults", "-display", "none", "-no-reboot", *qemu_options,
               "-smp", str(cpus), "-m", str(1536 + 16 * cpus),
               "-kernel", kernel_image(machine, series), "-initrd", initramfs,

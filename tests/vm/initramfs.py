@@ -58,7 +58,10 @@ class Tree:
     def copy(self, source, path):
         target = self.root / path
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, target)
+        shutil.copy2(source, target)  # Python checks a module's time against its bytecode's
+
+    def copy_in_place(self, path):
+        self.copy(path, os.path.normpath(path).lstrip("/"))
 
     def add_libraries(self, program):
         """Those that it needs, at their own paths. ldd cannot read another processor's programs."""
@@ -80,7 +83,13 @@ class Tree:
     def copy_with_libraries(self, program):
         """For a program of this machine that finds its libraries by paths of its own."""
         for path in [str(program), *re.findall(r"(/\S+) \(0x", output_of("ldd", program))]:
-            self.copy(path, os.path.normpath(path).lstrip("/"))
+            self.copy_in_place(path)
+
+    def pack(self):
+        archive = self.root.with_name("initramfs")
+        names = "\n".join(str(path.relative_to(self.root)) for path in sorted(self.root.rglob("*")))
+        output_of("cpio", "--quiet", "-o", "-H", "newc", "-O", archive, input=names, cwd=self.root)
+        return archive
 
 
 def add_chains(tree, build, folder):
@@ -134,18 +143,24 @@ def add_runtimes(tree, folder):
     output_of("javac", "-d", tree.root / "classes", WORKLOADS / "Churn.java")
 
 
-def make_initramfs(machine, kernels, scenarios, folder):
-    tree, archive = Tree(machine, folder / "root"), folder / "initramfs"
-    compile_workload = builder(folder)
-
-    def build(*recipe):
-        return compile_workload(*recipe, compiler=machine.compiler)
-
+def bootable_tree(machine, folder):
+    tree = Tree(machine, folder / "root")
     tree.install(machine.root / "bin/busybox", "busybox")
     (tree.root / "bin/sh").symlink_to("busybox")
     tree.copy(HERE / "init", "init")
     tree.copy(HERE / "scenarios", "bin/scenarios")
     tree.install(BUILT, "cprof-bpf")
+    if machine.name == "amd64":
+        tree.install(Path("/usr/bin/setpriv"), "as-user")
+    return tree
+
+
+def make_initramfs(machine, kernels, scenarios, folder):
+    tree, compile_workload = bootable_tree(machine, folder), builder(folder)
+
+    def build(*recipe):
+        return compile_workload(*recipe, compiler=machine.compiler)
+
     tree.install(machine.root / "usr/sbin/bpftool", "bpftool")
     for name, recipe in RECIPES.items():
         tree.install(build(*recipe), name)
@@ -154,7 +169,6 @@ def make_initramfs(machine, kernels, scenarios, folder):
         tree.copy(module, f"modules/{module.name}")
     if machine.name == "amd64":
         add_release(tree, build)
-        tree.install(Path("/usr/bin/setpriv"), "as-user")
     # On x86-64 the end-to-end tests cover these, with no emulator.
     if machine.name == "arm64":
         add_chains(tree, build, folder)
@@ -163,6 +177,4 @@ def make_initramfs(machine, kernels, scenarios, folder):
         tree.install(build(*instructions.recipe(folder)), "instructions")
     if {"runtimes", "unprivileged"} & set(scenarios.split()):
         add_runtimes(tree, folder)
-    names = "\n".join(str(path.relative_to(tree.root)) for path in sorted(tree.root.rglob("*")))
-    output_of("cpio", "--quiet", "-o", "-H", "newc", "-O", archive, input=names, cwd=tree.root)
-    return archive
+    return tree.pack()
