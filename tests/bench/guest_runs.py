@@ -14,6 +14,7 @@ from guest import BOOT_TIMEOUT_S, boot  # noqa: E402
 from initramfs import bootable_tree  # noqa: E402
 from machines import AMD64  # noqa: E402
 
+ROOM_FOR_TORCH = ("-m", "3500")
 SET_UP = """#!/bin/sh
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 mkdir /dev/shm
@@ -53,4 +54,4 @@ def record_in_guest(series, build, trials, folder, seconds):
                 tree.copy_in_place(path)
         (tree.root / "bin/scenarios").write_text(script)
         # Two workers must really run side by side. Without BPF, no tracepoint is patched.
-        boot(AMD64, series, tree.pack(), 2, "", folder, threads="multi")
+        boot(AMD64, series, tree.pack(), 2, "", folder, ROOM_FOR_TORCH, threads="multi")

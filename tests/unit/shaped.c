@@ -148,6 +148,9 @@ static void do_task(struct played *played, struct actor *worker, bool late)
 	} else if (options->late_code == LATE_CODE_USUAL) {
 		usual += extra;
 		extra = 0;
+	} else if (options->late_code == LATE_CODE_BEFORE) {
+		work(played, worker, "worker;long_task;multiply", extra);
+		extra = 0;
 	}
 	work(played, worker, "worker;usual_task;read_cells", 0.3 * usual);
 	work(played, worker, "worker;usual_task;multiply", 0.7 * usual);

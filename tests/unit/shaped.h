@@ -29,6 +29,7 @@ enum waits {
 
 enum late_code {
 	LATE_CODE_AFTER,   /* `long_task` follows the usual one */
+	LATE_CODE_BEFORE,  /* it comes first, so that the usual one runs alone */
 	LATE_CODE_INSTEAD, /* `long_task` takes its place */
 	LATE_CODE_USUAL,   /* `usual_task` takes longer */
 };

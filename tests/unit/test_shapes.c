@@ -48,6 +48,14 @@ static const struct trial trials[] = {
 		   .late = 0.75,
 		   .late_worker = 2 },
 	  .kind = FINDING_STAGE, .function = "work2" },
+	{ "late code that comes first", LATE(.late_code = LATE_CODE_BEFORE) },
+	{ "late code that comes first, in another thread each time",
+	  LATE(.late_code = LATE_CODE_BEFORE, .rotating = true) },
+	{ "late code that comes first, while the peers are polled for",
+	  LATE(.late_code = LATE_CODE_BEFORE, .waits = WAITS_POLLING) },
+	{ "late code that comes first, in another thread while the rest spin",
+	  LATE(.late_code = LATE_CODE_BEFORE, .rotating = true, .waits = WAITS_SPINNING,
+	       .step_ns = 40 * NS_PER_MS, .steps = 100) },
 };
 
 static const struct finding *finding_of(const struct diagnosis *diagnosis, enum finding_kind kind,

@@ -57,8 +57,8 @@ def boot(machine, series, initramfs, cpus, scenarios, folder, qemu_options=(), t
     # With a thread for each CPU, QEMU can run stale code after the kernel has patched a tracepoint,
     # and the guest dies of a stray breakpoint.
     output_of(*machine.emulator(series, cpus), "-accel", f"tcg,thread={threads}", "-nic", "none",
-              "-nodefaults", "-display", "none", "-no-reboot", *qemu_options,
-              "-smp", str(cpus), "-m", str(1536 + 16 * cpus),
+              "-nodefaults", "-display", "none", "-no-reboot",
+              "-smp", str(cpus), "-m", str(1536 + 16 * cpus), *qemu_options,
               "-kernel", kernel_image(machine, series), "-initrd", initramfs,
               "-serial", f"file:{console}", "-chardev", f"file,id=results,path={results}",
               "-append", f"{KERNEL_OPTIONS} {machine.kernel_options} -- {scenarios}",

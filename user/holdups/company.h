@@ -52,6 +52,12 @@ static inline bool company_is_exact(const struct company *company)
 	return company->awake != AWAKE_UNSURE;
 }
 
+/* On too few CPUs they wait for a CPU, not for late work. */
+static inline bool spinners_take_turns(const struct company *company)
+{
+	return !company_is_exact(company) && company->width > company->cpus;
+}
+
 /* How many were at work, itself included. Unless the company is exact, it is the most there were.
  */
 static inline int64_t level_of(const struct company *company, const struct work *work)

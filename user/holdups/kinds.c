@@ -59,8 +59,8 @@ static void say_who(const struct search *search, const bool *chosen, const doubl
 	holdup->asleep = 2 * asleep > all;
 }
 
-struct holdup *holdup_add(const struct search *search, enum finding_kind kind, const bool *chosen,
-			  struct estimate cost)
+static struct holdup *add(const struct search *search, enum finding_kind kind, const bool *chosen,
+			  struct estimate cost, bool as_far_as_alone)
 {
 	const struct company *company = search->company;
 	struct analysis *analysis = search->analysis;
@@ -76,12 +76,10 @@ struct holdup *holdup_add(const struct search *search, enum finding_kind kind, c
 		.shared_saving = cost.share * MAX(1 - cost.threads / (double)company->cpus, 0),
 	};
 
-	/* A stage is as slow for what it does in company. Other work counts as far as it is alone.
-	 */
 	for (guint i = 0; i < company->works->len; i++) {
 		double alone = cost.threads / (double)level_of(company, work_at(company, i));
 
-		weights[i] = exact && kind != FINDING_STAGE ? pow(MIN(alone, 1), 3) : 1;
+		weights[i] = exact && as_far_as_alone ? pow(MIN(alone, 1), 3) : 1;
 	}
 	say_who(search, chosen, weights, &holdup);
 	if (holdup.asleep) {
@@ -91,6 +89,18 @@ struct holdup *holdup_add(const struct search *search, enum finding_kind kind, c
 	name_functions(search->code, chosen, weights, holdup.functions);
 	g_array_append_val(analysis->holdups, holdup);
 	return &g_array_index(analysis->holdups, struct holdup, analysis->holdups->len - 1);
+}
+
+struct holdup *holdup_add(const struct search *search, enum finding_kind kind, const bool *chosen,
+			  struct estimate cost)
+{
+	return add(search, kind, chosen, cost, true);
+}
+
+struct holdup *holdup_add_in_company(const struct search *search, enum finding_kind kind,
+				     const bool *chosen, struct estimate cost)
+{
+	return add(search, kind, chosen, cost, false);
 }
 
 struct vote *vote_on_threads(const struct search *search, const bool *threads)

@@ -21,9 +21,13 @@ void find_late_work(struct search *search);
 /* Where steps have timed the serial sections, this finds their code. */
 void find_serial_steps(struct analysis *analysis);
 
-/* Adds one, and fills in who did the chosen works, in which code, and what they cost. */
+/* Adds one, and fills in who did the chosen works and in which code, as far as they ran alone. */
 struct holdup *holdup_add(const struct search *search, enum finding_kind kind, const bool *chosen,
 			  struct estimate cost);
+
+/* The same for work that costs as much when others work meanwhile, such as a stage's. */
+struct holdup *holdup_add_in_company(const struct search *search, enum finding_kind kind,
+				     const bool *chosen, struct estimate cost);
 
 static inline bool *no_works(const struct search *search)
 {

@@ -3,9 +3,7 @@
  * late: code that is last more often than shared code can be, or a thread that works more than its
  * peers, or a wait too long for chance and for whatever disturbed the job.
  */
-#include "holdups/busiest.h"
-#include "holdups/kinds.h"
-#include "model/path.h"
+#include "holdups/last.h"
 
 /* Of the stretch: the least saving for the first two of those, and for the third. */
 #define MIN_SAVING 0.05
@@ -14,19 +12,12 @@
 /* Code that every worker runs has, on average, at most half of the others waiting for it. */
 #define SHARED_CODE_BOUND 0.5
 
-/* Of a function's samples, for it to be the late threads' own. */
-#define OWN_CODE 0.85
-
 /* Among this many workers, one may be late by chance in the code that all run. */
 #define LATE_ONE_IN 8
 
 /* Of the stretch. A server whose workers wait for requests has no late one. */
 #define MIN_AT_WORK 0.7
 #define MIN_PLAIN_AT_WORK 0.9
-
-/* How far apart two samples may be to tell of each other: in long steps, and in short ones. */
-#define LONG_SPAN_ROUNDS 1.0
-#define SHORT_SPAN_ROUNDS 0.12
 
 static struct vote *vote_on_late_work(const struct search *search, double span_rounds)
 {
@@ -195,54 +186,56 @@ static void find_by_size(struct search *search)
 	holdup->own_code = holdup->unconfirmed = true;
 }
 
-/* A load keeps waiters awake, queued for a CPU, but the path still tells who was last. */
-static void find_by_path(struct search *search)
+static void find_by_company(struct search *search, const struct busiest *busiest)
 {
 	const struct company *company = search->company;
-	g_autofree struct vote *votes = g_new(struct vote, company->works->len);
-	g_autofree bool *chosen = no_works(search);
-
-	for (guint i = 0; i < company->works->len; i++)
-		votes[i] = (struct vote){ .value = work_at(company, i)->critical,
-					  .weight = !search->settled[i] };
-	if (job_path_trust(search->analysis->job) != PATH_SOUND || !works_side_by_side(company) ||
-	    !split_by_code(company, search->code, votes, OWN_CODE, chosen))
-		return;
-	struct estimate cost = cost_beside_waiting(search, chosen);
-
-	if (least_of(cost) < MIN_PLAIN_SAVING)
-		return;
-	struct holdup *holdup = holdup_add(search, FINDING_STRAGGLER, chosen, cost);
-
-	holdup->own_code = true;
-	holdup->evidence = EVIDENCE_PATH;
-}
-
-static void find_by_company(struct search *search)
-{
-	const struct company *company = search->company;
-	g_auto(busiest_t) busiest = find_busiest(company, company->width / 2);
 	guint found = search->analysis->holdups->len;
 
 	if (company_is_exact(company)) {
-		find_in_exact_company(search, &busiest);
+		find_in_exact_company(search, busiest);
 		return;
 	}
-	/* Spinners that take turns on too few CPUs wait for a CPU, not for late work. */
-	if (company->width > company->cpus)
+	if (spinners_take_turns(company))
 		return;
-	if (busiest.count && !search->steps_time_it)
-		find_by_threads(search, &busiest);
+	if (busiest->count && !search->steps_time_it)
+		find_by_threads(search, busiest);
 	if (search->analysis->holdups->len == found && !find_by_any_neighbours(search))
 		find_by_size(search);
 }
 
+/* A load keeps waiters awake, queued for a CPU, so that the company may show nothing. */
+static bool may_hide_late_work(const struct company *company)
+{
+	return company->disturbed > MIN_PLAIN_SAVING ||
+	       (company_is_exact(company) && share_at_work(company, 1) >= MIN_AT_WORK);
+}
+
+static const char *first_function(const struct holdup *holdup)
+{
+	return holdup->functions->len ? g_array_index(holdup->functions, char *, 0) : NULL;
+}
+
 void find_late_work(struct search *search)
 {
-	guint found = search->analysis->holdups->len;
+	GArray *holdups = search->analysis->holdups;
+	g_auto(busiest_t) busiest = find_busiest(search->company, search->company->width / 2);
+	guint index = holdups->len;
 
-	find_by_company(search);
-	if (search->analysis->holdups->len == found &&
-	    search->company->disturbed > MIN_PLAIN_SAVING)
-		find_by_path(search);
+	find_by_company(search, &busiest);
+	if (holdups->len == index) {
+		if (may_hide_late_work(search->company))
+			find_code_of_last(search, &busiest, MIN_PLAIN_SAVING);
+		return;
+	}
+	struct holdup alone = g_array_index(holdups, struct holdup, index);
+	const struct holdup *last =
+		find_code_of_last(search, &busiest, MAX(alone.saving / 2, MIN_SAVING));
+
+	if (!last)
+		return;
+	/* Where both name the same code, the time in which it ran alone is the better measure. */
+	bool agree = alone.own_code && !alone.unconfirmed &&
+		     !g_strcmp0(first_function(&alone), first_function(last));
+
+	g_array_remove_index(holdups, index + agree);
 }

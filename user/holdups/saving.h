@@ -28,6 +28,10 @@ struct estimate time_waited(const struct company *company, int64_t threads, doub
 /* Work that others wait for costs no more than it takes, nor than they wait. */
 struct estimate lesser_of(struct estimate a, struct estimate b);
 
+/* How far apart two samples may be to tell of each other: in long steps, and in short ones. */
+#define LONG_SPAN_ROUNDS 1.0
+#define SHORT_SPAN_ROUNDS 0.12
+
 /*
  * For each work, the share of the other workers that waited meanwhile. Where the company is not
  * exact, it goes by the neighbours, and trusts one less the more `span_rounds` lie between them.

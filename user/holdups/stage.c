@@ -131,7 +131,7 @@ static void add_stage(const struct chain *chain)
 {
 	const struct busiest *slowest = chain->slowest;
 	struct analysis *analysis = chain->search->analysis;
-	struct holdup *holdup = holdup_add(
+	struct holdup *holdup = holdup_add_in_company(
 		chain->search, FINDING_STAGE, chain->chosen,
 		(struct estimate){ .share = saving_of(chain), .threads = (double)slowest->count });
 
