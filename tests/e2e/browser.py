@@ -1,4 +1,4 @@
-"""Headless Chromium, and the HTML report in it."""
+"""Headless browsers, and the HTML report in Chromium."""
 
 import contextlib
 import json
@@ -8,6 +8,9 @@ import shutil
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.firefox.service import Service as FirefoxService
+
+from runtimes import tool
 
 FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
@@ -22,6 +25,21 @@ def chromium():
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@contextlib.contextmanager
+def firefox(scheme):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = shutil.which("firefox-esr")
+    options.add_argument("-headless")
+    options.set_preference("layout.css.prefers-color-scheme.content-override",
+                           ("dark", "light").index(scheme))
+    options.set_preference("dom.w3c_touch_events.enabled", 1)
+    options.set_preference("network.dns.disabled", True)
+    service = FirefoxService(str(tool("geckodriver", "geckodriver")), log_path=os.devnull)
+    with webdriver.Firefox(service=service, options=options) as driver:
+        driver.set_window_size(1200, 2400)
         yield driver
 
 

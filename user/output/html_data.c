@@ -117,10 +117,11 @@ static json_t *lane_json(const struct heatmap *map, const struct heat_lane *lane
 {
 	const struct place *place = &lane->place;
 
-	return json_pack("{ss ss? sI sI sI so so so}", "host", place->host, "name", place->name,
+	return json_pack("{ss ss? sI sI sI sb so so so}", "host", place->host, "name", place->name,
 			 "cpu", (json_int_t)place->cpu, "tid", (json_int_t)place->tid, "rank",
-			 (json_int_t)place->rank, "max_us", cells_json(map, lane, true), "mean_us",
-			 cells_json(map, lane, false), "times", times_json(map, lane));
+			 (json_int_t)place->rank, "bystander", lane->is_bystander, "max_us",
+			 cells_json(map, lane, true), "mean_us", cells_json(map, lane, false),
+			 "times", times_json(map, lane));
 }
 
 static json_t *view_json(const struct heatmap *map, const struct heat_stacks *stacks,

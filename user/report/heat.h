@@ -44,6 +44,7 @@ struct heat_cell {
 struct heat_lane {
 	int64_t who; /* a thread's index in the job, or a core */
 	struct place place;
+	bool is_bystander;	  /* a thread that the account does not take for a worker */
 	int64_t heat_ns, work_ns; /* in all */
 	GArray *cells;		  /* of struct heat_cell, in order, where it took part */
 };

@@ -187,6 +187,7 @@ static int by_place(const void *first, const void *second)
 	const struct heat_lane *a = *(void *const *)first, *b = *(void *const *)second;
 	int order = g_strcmp0(a->place.host, b->place.host);
 
+	order = order ? order : COMPARE(a->is_bystander, b->is_bystander);
 	order = order ? order : COMPARE(a->place.rank, b->place.rank);
 	order = order ? order : COMPARE(a->place.tid, b->place.tid);
 	return order ? order : COMPARE(a->who, b->who);
@@ -198,6 +199,16 @@ static void lane_destroy(void *pointer)
 
 	g_array_unref(lane->cells);
 	g_free(lane);
+}
+
+static void mark_bystanders(GHashTable *lanes, const struct diagnosis *diagnosis)
+{
+	array_each(struct thread_summary, thread, diagnosis->threads) {
+		struct heat_lane *lane = keyed_find(lanes, thread->index);
+
+		if (lane)
+			lane->is_bystander = thread->useful < 0;
+	}
 }
 
 static void finish_lanes(struct heatmap *map, enum kind kind, GHashTable *table)
@@ -244,6 +255,8 @@ struct heatmap *heatmap_create(struct job *job, const struct selection *selectio
 		path_scan(job, selection, INT64_MAX, vote_for_holder, &builder);
 	array_each(struct heat_column, column, map->columns)
 		column->mean_ns /= column->steps;
+	if (timeline->source == SOURCE_WINDOW && diagnosis->efficiency.workers)
+		mark_bystanders(threads, diagnosis);
 	for (enum kind kind = 0; kind < LANE_KINDS; kind++)
 		finish_lanes(map, kind, builder.lanes[kind]);
 	return map;

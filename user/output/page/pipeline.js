@@ -43,6 +43,7 @@ function showPipeline() {
 	byId("pipeline-note").textContent =
 		`Step ${whole(pipeline.typical_step)}, the median of ${plural(pipeline.steps, "step")}, ` +
 		`takes ${duration(pipeline.step_ns)}. The stages idle for ${percent(pipeline.bubble)} of ` +
-		`it. Microbatches: ${pipeline.microbatches}, at most ${pipeline.peak_in_flight} ` +
+		"it, which includes any work between their fragments. " +
+		`Microbatches: ${pipeline.microbatches}, at most ${pipeline.peak_in_flight} ` +
 		"in flight. A box shows its microbatch.";
 }

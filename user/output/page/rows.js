@@ -8,11 +8,12 @@ const ALL_ROWS_PX = 420;
 
 const rowPx = () => clamp(Math.floor(ALL_ROWS_PX / view().lanes.length), 2, 30);
 
-/* Each host's lanes stay together, and the host with the latest lane comes first. */
+/* Each host's lanes stay together, workers on top, and the host with the latest comes first. */
 function orderByLateness(lanes) {
 	const heat = lanes.map(({ mean_us }) =>
 		mean_us.reduce((sum, us, column) => sum + Math.max(us, 0) * data.columns[column].steps, 0));
-	const sorted = [...lanes.keys()].sort((a, b) => heat[b] - heat[a]);
+	const sorted = [...lanes.keys()]
+		.sort((a, b) => lanes[a].bystander - lanes[b].bystander || heat[b] - heat[a]);
 	const hosts = [...new Set(sorted.map(lane => lanes[lane].host))];
 	return sorted.sort((a, b) => hosts.indexOf(lanes[a].host) - hosts.indexOf(lanes[b].host));
 }

@@ -6,13 +6,14 @@
 
 const HEADROOM = 1.06;
 
-/* The ACTIVITIES of the chosen lane in a column, or of the mean one, as shares. */
+/* The ACTIVITIES of the chosen lane in a column, or of the mean worker or core, as shares. */
 function meanActivities(column) {
 	const known = view().means = view().means || [];
 	if (state.lane !== null)
 		return activitiesOf(state.lane, column);
 	if (!known[column]) {
-		const all = [...view().lanes.keys()].map(lane => activitiesOf(lane, column));
+		const all = view().lanes.flatMap(
+			({ bystander }, lane) => bystander ? [] : [activitiesOf(lane, column)]);
 		const sums = ACTIVITIES.map((_, i) => all.reduce((sum, shares) => sum + shares[i], 0));
 		const total = sums.reduce((sum, part) => sum + part);
 		known[column] = sums.map(sum => total && sum / total);
@@ -52,7 +53,7 @@ function showSteps() {
 	const name = stepNoun === "step" ? "Step time" : "Time";
 	const chart = stepChart(byId("steps-chart"), { name, heightPx: 120, describe: describeStep });
 	watch(["kind", "lane", ...AXIS], () => {
-		const mean = state.kind === "cpu" ? "the mean core" : "the mean thread";
+		const mean = state.kind === "cpu" ? "the mean core" : "the mean worker";
 		byId("steps-title").textContent =
 			`${name} of ${state.lane === null ? mean : laneName(state.kind, state.lane)}`;
 		paintSteps(chart);
