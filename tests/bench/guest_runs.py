@@ -14,6 +14,8 @@ from guest import BOOT_TIMEOUT_S, boot  # noqa: E402
 from initramfs import bootable_tree  # noqa: E402
 from machines import AMD64  # noqa: E402
 
+# Emulated, MPI takes seconds to start, and the CPUs' speeds wander by a third.
+LONGER = {"libgomp": ("--steps", 1250), "mpi": ("--steps", 1250), "pool": ("--rounds", 200)}
 ROOM_FOR_TORCH = ("-m", "3500")
 SET_UP = """#!/bin/sh
 echo 2 >/proc/sys/kernel/perf_event_paranoid
@@ -48,7 +50,8 @@ def record_in_guest(series, build, trials, folder, seconds):
         for trial in trials:
             with trial.command(build) as command:
                 commands[trial.job] = command
-                script += shlex.join(map(str, ("record", trial.name, *command))) + "\n"
+            words = ("record", trial.name, *command, *LONGER.get(trial.job, ()))
+            script += shlex.join(map(str, words)) + "\n"
         for command in commands.values():
             for path in files_used_by(command, Path(name)):
                 tree.copy_in_place(path)
