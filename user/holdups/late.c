@@ -152,8 +152,7 @@ static void find_by_threads(struct search *search, const struct busiest *busiest
 	struct estimate taken = time_in(company, chosen, busiest->count);
 
 	own_code &= 2 * taken.share >= cost.share;
-	/* Late code that the threads run in uneven turns gives one a lead too, but a smaller one.
-	 */
+	/* Late code that the threads run in uneven turns gives one of them a lead too. */
 	if (!own_code && find_by_any_neighbours(search))
 		return;
 	if (own_code)
