@@ -103,6 +103,13 @@ struct holdup *holdup_add_in_company(const struct search *search, enum finding_k
 	return add(search, kind, chosen, cost, false);
 }
 
+struct estimate cost_beside_waiting(const struct search *search, const bool *chosen,
+				    int64_t threads)
+{
+	return lesser_of(time_in(search->company, chosen, threads),
+			 time_waited(search->company, threads, search->serial));
+}
+
 struct vote *vote_on_threads(const struct search *search, const bool *threads)
 {
 	struct vote *votes = g_new(struct vote, search->company->works->len);

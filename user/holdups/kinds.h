@@ -34,5 +34,9 @@ static inline bool *no_works(const struct search *search)
 	return g_new0(bool, search->company->works->len);
 }
 
+/* What such work costs, by that many threads side by side, while the other workers wait. */
+struct estimate cost_beside_waiting(const struct search *search, const bool *chosen,
+				    int64_t threads);
+
 /* Whether each work is by one of these threads. The settled ones have no vote. */
 struct vote *vote_on_threads(const struct search *search, const bool *threads);

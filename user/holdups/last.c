@@ -51,14 +51,12 @@ static struct vote *vote_on_next_alone(const struct search *search)
 static struct holdup *add_own_code(const struct search *search, struct vote *votes, int64_t threads,
 				   double least_saving)
 {
-	const struct company *company = search->company;
 	g_autofree struct vote *owned = votes;
 	g_autofree bool *chosen = no_works(search);
 
-	if (!split_by_code(company, search->code, owned, OWN_CODE, chosen))
+	if (!split_by_code(search->company, search->code, owned, OWN_CODE, chosen))
 		return NULL;
-	struct estimate cost = lesser_of(time_in(company, chosen, threads),
-					 time_waited(company, threads, search->serial));
+	struct estimate cost = cost_beside_waiting(search, chosen, threads);
 
 	if (least_of(cost) < least_saving)
 		return NULL;

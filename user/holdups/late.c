@@ -77,12 +77,6 @@ static struct estimate capped_by_waiting(const struct search *search, struct est
 	return cost;
 }
 
-static struct estimate cost_beside_waiting(const struct search *search, const bool *chosen)
-{
-	return lesser_of(time_in(search->company, chosen, 1),
-			 time_waited(search->company, 1, search->serial));
-}
-
 static void find_in_exact_company(struct search *search, const struct busiest *busiest)
 {
 	const struct company *company = search->company;
@@ -101,7 +95,7 @@ static void find_in_exact_company(struct search *search, const struct busiest *b
 
 	/* The kernel has timed the wait of a lone peer exactly. */
 	if (own_code && company->width == 2)
-		cost = cost_beside_waiting(search, chosen);
+		cost = cost_beside_waiting(search, chosen, 1);
 	if (least_of(cost) < (plain ? MIN_PLAIN_SAVING + company->disturbed : MIN_SAVING) ||
 	    share_at_work(company, 1) < (plain ? MIN_PLAIN_AT_WORK : MIN_AT_WORK) ||
 	    !works_side_by_side(company) || (!own_code && search->steps_time_it))
@@ -119,7 +113,7 @@ static bool find_by_neighbours(struct search *search, double span_rounds)
 	if (!split_by_code(company, search->code, votes, 0, chosen))
 		return false;
 	bool own_code = is_beyond_shared_code(search, votes, chosen);
-	struct estimate cost = cost_beside_waiting(search, chosen);
+	struct estimate cost = cost_beside_waiting(search, chosen, 1);
 
 	/* A neighbour that is half a step away spins just when shared code runs. */
 	if ((!own_code && (span_rounds > SHORT_SPAN_ROUNDS || search->steps_time_it)) ||
