@@ -73,7 +73,7 @@ def test_a_load_on_every_cpu_does_not_hide_the_rank_with_twice_the_work(cprof, b
 
 
 def test_the_slowest_command_of_a_shell_pipeline_is_named(cprof):
-    # Samples must show that gzip works throughout, and it takes only a tenth of a second.
+    # The other commands take under a tenth of a second, so the default rate may miss them.
     profile = cprof.record("-F", 999, "--", "sh", "-c",
                            "head -c 4000000 /dev/urandom | gzip | xz -T1 | md5sum")
     first = profile.json["findings"][0]

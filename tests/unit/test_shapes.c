@@ -123,6 +123,27 @@ static void a_lock_is_named_with_the_code_that_holds_it(G_GNUC_UNUSED void **sta
 	assert_int_equal(wrong, 0);
 }
 
+/* The two light stages have some ten samples in all. */
+static void a_slow_stage_is_named_though_the_others_are_hardly_sampled(G_GNUC_UNUSED void **state)
+{
+	struct shaped job = { .shape = SHAPE_CHAIN,
+			      .workers = 3,
+			      .stages = 3,
+			      .processes = true,
+			      .step_ns = NS_PER_MS / 2,
+			      .steps = 100,
+			      .late = 29,
+			      .late_worker = 1 };
+
+	for (job.seed = 0; job.seed < 20; job.seed++) {
+		g_autoptr(diagnosis_t) diagnosis = diagnose_shaped(&job);
+
+		if (!g_str_has_prefix(diagnosis->verdict,
+				      "The slowest stage holds the chain back: thread 1001 "))
+			fail_msg("seed %u: %s", job.seed, diagnosis->verdict);
+	}
+}
+
 static void two_faults_at_once_are_both_named(G_GNUC_UNUSED void **state)
 {
 	for (size_t k = 0; k < G_N_ELEMENTS(worker_counts); k++) {
@@ -232,6 +253,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_fault_is_named_with_its_code_and_its_saving),
 		cmocka_unit_test(a_lock_is_named_with_the_code_that_holds_it),
+		cmocka_unit_test(a_slow_stage_is_named_though_the_others_are_hardly_sampled),
 		cmocka_unit_test(two_faults_at_once_are_both_named),
 		cmocka_unit_test(a_healthy_job_gets_no_finding),
 		cmocka_unit_test(waiting_counts_the_same_asleep_or_spinning),

@@ -20,6 +20,10 @@
 #define PERIODS 8
 #define MIN_PERIODS 6
 
+/* A light stage has too few samples to fall in so many. Five reach three, 97 times in 100. */
+#define FEWEST_PERIODS 3
+#define SAMPLES_PER_FURTHER_PERIOD 10
+
 /* So many of the others' waits are looked at. */
 #define WAITS_ASKED 32
 
@@ -33,11 +37,16 @@ struct chain {
 static bool others_work_throughout(const struct chain *chain)
 {
 	unsigned periods = 0;
+	int samples = 0;
 
-	array_each(struct work, work, chain->company->works)
-		if (!chain->slowest->holds[work->thread])
-			periods |= 1U << (int)CLAMP(work->when * PERIODS, 0, PERIODS - 1);
-	return __builtin_popcount(periods) >= MIN_PERIODS;
+	array_each(struct work, work, chain->company->works) {
+		if (chain->slowest->holds[work->thread])
+			continue;
+		periods |= 1U << (int)CLAMP(work->when * PERIODS, 0, PERIODS - 1);
+		samples++;
+	}
+	return __builtin_popcount(periods) >=
+	       MIN(FEWEST_PERIODS + samples / SAMPLES_PER_FURTHER_PERIOD, MIN_PERIODS);
 }
 
 /* A main thread that takes turns with its workers waits while they work. A stage works on. */

@@ -6,7 +6,7 @@
 
 /* Raise it whenever a recording would get another diagnosis or other charts, so that cached ones
  * are dropped. */
-#define ANALYSIS_VERSION 10
+#define ANALYSIS_VERSION 11
 
 struct diagnose_options {
 	struct selection selection;
