@@ -71,7 +71,8 @@ static const char *remedy_for_missing(const char *program)
 		return "if it has arguments, drop the quotes around them and the program";
 	if (strchr(program, '/'))
 		return "check the path, and a script's #! line";
-	return "give its path, since sudo has a PATH of its own";
+	return getenv("SUDO_UID") ? "give its path, since sudo has a PATH of its own"
+				  : "it is not in PATH, so check its name or give its path";
 }
 
 static const char *remedy_for(int cause, const char *program)
