@@ -37,8 +37,8 @@ static void delete_oldest(struct periods *periods)
 {
 	struct kept *oldest = g_queue_pop_head(&periods->kept);
 	const GPtrArray *outputs = periods->options->outputs;
-	g_autofree char *cache = g_strconcat(oldest->recording, ".cache", NULL);
-	g_autofree char *charts = g_strconcat(oldest->recording, ".charts", NULL);
+	g_autofree char *cache = g_strconcat(oldest->recording, CACHE_ENDING, NULL);
+	g_autofree char *charts = g_strconcat(oldest->recording, CHARTS_ENDING, NULL);
 
 	outfile_remove(oldest->recording);
 	outfile_remove(cache);

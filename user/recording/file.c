@@ -140,8 +140,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 bool recording_file_create(struct recording_file *file, const void *image, size_t bytes,
 			   GError **error)
 {
-	static const char *const endings[] = { LOG_ENDING, "-shm", "-journal", ".cache",
-					       ".charts" };
+	static const char *const endings[] = { LOG_ENDING, "-shm", "-journal", CACHE_ENDING,
+					       CHARTS_ENDING };
 	struct outfile out = { 0 }; /* SQLite gives its side files the same owner */
 	struct stat written, opened;
 

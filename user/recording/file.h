@@ -6,6 +6,10 @@
 
 #include "base/base.h"
 
+/* What a report keeps beside a recording, under its name with these endings. */
+#define CACHE_ENDING ".cache"
+#define CHARTS_ENDING ".charts"
+
 struct recording_file {
 	char *path;
 	char *name; /* within the folder */

@@ -8,6 +8,7 @@
 
 #include "base/outfile.h"
 #include "diagnosis/diagnosis_json.h"
+#include "recording/file.h"
 
 #define MAX_DIAGNOSES 8
 #define MAX_FILE_BYTES (256 * MIB)
@@ -147,7 +148,7 @@ struct diagnosis *diagnose_cached(struct job *job, const struct diagnose_options
 {
 	g_auto(cache_t) cache = { 0 };
 
-	if (!cache_open(&cache, job, &options->selection, ".cache", MAX_DIAGNOSES))
+	if (!cache_open(&cache, job, &options->selection, CACHE_ENDING, MAX_DIAGNOSES))
 		return diagnose(job, options, error);
 	const char *known = look_up(&cache);
 	g_autoptr(json_t) json = known ? json_loads(known, 0, NULL) : NULL;
@@ -173,7 +174,7 @@ char *charts_cached(struct job *job, const struct selection *selection,
 	g_auto(cache_t) cache = { 0 };
 
 	if (size_of(job) < MIN_BYTES_FOR_CHARTS ||
-	    !cache_open(&cache, job, selection, ".charts", 1))
+	    !cache_open(&cache, job, selection, CHARTS_ENDING, 1))
 		return make(context);
 	char *text = g_strdup(look_up(&cache));
 
