@@ -99,6 +99,7 @@ static void timers_and_rings_stay_within_limits_on_a_large_machine(G_GNUC_UNUSED
 	assert_true(plan.count * plan.cpus_per_ring >= 256);
 	assert_true((size_t)plan.count * plan.ring_bytes <= 64 * MIB);
 	assert_int_equal(rings_plan(256, 99, 512 * KIB, true).count, plan.count + 1);
+	assert_int_equal(rings_plan(16, 99, 512 * KIB, false).cpus_per_ring, 1);
 }
 
 int main(void)

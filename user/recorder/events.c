@@ -1,22 +1,14 @@
 #include "recorder/events.h"
 
+#include "base/ranked.h"
 #include "recorder/samples.h"
-
-/* One ring's records are out of order by a few places at the most, and need no sorting. */
-#define MAX_PLACES_BACK 8
-
-struct waiting_event {
-	int64_t time_ns;
-	size_t at; /* in `records` */
-};
 
 /* A fast job sends tens of thousands a second, so none has an allocation of its own. */
 struct events {
 	struct stages *stages;
 	GByteArray *records;
 	GByteArray *spare; /* takes those that go on waiting */
-	GArray *waiting;
-	bool out_of_order;
+	GArray *waiting;   /* of struct ranked: each record's time, and where it is in `records` */
 };
 
 static void see_times(struct stages *stages, const void *record)
@@ -89,8 +81,7 @@ struct events *events_create(struct stages *stages)
 	*events = (struct events){ .stages = stages,
 				   .records = g_byte_array_new(),
 				   .spare = g_byte_array_new(),
-				   .waiting = g_array_new(false, false,
-							  sizeof(struct waiting_event)) };
+				   .waiting = array_of(struct ranked) };
 	return events;
 }
 
@@ -104,17 +95,10 @@ void events_destroy(struct events *events)
 
 static void hold(struct events *events, const struct record_header *record)
 {
-	struct waiting_event event = { (int64_t)record->time_ns, events->records->len };
-	guint place = events->waiting->len, first = place - MIN(place, MAX_PLACES_BACK);
+	struct ranked event = { (int64_t)record->time_ns, .index = events->records->len };
 
 	g_byte_array_append(events->records, (const guint8 *)record, record->size_bytes);
-	g_array_set_size(events->waiting, place + 1);
-	struct waiting_event *waiting = (void *)events->waiting->data;
-
-	for (; place > first && waiting[place - 1].time_ns > event.time_ns; place--)
-		waiting[place] = waiting[place - 1];
-	waiting[place] = event;
-	events->out_of_order |= place && waiting[place - 1].time_ns > event.time_ns;
+	g_array_append_val(events->waiting, event);
 }
 
 void events_add(struct events *events, const struct record_header *record)
@@ -127,30 +111,22 @@ void events_add(struct events *events, const struct record_header *record)
 		hold(events, record);
 }
 
-static int by_time(const void *a, const void *b)
-{
-	return COMPARE(((const struct waiting_event *)a)->time_ns,
-		       ((const struct waiting_event *)b)->time_ns);
-}
-
 void events_release(struct events *events, int64_t until_ns)
 {
 	GByteArray *records = events->records;
 	guint kept = 0;
 
-	if (events->out_of_order)
-		g_array_sort(events->waiting, by_time);
-	events->out_of_order = false;
+	sort_ranked((struct ranked *)(void *)events->waiting->data, events->waiting->len);
 	events->records = events->spare;
-	array_each(struct waiting_event, event, events->waiting) {
-		const struct record_header *record = (const void *)(records->data + event->at);
+	array_each(struct ranked, event, events->waiting) {
+		const struct record_header *record = (const void *)(records->data + event->index);
 
-		if (event->time_ns <= until_ns) {
+		if (event->number <= until_ns) {
 			kinds[record->kind].in_order(events->stages, record);
 			continue;
 		}
-		g_array_index(events->waiting, struct waiting_event, kept++) =
-			(struct waiting_event){ event->time_ns, events->records->len };
+		g_array_index(events->waiting, struct ranked, kept++) =
+			(struct ranked){ event->number, .index = events->records->len };
 		g_byte_array_append(events->records, (const guint8 *)record, record->size_bytes);
 	}
 	g_array_set_size(events->waiting, kept);

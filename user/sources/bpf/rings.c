@@ -6,7 +6,10 @@
 
 #include "sources/kernel.h"
 
-#define MIN_CPUS_PER_RING 4
+/*
+ * Each CPU has a ring of its own while that takes no more than so many. Workers send their marks at
+ * the same instant, and two that share a ring lose a quarter of a hit's cost to its lock.
+ */
 #define MAX_RINGS 16
 
 /* A ring should outlast this long a delay in draining it, with stacks of this size. */
@@ -25,9 +28,8 @@ struct rings {
 struct ring_plan rings_plan(int possible_cpus, int frequency_hz, uint32_t stack_limit_bytes,
 			    bool off_cpu)
 {
-	int sharers = MAX(MIN_CPUS_PER_RING, (possible_cpus + MAX_RINGS - 1) / MAX_RINGS);
-	double flow_bytes =
-		DELAY_S * LARGE_STACK_BYTES * frequency_hz * MIN(sharers, possible_cpus);
+	int sharers = (possible_cpus + MAX_RINGS - 1) / MAX_RINGS;
+	double flow_bytes = DELAY_S * LARGE_STACK_BYTES * frequency_hz * sharers;
 	size_t bytes = MAX((size_t)MIN(flow_bytes, MAX_RING_BYTES),
 			   (size_t)MIN_DEEPEST_STACKS * MAX(stack_limit_bytes, 512 * KIB));
 	/* A visit waits while this one is a quarter full, and a stack must fit in the next half. */

@@ -1,4 +1,4 @@
-/* The ring buffers through which BPF sends its records. A few CPUs share each. */
+/* The ring buffers through which BPF sends its records. */
 #pragma once
 
 #include "sources/bpf/programs.h"
