@@ -12,8 +12,13 @@
 /* What a real trap adds to a measured one: two look-ups, and colder caches. BPF times the rest. */
 #define COLD_TRAP_NS 150
 
-/* Any more of our time went to something else, such as reading a large file's symbols. */
+/*
+ * What we spend on marks, and on sampling and on moving probes, which go on in a pause too. Any
+ * more went to something that happens once, such as reading a large file's symbols.
+ */
 #define MAX_OWN_NS_FOR_MARK 3000
+#define MAX_OWN_STEADY_SHARE 0.015
+#define MAX_OWN_SPURT_NS (10 * NS_PER_MS)
 
 /* Putting probes in costs too, so a burst should be worth it. */
 #define BURST_SAVINGS_NS (500 * NS_PER_MS)
@@ -33,6 +38,8 @@ void probe_budget_init(struct probe_budget *budget, const struct probe_program *
 {
 	*budget = (struct probe_budget){ .program = program,
 					 .own_links = { -1, -1 },
+					 .charged_ns = now_ns(),
+					 .own_cpu_ns = own_cpu_ns(),
 					 .busy_ns = g_new0(int64_t, program->possible_cpus) };
 	program->controls->emulated_hit_ns = ASSUMED_EMULATED_NS;
 	program->controls->stepped_hit_ns = ASSUMED_STEPPED_NS;
@@ -82,9 +89,13 @@ static double contended_share(struct probe_budget *budget, int64_t passed_ns)
 void probe_budget_update(struct probe_budget *budget)
 {
 	int64_t time_ns = now_ns(), cpu_ns = own_cpu_ns();
-	int64_t spent_ns = MIN(cpu_ns - budget->own_cpu_ns, budget->marks * MAX_OWN_NS_FOR_MARK);
-	double share = contended_share(budget, time_ns - budget->charged_ns);
+	int64_t passed_ns = time_ns - budget->charged_ns;
+	int64_t chargeable_ns = budget->chargeable_ns + budget->marks * MAX_OWN_NS_FOR_MARK +
+				(int64_t)(MAX_OWN_STEADY_SHARE * (double)passed_ns);
+	int64_t spent_ns = MIN(cpu_ns - budget->own_cpu_ns, chargeable_ns);
+	double share = contended_share(budget, passed_ns);
 
+	budget->chargeable_ns = MIN(chargeable_ns - spent_ns, MAX_OWN_SPURT_NS);
 	budget->program->controls->clock_lag_ns +=
 		(uint64_t)(share * (double)spent_ns) * PROBE_TIME_FACTOR;
 	budget->charged_ns = time_ns;

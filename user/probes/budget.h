@@ -12,6 +12,7 @@ struct probe_budget {
 	int own_links[2]; /* kept to the end: on 6.1, closing one would hold up other probes */
 	int64_t charged_ns;
 	int64_t own_cpu_ns;
+	int64_t chargeable_ns; /* what earlier charges have left of their limits */
 	int64_t *busy_ns; /* for each CPU: the target's time on it, or waiting for it, so far */
 };
 
@@ -19,7 +20,7 @@ struct probe_budget {
 void probe_budget_init(struct probe_budget *budget, const struct probe_program *program);
 void probe_budget_clear(struct probe_budget *budget, struct links *links);
 
-/* Charges the CPU time that the marks have cost us, as far as it was taken from the target. */
+/* Charges our own CPU time, as far as it was taken from the target. */
 void probe_budget_update(struct probe_budget *budget);
 
 /* Whether the CPU on which the group ran out has saved enough for another burst. */
