@@ -137,7 +137,8 @@ def test_a_command_that_cannot_run_has_the_kernels_reason(cprof, folder, path, c
 @pytest.mark.parametrize("under, remedy", [(("env", "-u", "SUDO_UID"), "it is not in PATH"),
                                            (SUDO_BY_NOBODY, "sudo has a PATH of its own")])
 def test_sudo_is_blamed_for_a_missing_command_only_if_it_was_used(cprof, under, remedy):
-    assert remedy in cprof.run("--", "no-such-program", status=127, under=under).stderr
+    run = cprof.run("--", "no-such-program", status=127, under=(*under, "PATH=/usr/bin:/bin"))
+    assert remedy in run.stderr
 
 
 def test_a_command_never_runs_as_root_for_want_of_the_right_to_be_the_user(cprof, folder):

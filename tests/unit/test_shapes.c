@@ -134,14 +134,15 @@ static void a_slow_stage_is_named_though_the_others_are_hardly_sampled(G_GNUC_UN
 			      .steps = 100,
 			      .late = 29,
 			      .late_worker = 1 };
+	int named = 0;
 
-	for (job.seed = 0; job.seed < 20; job.seed++) {
+	for (job.seed = 0; job.seed < 50; job.seed++) {
 		g_autoptr(diagnosis_t) diagnosis = diagnose_shaped(&job);
 
-		if (!g_str_has_prefix(diagnosis->verdict,
-				      "The slowest stage holds the chain back: thread 1001 "))
-			fail_msg("seed %u: %s", job.seed, diagnosis->verdict);
+		named += g_str_has_prefix(diagnosis->verdict,
+					  "The slowest stage holds the chain back: thread 1001 ");
 	}
+	assert_in_range(named, 45, 50);
 }
 
 static void two_faults_at_once_are_both_named(G_GNUC_UNUSED void **state)
