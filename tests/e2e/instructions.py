@@ -45,7 +45,11 @@ X86_CLASSES = {
     "push": "push %r9; pop %r8",
     "stack_pointer": "sub $24, %rsp; vpor %ymm9, %ymm8, %ymm8; push %r9; pop %r8; add $24, %rsp",
     "return": "",
+    "joined": "incq %r8; 1: test %r11d, %r11d; jz 2f; 2:",
 }
+
+# What comes before the barrier call. This one passes the probed branch once without having waited.
+X86_BEFORE = {"joined": "cmp $1, %r11d; jne 1f; incl %r11d; call after_joined"}
 
 X86_LOAD = """mov (%rbx), %r8; mov 8(%rbx), %r9; lea increment(%rip), %r10; mov $1, %r11d
 vmovdqu (%rbx), %ymm8; vmovdqu 32(%rbx), %ymm9; vpxor %ymm10, %ymm10, %ymm10
@@ -64,7 +68,8 @@ def x86_case(name, code):
     return "".join([
         function(f"begin.{name}", f"{code}\nret"),
         function(f"meet.{name}", f"{code}\njmp pthread_barrier_wait"),
-        function(f"after_{name}", f"{BARRIER}; call pthread_barrier_wait\n{code}\nret"),
+        function(f"after_{name}", f"""{X86_BEFORE.get(name, "")}
+{BARRIER}; call pthread_barrier_wait\n{code}\nret"""),
         function(f"case_{name}", f"""push %rbx; mov %rdi, %rbx
 {X86_LOAD}\ncall begin.{name}\n{X86_STORE}
 {X86_LOAD}\n{BARRIER}; call meet.{name}\n{X86_STORE}

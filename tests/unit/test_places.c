@@ -80,6 +80,20 @@ struct checker {
 	GRegex *emulated, *stepped, *forbidden, *leaves;
 };
 
+/* Whether it runs on to a return or a tail call, past no call and no short jump back. */
+static bool ends_its_function(const struct checker *checker, const struct line *line)
+{
+	for (; !strstr(line->text, "ret") && !strstr(line->text, "jmp    *"); line++) {
+		bool branches = line->text[0] == 'j' && !g_str_has_prefix(line->text, "jmp");
+
+		if (branches ? line[1].address - line->address == 2 &&
+				       strtoull(strchr(line->text, ' '), NULL, 16) <= line->address
+			     : g_regex_match(checker->leaves, line->text, 0, NULL))
+			return false;
+	}
+	return true;
+}
+
 static void check(const struct checker *checker, const struct line *site, struct probe_place place,
 		  bool shadow_stacks)
 {
@@ -87,8 +101,9 @@ static void check(const struct checker *checker, const struct line *site, struct
 
 	for (; line->address < site->address + place.moved_bytes; line++)
 		if (g_regex_match(checker->leaves, line->text, 0, NULL) ||
-		    g_hash_table_contains(checker->listing.targets,
-					  GSIZE_TO_POINTER(line[1].address)))
+		    (g_hash_table_contains(checker->listing.targets,
+					   GSIZE_TO_POINTER(line[1].address)) &&
+		     !ends_its_function(checker, line + 1)))
 			fail_msg("%" PRIx64 " was passed: %s", line->address, line->text);
 	GRegex *list = place.way == PROBE_EMULATED ? checker->emulated : checker->stepped;
 
@@ -207,6 +222,17 @@ static void a_loop_is_passed_whole_or_not_at_all(G_GNUC_UNUSED void **state)
 	assert_int_equal(offset_of(PLACE(CLEAR_RDI LOOP RET, .at_loop = AT_LOOP_PASS)), 0);
 }
 
+/* In both a jump joins the branch at 2. That goes to a failed stack check, or to the jump. */
+#define CHECKED_END CLEAR_RDI "\x75\x03" RET "\xeb\xfb" CALL
+#define LOOPING_END CLEAR_RDI "\x75\x01" RET "\xeb\xfb"
+
+static void a_return_may_be_seen_where_other_ways_join_it_but_in_no_loop(G_GNUC_UNUSED void **state)
+{
+	assert_int_equal(offset_of(PLACE(CHECKED_END, .ignores_strays = true)), 2);
+	assert_int_equal(offset_of(PLACE(CHECKED_END, .ignores_strays = false)), 0);
+	assert_int_equal(offset_of(PLACE(LOOPING_END, .ignores_strays = true)), 0);
+}
+
 static void nothing_is_passed_where_a_switch_may_jump_to(G_GNUC_UNUSED void **state)
 {
 	assert_int_equal(offset_of(PLACE(VPSHUFD PUSH SWITCH, .reads = 0)), NOWHERE);
@@ -222,6 +248,7 @@ int main(void)
 		cmocka_unit_test(it_stops_before_an_argument_that_it_reads_is_lost),
 		cmocka_unit_test(a_call_is_never_probed_where_shadow_stacks_may_be),
 		cmocka_unit_test(a_loop_is_passed_whole_or_not_at_all),
+		cmocka_unit_test(a_return_may_be_seen_where_other_ways_join_it_but_in_no_loop),
 		cmocka_unit_test(nothing_is_passed_where_a_switch_may_jump_to),
 		IN_LIBRARY("libc.so.6"),
 		IN_LIBRARY("libgomp.so.1"),

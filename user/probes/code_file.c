@@ -150,7 +150,7 @@ static struct site_needs needs_of(enum mark_kind kind)
 
 	switch (kind) {
 	case MARK_RETURN:
-		return (struct site_needs){ .at_loop = AT_LOOP_GIVE_UP };
+		return (struct site_needs){ .at_loop = AT_LOOP_GIVE_UP, .ignores_strays = true };
 	case MARK_STEP:
 		return (struct site_needs){ .at_loop = AT_LOOP_PASS };
 	case MARK_FORK_GNU:

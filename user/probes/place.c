@@ -15,6 +15,7 @@ struct function_code {
 	const uint8_t *bytes;
 	size_t size_bytes;
 	bool targets_known;
+	size_t last_jump_back; /* where it is */
 	uint8_t flags[];
 };
 
@@ -53,6 +54,8 @@ struct function_code *function_code_study(const uint8_t *bytes, size_t size_byte
 					    (effect == EFFECT_BRANCH || !out_of_line));
 		else if (effect == EFFECT_JUMP_BY_REGISTER || effect == EFFECT_UNKNOWN)
 			code->targets_known &= !probing_of(bytes + at).may_be_switch;
+		if ((effect == EFFECT_BRANCH || effect == EFFECT_JUMP) && instruction.distance < 0)
+			code->last_jump_back = at;
 		if (effect == EFFECT_BRANCH || effect == EFFECT_JUMP || effect == EFFECT_RETURN)
 			out_of_line = effect != EFFECT_BRANCH;
 		at += instruction.size_bytes;
@@ -101,6 +104,30 @@ static bool pass_loop(const struct function_code *code, const struct site_needs 
 	return false;
 }
 
+/* Whether no way leads from there but out of the function, so that it is in no loop. */
+static bool is_in_epilogue(const struct function_code *code, size_t at)
+{
+	for (int passed = 0; passed < MAX_PASSED && function_code_has_instruction(code, at);
+	     passed++) {
+		struct instruction instruction = instruction_decode(code->bytes + at);
+
+		if (instruction.effect == EFFECT_RETURN)
+			return code->targets_known;
+		if (instruction.effect == EFFECT_BRANCH
+			    ? target_of(&instruction, at) <= code->last_jump_back
+			    : !probing_of(code->bytes + at).is_plain)
+			return false;
+		at += instruction.size_bytes;
+	}
+	return false;
+}
+
+static bool is_joined(const struct function_code *code, size_t at, const struct site_needs *needs)
+{
+	return code->flags[at] & BYTE_TARGET &&
+	       !(needs->ignores_strays && is_in_epilogue(code, at));
+}
+
 static enum probe_way way_at(const struct function_code *code, size_t at,
 			     const struct site_needs *needs)
 {
@@ -120,14 +147,15 @@ struct probe_place choose_place(const struct function_code *code, size_t site,
 	if (!function_code_has_instruction(code, site))
 		return best;
 	for (int passed = 0; passed < MAX_PASSED; passed++) {
-		bool heads_loop = code->flags[at] & BYTE_LOOP_HEAD;
+		bool joined = is_joined(code, at, needs);
+		bool heads_loop = joined && code->flags[at] & BYTE_LOOP_HEAD;
 
 		/* Only if nothing before it will do: either way of going on has a price. */
 		if (heads_loop && (best.way != PROBE_NEVER || needs->at_loop == AT_LOOP_GIVE_UP))
 			break;
 		if (heads_loop && needs->at_loop == AT_LOOP_PASS && !pass_loop(code, needs, &at))
 			break;
-		if (!heads_loop && at != site && code->flags[at] & BYTE_TARGET)
+		if (!heads_loop && at != site && joined)
 			break;
 		enum probe_way way = way_at(code, at, needs);
 

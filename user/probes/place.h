@@ -1,6 +1,6 @@
 /*
  * Chooses the instruction that carries a probe. The event's own instruction, its site, may be
- * unsafe or dear, so the probe may go on a later one that runs exactly when the site does.
+ * unsafe or dear, so the probe may go on a later one that runs whenever the site does.
  */
 #pragma once
 
@@ -16,7 +16,8 @@ enum at_loop {
 struct site_needs {
 	unsigned reads; /* see ARGUMENT_BIT() */
 	enum at_loop at_loop;
-	bool shadow_stacks; /* the process may have one */
+	bool ignores_strays; /* a hit that did not come by the site does no harm */
+	bool shadow_stacks;  /* the process may have one */
 };
 
 struct probe_place {
