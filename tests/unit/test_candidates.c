@@ -71,6 +71,25 @@ drift_that_fools_a_plain_t_test_names_at_most_one_in_a_hundred(G_GNUC_UNUSED voi
 	assert_in_range(counts.false_alarms, 0, 3);
 }
 
+/* Nothing within one worker's steps tells such drift from a fault, but the others' spread does. */
+static void drift_as_long_as_the_run_seldom_names_one_of_many(G_GNUC_UNUSED void **state)
+{
+	struct trial_counts counts =
+		run_trials(&(struct madeup){ .workers = 32, .noise = NOISE_LINGERING }, 100);
+
+	assert_in_range(counts.t_test_alarms, 60, 100);
+	assert_in_range(counts.false_alarms, 0, 4);
+}
+
+static void a_peer_that_truly_differs_hides_no_late_worker(G_GNUC_UNUSED void **state)
+{
+	struct madeup job = {
+		.workers = 8, .faults = { { .size = 0.10, .who = 1 }, { .size = 0.11, .who = 2 } }
+	};
+
+	assert_int_equal(run_trials(&job, 10).found, 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -81,6 +100,8 @@ int main(void)
 		cmocka_unit_test(a_harmless_bias_is_let_be),
 		cmocka_unit_test(independent_and_rotating_noise_name_at_most_one_in_a_hundred),
 		cmocka_unit_test(drift_that_fools_a_plain_t_test_names_at_most_one_in_a_hundred),
+		cmocka_unit_test(drift_as_long_as_the_run_seldom_names_one_of_many),
+		cmocka_unit_test(a_peer_that_truly_differs_hides_no_late_worker),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,8 +21,12 @@
 #define FALSE_ALARM_CHANCE 0.01
 #define MIN_BLOCKS 5
 
-/* Likewise for steady lateness, which must be large as well. The two together give under 1%. */
-#define STEADY_CHANCE 0.03
+/*
+ * Likewise for steady lateness, which must be large as well. The two together give under 1%, unless
+ * the drift is slow. More peers make the test keener, which pays for a smaller chance against that.
+ */
+#define STEADY_CHANCE_OF_TWO 0.03
+#define LEAST_STEADY_CHANCE 0.005
 
 /* These signs need no steadiness, so a hiccup of the machine must not be enough for them. */
 #define MIN_RARE_GAIN 0.05
@@ -231,11 +235,13 @@ static bool is_steadily_late(const struct site_sums *sums, enum part part, struc
 		return false;
 	const struct drift *drift = drift_among(peers, part, series.count);
 	double others_work_ns = (double)(own_work_ns(sums->part_ns) - own_excess_ns(sums));
+	double count = peers->members->len;
+	double chance = MAX(STEADY_CHANCE_OF_TWO * 2 / count, LEAST_STEADY_CHANCE);
 
 	return beyond_typical * (double)sums->own_span_ns >=
 		       (MIN_LATE_SHARE + DRIFT_ALLOWANCE * drift_likeness(drift)) *
 			       others_work_ns &&
-	       drift_chance(drift, &series) <= STEADY_CHANCE / peers->members->len / tests;
+	       drift_chance(drift, &series) <= chance / count / tests;
 }
 
 static int64_t harm_ns(const struct candidate *candidate, const struct site_sums *at_site)

@@ -2,7 +2,7 @@
  * A series is taken to be white noise plus a drift that fades exponentially. Its waves, the terms
  * of its cosine transform, are then nearly independent, and their powers show both. The mean is the
  * wave of length zero, so each possible drift says how far that strays. We weigh the possibilities
- * by how well they fit the peers' waves.
+ * by how well they fit the peers' waves, and how far apart the peers' means lie.
  */
 #include "stragglers/drift.h"
 
@@ -25,6 +25,13 @@ static const double strengths[] = { 0, 0, 0, 0, 0.25, 1, 2, 4, 8, 16, 32, 64, 25
 /* More peers than this make the size of their noise no surer, since they differ a little. */
 #define MAX_PEERS_FOR_SIZE 3
 
+/* Peers may also differ for good. So a model that cannot explain their spread keeps this weight. */
+#define TRUE_SPREAD_WEIGHT 0.001
+
+/* Our list of models is coarse, so more peers than these would only make us sure of a wrong one. */
+#define MAX_PEERS_FOR_SHAPE 7
+#define MAX_PEERS_FOR_SPREAD 30
+
 struct model {
 	double powers[BLOCKS];
 	double weight;
@@ -37,6 +44,7 @@ struct drift {
 	double shape[BLOCKS]; /* the mean share of each wave in a series's power */
 	double usual_power;
 	double likeness;
+	double spread; /* the variance of the means, without the highest, which may be at fault */
 	struct model models[MODELS];
 };
 
@@ -86,7 +94,19 @@ static double log_likelihood(const struct drift *drift, const struct model *mode
 
 	for (int wave = 1; wave < drift->count; wave++)
 		sum += log(model->powers[wave]);
-	return -sum * drift->peers / 2;
+	return -sum * MIN(drift->peers, MAX_PEERS_FOR_SHAPE) / 2;
+}
+
+/* Slow drift shows little within a run, but leaves the means further apart than fast drift does. */
+static double log_likelihood_of_spread(const struct drift *drift, const struct model *model)
+{
+	double expected =
+		drift->usual_power * size_in(drift, model, drift->shape) * model->powers[0];
+	double factor = ratio(drift->spread, expected);
+	int freedom = MIN(drift->peers - 1, MAX_PEERS_FOR_SPREAD);
+
+	return factor > 0 ? log(TRUE_SPREAD_WEIGHT + exp((log(factor) + 1 - factor) * freedom / 2))
+			  : 0;
 }
 
 static void weigh_models(struct drift *drift)
@@ -101,7 +121,8 @@ static void weigh_models(struct drift *drift)
 			model->powers[wave] = expected_power(drift, wave, 0) +
 					      strengths[i % G_N_ELEMENTS(strengths)] *
 						      expected_power(drift, wave, memories[memory]);
-		model->weight = log_likelihood(drift, model) - M_LN2 * (double)memory;
+		model->weight = log_likelihood(drift, model) +
+				log_likelihood_of_spread(drift, model) - M_LN2 * (double)memory;
 		most = MAX(most, model->weight);
 	}
 	for (size_t i = 0; i < MODELS; i++)
@@ -115,10 +136,34 @@ static int by_value(const void *a, const void *b)
 	return COMPARE(*(const double *)a, *(const double *)b);
 }
 
+static double mean_of(const double *values, int count)
+{
+	double sum = 0;
+
+	for (int i = 0; i < count; i++)
+		sum += values[i];
+	return ratio(sum, count);
+}
+
+static double spread_below_highest(GArray *means)
+{
+	int count = (int)means->len - 1;
+	double squares = 0;
+
+	g_array_sort(means, by_value);
+	const double *values = (const double *)(void *)means->data;
+	double middle = mean_of(values, count);
+
+	for (int i = 0; i < count; i++)
+		squares += (values[i] - middle) * (values[i] - middle);
+	return count > 1 ? squares / (count - 1) : 0;
+}
+
 /* Each peer has the same say, so that one with a hiccup hides no other's lateness. */
 static void pool(struct drift *drift, const GArray *all)
 {
 	g_autoptr(GArray) sums = array_of(double);
+	g_autoptr(GArray) means = array_of(double);
 
 	array_each(struct series, series, all) {
 		double powers[BLOCKS];
@@ -126,7 +171,10 @@ static void pool(struct drift *drift, const GArray *all)
 
 		if (sum <= 0)
 			continue;
+		double mean = mean_of(series->means, series->count);
+
 		g_array_append_val(sums, sum);
+		g_array_append_val(means, mean);
 		drift->likeness += likeness_of(series->means, series->count);
 		for (int wave = 1; wave < drift->count; wave++)
 			drift->shape[wave] += powers[wave] / sum;
@@ -134,6 +182,7 @@ static void pool(struct drift *drift, const GArray *all)
 	g_array_sort(sums, by_value);
 	for (int wave = 1; wave < drift->count; wave++)
 		drift->shape[wave] = sums->len ? drift->shape[wave] / sums->len : 1;
+	drift->spread = spread_below_highest(means);
 	drift->peers = MAX((int)sums->len - 1, 1);
 	drift->likeness = ratio(drift->likeness, sums->len);
 	drift->usual_power = sums->len ? g_array_index(sums, double, sums->len / 2) : 0;
@@ -165,14 +214,13 @@ double drift_likeness(const struct drift *drift)
 
 double drift_chance(const struct drift *drift, const struct series *series)
 {
-	double powers[BLOCKS], power = find_powers(drift, series, powers), mean = 0, chance = 0;
+	double powers[BLOCKS], power = find_powers(drift, series, powers);
+	double mean = mean_of(series->means, series->count), chance = 0;
 	bool is_like_peers = power <= UNLIKE_FACTOR * drift->usual_power &&
 			     power >= drift->usual_power / UNLIKE_FACTOR;
 	int freedom =
 		(drift->count - 1) * (is_like_peers ? MIN(drift->peers, MAX_PEERS_FOR_SIZE) : 1);
 
-	for (int block = 0; block < series->count; block++)
-		mean += series->means[block] / series->count;
 	if (mean <= 0 || power <= 0)
 		return mean <= 0;
 	for (size_t i = 0; i < MODELS; i++) {
