@@ -20,6 +20,10 @@ def melt(folder, steps):
     return (*BOUND_MPI, "lmp", "-in", folder / "in.melt", "-log", "none")
 
 
+def loop_ns(output):
+    return 1e9 * float(re.findall(r"Loop time of (\S+)", output)[-1])
+
+
 def load_balance(output):
     """The mean rank's time in its own work, over the busiest one's."""
     rows = re.findall(r"^(?:Pair|Neigh|Modify) *\|[^|]*\|([^|]*)\|([^|]*)\|", output, re.M)

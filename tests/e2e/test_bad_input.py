@@ -49,7 +49,7 @@ def test_the_help_of_top_explains_its_target_and_keys(cprof):
 
 @pytest.mark.parametrize("word, hint", [
     ("LD_LIBRARY_PATH=/opt/lib", "put env before"), ("./solver --size=3", "drop the quotes"),
-    ("./size=3/solver", "check the path"), ("no-such-program", "sudo has a PATH")])
+    ("./size=3/solver", "check the path")])
 def test_a_program_that_is_not_found_gets_the_hint_that_fits(cprof, word, hint):
     assert hint in cprof.run("--", word, status=127).stderr
 

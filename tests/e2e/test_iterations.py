@@ -139,7 +139,10 @@ def test_lammps_has_a_step_for_each_of_its_own_and_balance_mends_it(cprof):
     uneven, mended = (cprof.record("--", *lammps.uneven_box(steps, mended))
                       for mended in (False, True))
     assert uneven.json["steps"]["iterations"]
-    assert 0.9 * steps * uneven.json["steps"]["seen"] < uneven.json["steps"]["count"] <= steps
+    # A pause in the probes falls in the loop, and not in the start-up before it.
+    paused_ns = (1 - uneven.json["steps"]["seen"]) * uneven.json["run"]["duration_ns"]
+    probed = 1 - paused_ns / lammps.loop_ns(uneven.process.stdout)
+    assert (probed - 0.1) * steps < uneven.json["steps"]["count"] <= steps
     first = uneven.json["findings"][0]
     assert (first["rank"], first["functions"][0]) == (0, "LAMMPS_NS::PairLJCut::compute")
     assert uneven.json["efficiency"]["load_balance"] < 0.8

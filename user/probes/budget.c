@@ -90,8 +90,11 @@ void probe_budget_update(struct probe_budget *budget)
 {
 	int64_t time_ns = now_ns(), cpu_ns = own_cpu_ns();
 	int64_t passed_ns = time_ns - budget->charged_ns;
-	int64_t chargeable_ns = budget->chargeable_ns + budget->marks * MAX_OWN_NS_FOR_MARK +
-				(int64_t)(MAX_OWN_STEADY_SHARE * (double)passed_ns);
+	/* Before its marks matter a job is mostly starting, and we with it. */
+	int64_t steady_ns =
+		budget->measured ? (int64_t)(MAX_OWN_STEADY_SHARE * (double)passed_ns) : 0;
+	int64_t chargeable_ns =
+		budget->chargeable_ns + budget->marks * MAX_OWN_NS_FOR_MARK + steady_ns;
 	int64_t spent_ns = MIN(cpu_ns - budget->own_cpu_ns, chargeable_ns);
 	double share = contended_share(budget, passed_ns);
 
