@@ -59,10 +59,10 @@ struct learnt_site {
 };
 
 /*
- * The budget: for each nanosecond that probes take, a CPU must run this many. That is 2.8%, which
- * with the samples' cost stays under 3%. Time that was not used is saved up, to a limit.
+ * The budget: for each nanosecond that probes take, a CPU must run this many. That is 2.4%, and the
+ * samples' interrupts make it 3%. Time that was not used is saved up, to a limit.
  */
-#define PROBE_TIME_FACTOR 36
+#define PROBE_TIME_FACTOR 42
 #define PROBE_SAVINGS_NS 2000000000ULL
 
 #define MAX_PROBE_GROUPS 4096
