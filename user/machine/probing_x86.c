@@ -200,13 +200,18 @@ struct probing probing_of(const uint8_t code[MAX_INSTRUCTION_BYTES])
 	return probing;
 }
 
+/* The processor is asked once, since in a virtual machine that traps. */
 bool machine_has_shadow_stacks(void)
 {
+	static int known = -1;
 	unsigned eax, ebx, ecx, edx;
 	uint64_t features;
 
-	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ecx & CPUID_SHADOW_STACK &&
-	       syscall(SYS_arch_prctl, SHADOW_STACK_STATUS, &features) == 0;
+	if (known < 0)
+		known = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) &&
+			ecx & CPUID_SHADOW_STACK &&
+			syscall(SYS_arch_prctl, SHADOW_STACK_STATUS, &features) == 0;
+	return known;
 }
 
 #endif

@@ -46,16 +46,6 @@ static struct placed_probe *find(const struct probed_file *file, const struct fo
 	return NULL;
 }
 
-/* The processor is asked once, since in a virtual machine that traps. */
-static bool has_shadow_stacks(void)
-{
-	static int known = -1;
-
-	if (known < 0)
-		known = machine_has_shadow_stacks();
-	return known;
-}
-
 void probed_file_add(struct probed_file *file, const struct found_probe *found,
 		     enum probe_need need)
 {
@@ -68,7 +58,7 @@ void probed_file_add(struct probed_file *file, const struct found_probe *found,
 	struct probe_place place = found->is_usdt
 					   ? code_file_usdt_place(file->code, found->offset)
 					   : code_file_place(file->code, found->offset, found->kind,
-							     has_shadow_stacks());
+							     machine_has_shadow_stacks());
 	struct placed_probe placed = {
 		.site_offset = found->offset,
 		.uprobe = { .offset = found->offset + place.moved_bytes,

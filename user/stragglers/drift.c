@@ -136,29 +136,6 @@ static int by_value(const void *a, const void *b)
 	return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-static double mean_of(const double *values, int count)
-{
-	double sum = 0;
-
-	for (int i = 0; i < count; i++)
-		sum += values[i];
-	return ratio(sum, count);
-}
-
-static double spread_below_highest(GArray *means)
-{
-	int count = (int)means->len - 1;
-	double squares = 0;
-
-	g_array_sort(means, by_value);
-	const double *values = (const double *)(void *)means->data;
-	double middle = mean_of(values, count);
-
-	for (int i = 0; i < count; i++)
-		squares += (values[i] - middle) * (values[i] - middle);
-	return count > 1 ? squares / (count - 1) : 0;
-}
-
 /* Each peer has the same say, so that one with a hiccup hides no other's lateness. */
 static void pool(struct drift *drift, const GArray *all)
 {
@@ -182,7 +159,8 @@ static void pool(struct drift *drift, const GArray *all)
 	g_array_sort(sums, by_value);
 	for (int wave = 1; wave < drift->count; wave++)
 		drift->shape[wave] = sums->len ? drift->shape[wave] / sums->len : 1;
-	drift->spread = spread_below_highest(means);
+	g_array_sort(means, by_value);
+	drift->spread = variance_of((const double *)(void *)means->data, (int)means->len - 1);
 	drift->peers = MAX((int)sums->len - 1, 1);
 	drift->likeness = ratio(drift->likeness, sums->len);
 	drift->usual_power = sums->len ? g_array_index(sums, double, sums->len / 2) : 0;

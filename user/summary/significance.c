@@ -17,7 +17,7 @@ double t_tail(double t, int freedom)
 	return (1 - inside) / 2;
 }
 
-static double mean_of(const double *values, int count)
+double mean_of(const double *values, int count)
 {
 	double mean = 0;
 
@@ -34,6 +34,11 @@ static double products_of(const double *values, int count, int lag)
 	for (int i = lag; i < count; i++)
 		sum += (values[i] - mean) * (values[i - lag] - mean);
 	return sum;
+}
+
+double variance_of(const double *values, int count)
+{
+	return count > 1 ? products_of(values, count, 0) / (count - 1) : 0;
 }
 
 double likeness_of(const double *means, int count)

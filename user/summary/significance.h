@@ -6,6 +6,11 @@
 /* The chance that Student's t exceeds `t`. */
 double t_tail(double t, int freedom);
 
+double mean_of(const double *values, int count);
+
+/* Of a sample; 0 for fewer than two values. */
+double variance_of(const double *values, int count);
+
 /* How alike neighbouring blocks are: near 0 under independent noise, near 1 under a slow drift. */
 double likeness_of(const double *means, int count);
 
